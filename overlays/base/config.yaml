@@ -1,0 +1,2 @@
+apiVersion: gatehouse.dev/v1alpha1
+kind: Config

@@ -1,0 +1,30 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+# The webhook configurations come first, so that `kubectl delete -k` stops the calls before it stops the replicas.
+# Kustomize reads sortOptions only from the overlay that it is building: repeat it in yours.
+sortOptions:
+  order: fifo
+
+resources:
+  - webhook-configurations.yaml
+  - namespaces.yaml
+  - crds/domains.yaml
+  - crds/domainclaims.yaml
+  - crds/roles.yaml
+  - priority-class.yaml
+  - rbac-webhook.yaml
+  - rbac-controller.yaml
+  - rbac-gate.yaml
+  - rbac-probe.yaml
+  - service.yaml
+  - disruption-budget.yaml
+  - webhook.yaml
+  - controller.yaml
+
+# Mounted at /etc/gatehouse. Its name ends in a hash of its content, so a change rolls the pods.
+configMapGenerator:
+  - name: gatehouse
+    namespace: gatehouse-system
+    files:
+      - config.yaml

@@ -1,0 +1,43 @@
+# A replica writes nothing, and reads one Secret.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gatehouse-webhook
+  namespace: gatehouse-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-webhook
+rules:
+  - apiGroups: [gatehouse.dev]
+    resources: [domains, domainclaims]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gatehouse-webhook
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gatehouse-webhook }
+subjects:
+  - { kind: ServiceAccount, name: gatehouse-webhook, namespace: gatehouse-system }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gatehouse-webhook
+  namespace: gatehouse-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [gatehouse-webhook-tls]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gatehouse-webhook
+  namespace: gatehouse-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: gatehouse-webhook }
+subjects:
+  - { kind: ServiceAccount, name: gatehouse-webhook, namespace: gatehouse-system }

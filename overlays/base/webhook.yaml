@@ -1,0 +1,88 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: gatehouse-webhook
+  namespace: gatehouse-system
+  labels:
+    app.kubernetes.io/name: gatehouse
+    app.kubernetes.io/component: webhook
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: gatehouse
+      app.kubernetes.io/component: webhook
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
+  # Time for every node's proxy to learn of a new replica before an old one is told to go.
+  minReadySeconds: 2
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: gatehouse
+        app.kubernetes.io/component: webhook
+    spec:
+      serviceAccountName: gatehouse-webhook
+      priorityClassName: gatehouse
+      # The drain's ceiling of 25 s, and 10 s for the calls that are still running then.
+      terminationGracePeriodSeconds: 35
+      enableServiceLinks: false
+      # Preferences, not demands: a replica on the same node is better than one that cannot be scheduled.
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: gatehouse
+              app.kubernetes.io/component: webhook
+          matchLabelKeys: [pod-template-hash]
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: gatehouse
+              app.kubernetes.io/component: webhook
+          matchLabelKeys: [pod-template-hash]
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: webhook
+          image: gatehouse
+          args: [serve, --config, /etc/gatehouse/config.yaml]
+          ports:
+            - { name: admission, containerPort: 10250 }
+            - { name: metrics, containerPort: 8080 }
+          # Two minutes to load on a crowded node.
+          startupProbe:
+            httpGet: { path: /livez, port: metrics }
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: { path: /readyz, port: metrics }
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 3
+          # A minute of silence. Restarting a replica that is only starved adds to the load on the others.
+          livenessProbe:
+            httpGet: { path: /livez, port: metrics }
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          # No CPU limit: throttling turns a burst of writes into timeouts.
+          resources:
+            requests: { cpu: 250m, memory: 128Mi }
+            limits: { memory: 512Mi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ALL] }
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - { name: config, mountPath: /etc/gatehouse, readOnly: true }
+      volumes:
+        - name: config
+          configMap: { name: gatehouse }

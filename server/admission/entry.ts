@@ -1,0 +1,46 @@
+import type { RawObject, Resource } from "./object.ts";
+import type { Operation } from "./review.ts";
+import type { MatchCondition } from "./rule.ts";
+
+export type Phase = "mutate" | "validate";
+
+/** Where a replica advertises its entries, on the admission port. */
+export const ENTRIES_PATH = "/entries";
+
+export interface Advertisement {
+  replica: string;
+  /** A hash of the rules, their code and the Config that they read. Equal hashes mean equal verdicts. */
+  ruleSet: string;
+  entries: Entry[];
+}
+
+/** One phase of one resource: a path on the replicas, and an item in a webhook configuration. */
+export interface Entry {
+  name: string;
+  phase: Phase;
+  path: string;
+  webhook: WebhookSettings;
+  probe: EntryProbe;
+}
+
+/** An item of a configuration's `webhooks`, less the `name` and the `clientConfig`. */
+export interface WebhookSettings {
+  rules: { apiGroups: string[]; apiVersions: string[]; resources: string[]; operations: Operation[]; scope: string }[];
+  failurePolicy: "Fail" | "Ignore";
+  timeoutSeconds: number;
+  sideEffects: "None";
+  matchPolicy: "Equivalent";
+  admissionReviewVersions: ["v1"];
+  namespaceSelector: { matchExpressions: { key: string; operator: "NotIn"; values: string[] }[] };
+  matchConditions?: MatchCondition[];
+  reinvocationPolicy?: "IfNeeded";
+}
+
+/** A request that reaches the entry. The object has the probe namespace and the configured labels, but no nonce. */
+export interface EntryProbe {
+  resource: Resource;
+  subresource?: string;
+  operation: Operation;
+  object: RawObject;
+  oldObject?: RawObject;
+}

@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { UsageError } from "../support/errors.ts";
+import { didYouMean, printable } from "../support/text.ts";
+
+/** Parses settings, or throws a UsageError that names each wrong field and the nearest valid one. */
+export function validateSettings<T>(schema: z.ZodType<T>, input: unknown, source: string, at: string[] = []): T {
+  const result = schema.safeParse(input, { error: explain });
+  if (result.success) return result.data;
+  const lines = result.error.issues.map(
+    (issue) => `${source}: ${z.core.toDotPath([...at, ...issue.path]) || "top level"}: ${issue.message}`,
+  );
+  throw new UsageError(lines.map(printable).join("\n"));
+}
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === "unrecognized_keys") {
+    const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
+    return issue.keys.map((key) => `unknown field "${key}". ${didYouMean(key, known)}`).join(" ");
+  }
+  if (issue.code === "invalid_value") {
+    const valid = issue.values.map(String);
+    const given = JSON.stringify(issue.input) ?? "nothing";
+    return `${given} is not one of ${valid.join(", ")}. ${didYouMean(given, valid)}`;
+  }
+  return undefined;
+}

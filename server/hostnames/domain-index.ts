@@ -1,0 +1,51 @@
+import { compact, type Domain } from "./domain.ts";
+import { lineage } from "./names.ts";
+
+/** What a replica keeps of a Domain. */
+export interface DomainSummary {
+  namespace: string;
+  objectName: string;
+  domainName: string;
+  sharedWith: readonly string[];
+  delegateTo: readonly string[];
+  generation: number;
+  /** The controller has seen this generation, and will not grant it as things stand. */
+  declined: boolean;
+}
+
+export function summarize({ metadata, spec, status }: Domain): DomainSummary {
+  const ready = status?.conditions?.find((condition) => condition.type === "Ready");
+  return {
+    namespace: metadata.namespace,
+    objectName: metadata.name,
+    domainName: spec.domainName,
+    sharedWith: compact(spec.sharedWith),
+    delegateTo: compact(spec.delegateTo),
+    generation: metadata.generation ?? 1,
+    declined: ready?.status === "False" && ready.observedGeneration === metadata.generation,
+  };
+}
+
+/** Domains by the name that they ask for, granted or not. */
+export class DomainIndex {
+  readonly #byName = new Map<string, readonly DomainSummary[]>();
+
+  named(domainName: string): readonly DomainSummary[] {
+    return this.#byName.get(domainName) ?? [];
+  }
+
+  /** The Domains at and above a name, longest first. */
+  covering(name: string): DomainSummary[] {
+    return lineage(name).flatMap((at) => this.named(at));
+  }
+
+  add(domain: DomainSummary): void {
+    this.#byName.set(domain.domainName, this.named(domain.domainName).concat(domain));
+  }
+
+  remove(domain: DomainSummary): void {
+    const rest = this.named(domain.domainName).filter((other) => other !== domain);
+    if (rest.length > 0) this.#byName.set(domain.domainName, rest);
+    else this.#byName.delete(domain.domainName);
+  }
+}

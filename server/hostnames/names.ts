@@ -1,0 +1,50 @@
+import { domainToASCII } from "node:url";
+
+/** The form in which names are stored and compared: trimmed, lower case, punycode, and with no final dot. */
+export function normalize(name: string): string {
+  const lower = name.trim().toLowerCase();
+  // domainToASCII also parses URLs and numbers, so it only sees names that need it and hold no URL syntax.
+  const ascii = /[^ -~]/.test(lower) && !/[/\\?#%:@]/.test(lower) ? domainToASCII(lower) || lower : lower;
+  return ascii.replace(/(?<!\.)\.$/, "").trimEnd();
+}
+
+/** The name one label up, or "" above a top-level name. */
+export function parentOf(name: string): string {
+  const dot = name.indexOf(".");
+  return dot < 0 ? "" : name.slice(dot + 1);
+}
+
+/** The name and every name above it, longest first. */
+export function lineage(name: string): string[] {
+  const names = [];
+  for (let at = name; at !== ""; at = parentOf(at)) names.push(at);
+  return names;
+}
+
+export function isAtOrBelow(name: string, domain: string): boolean {
+  return name === domain || name.endsWith(`.${domain}`);
+}
+
+/** A hostname as an object uses it. */
+export interface Host {
+  /** Normalized, and without the `*.` of a wildcard. */
+  name: string;
+  /** How far below the name a wildcard reaches: one label in Ingress, any number in Gateway API. */
+  wildcard?: "one" | "many";
+}
+
+export function parseHost(hostname: string, wildcard: "one" | "many"): Host {
+  const name = normalize(hostname);
+  return name.startsWith("*.") ? { name: name.slice(2), wildcard } : { name };
+}
+
+/** Whether a wildcard above the domain matches any name in it. */
+export function reachesInto(host: Host, domain: string): boolean {
+  if (host.wildcard === "one") return parentOf(domain) === host.name;
+  return host.wildcard === "many" && domain.endsWith(`.${host.name}`);
+}
+
+/** At most 253 characters, in labels of letters, digits and inner dashes. */
+export function isDnsName(name: string): boolean {
+  return name.length <= 253 && name.split(".").every((label) => /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(label));
+}

@@ -1,0 +1,23 @@
+import fastify, { type FastifyInstance } from "fastify";
+import type { Registry } from "prom-client";
+
+export interface HealthOptions {
+  host: string;
+  port: number;
+  registry: Registry;
+  /** Why the process is not ready; empty when it is. It must read memory only. */
+  obstacles: () => string[];
+}
+
+/** Serves `/livez`, `/readyz` and `/metrics`. */
+export async function serveHealth({ host, port, registry, obstacles }: HealthOptions): Promise<FastifyInstance> {
+  const app = fastify({ forceCloseConnections: true });
+  app.get("/livez", () => "ok\n");
+  app.get("/readyz", (_, reply) => {
+    const reasons = obstacles();
+    return reasons.length === 0 ? reply.send("ok\n") : reply.code(503).send(`${reasons.join("\n")}\n`);
+  });
+  app.get("/metrics", async (_, reply) => reply.type(registry.contentType).send(await registry.metrics()));
+  await app.listen({ host, port });
+  return app;
+}

@@ -1,0 +1,18 @@
+import type { Registry } from 'prom-client';
+import type { Config } from '../config/schema.ts';
+import type { KubeClient } from '../kube/client.ts';
+import type { Logger } from '../support/log.ts';
+
+export interface ControllerContext {
+  client: KubeClient;
+  config: Config;
+  log: Logger;
+  registry: Registry;
+  identity: string;
+}
+
+/**
+ * Work that only the leader does. It runs once for each term of leadership, until the signal aborts.
+ * A factory `(context) => Duty` makes it once per process, so that its metrics register once.
+ */
+export type Duty = (signal: AbortSignal) => Promise<void>;

@@ -1,0 +1,114 @@
+import { X509Certificate } from "node:crypto";
+import { once } from "node:events";
+import { request, type IncomingMessage } from "node:http";
+import { isIP } from "node:net";
+import type { Duplex } from "node:stream";
+import { text } from "node:stream/consumers";
+import { connect, type PeerCertificate, type TLSSocket } from "node:tls";
+import { messageOf } from "../support/errors.ts";
+import { fieldsOf, textOf } from "../support/json.ts";
+import { truncate } from "../support/text.ts";
+import { SECOND, withDeadline } from "../support/time.ts";
+import { ProbeError } from "./diagnosis.ts";
+
+/** The API server's default for a webhook call. */
+const CALL_TIMEOUT = 10 * SECOND;
+
+/** One server of a webhook, and what the API server would demand of its certificate. */
+export interface Target {
+  host: string;
+  port: number;
+  serverName: string;
+  /** PEM. Node's own roots unless given. */
+  ca: string | undefined;
+  /** Milliseconds for the whole call. */
+  timeout?: number;
+  /** Carries the bytes where the host cannot be dialled. */
+  tunnel?: (signal: AbortSignal) => Promise<Duplex>;
+}
+
+/**
+ * Runs `use` on a new, verified connection, and throws a ProbeError if either fails.
+ * Nothing is pooled, because a certificate is checked only at the handshake.
+ */
+export async function withConnection<T>(
+  target: Target,
+  parent: AbortSignal | undefined,
+  use: (socket: TLSSocket, signal: AbortSignal) => T | Promise<T>,
+): Promise<T> {
+  const { host, port, serverName, ca, timeout = CALL_TIMEOUT } = target;
+  return withDeadline(timeout, parent, async (signal) => {
+    let socket: TLSSocket | undefined;
+    try {
+      socket = connect({
+        host,
+        port,
+        socket: await target.tunnel?.(signal),
+        servername: isIP(serverName) ? undefined : serverName,
+        ca,
+        // Go trusts every certificate in a bundle, not only the self-signed ones.
+        allowPartialTrustChain: true,
+        rejectUnauthorized: true,
+        checkServerIdentity: (_, certificate) => checkName(serverName, certificate),
+      });
+      // Whoever is waiting on the socket reports its errors; one that comes later has nobody to tell.
+      socket.on("error", () => {});
+      await once(socket, "secureConnect", { signal });
+      return await use(socket, signal);
+    } catch (error) {
+      throw explain(signal.aborted ? signal.reason : error, target);
+    } finally {
+      socket?.destroy();
+    }
+  });
+}
+
+/** Gets the path, or posts the body to it, and parses the answer. */
+export async function exchange(target: Target, path: string, body: unknown, parent?: AbortSignal): Promise<unknown> {
+  const { status, answer } = await withConnection(target, parent, async (socket, signal) => {
+    const method = body === undefined ? "GET" : "POST";
+    const headers = { "content-type": "application/json", accept: "application/json", "user-agent": "gatehouse-gate" };
+    const { serverName: host, port } = target;
+    const call = request({ createConnection: () => socket, host, port, method, path, headers, signal });
+    call.on("error", () => {}).end(JSON.stringify(body));
+    const [response] = (await once(call, "response")) as [IncomingMessage];
+    return { status: response.statusCode ?? 0, answer: await text(response) };
+  });
+
+  const excerpt = truncate(answer.trim(), 200);
+  if (status === 404) throw new ProbeError("not-found", `${path} answered 404`);
+  if (status > 206) throw new ProbeError("server-error", `${path} answered ${status}: ${excerpt}`);
+  try {
+    return JSON.parse(answer);
+  } catch {
+    throw new ProbeError("malformed-reply", `${path} did not answer with JSON: "${excerpt}"`);
+  }
+}
+
+/** As Go checks it. Node would also accept the common name, which the API server does not. */
+function checkName(name: string, { raw }: PeerCertificate): Error | undefined {
+  const certificate = new X509Certificate(raw);
+  const match = isIP(name)
+    ? certificate.checkIP(name)
+    : certificate.checkHost(name, { subject: "never", partialWildcards: false });
+  if (match) return undefined;
+  const names = certificate.subjectAltName ?? "no subject alternative name";
+  return new ProbeError("wrong-name", `the certificate is for ${names}, not for ${name}`);
+}
+
+function explain(error: unknown, { host, port }: Target): ProbeError {
+  if (error instanceof ProbeError) return error;
+  const address = `${host}:${port}`;
+  const code = textOf(fieldsOf(error)["code"]) ?? "";
+  const message = messageOf(error);
+  if (code === "ECONNREFUSED") return new ProbeError("refused", `${address} refused the connection`);
+  if (code === "ETIMEDOUT" || fieldsOf(error)["name"] === "TimeoutError") {
+    return new ProbeError("timed-out", `${address} timed out: ${message}`);
+  }
+  if (/^CERT_(HAS_EXPIRED|NOT_YET_VALID)$/.test(code)) return new ProbeError("expired", `${address}: ${message}`);
+  if (/SELF_SIGNED|^UNABLE_TO_|^CERT_|^INVALID_(CA|PURPOSE)$/.test(code)) {
+    return new ProbeError("unknown-ca", `the CA bundle does not vouch for ${address}: ${message}`);
+  }
+  if (code.startsWith("HPE_")) return new ProbeError("malformed-reply", `${address} does not speak HTTP: ${message}`);
+  return new ProbeError("connection-failed", `${address}: ${message}`);
+}

@@ -1,0 +1,47 @@
+// Probes that go straight to one Gatehouse replica. Each throws a ProbeError, which carries the diagnosis.
+import { randomUUID, X509Certificate } from "node:crypto";
+import { z } from "zod";
+import { ENTRIES_PATH, type Advertisement, type Entry } from "../admission/entry.ts";
+import { evidenceIn, probeReview, type Evidence } from "../admission/evidence.ts";
+import { exchange, withConnection, type Target } from "./connection.ts";
+import { ProbeError } from "./diagnosis.ts";
+import { parseReply, responseIn } from "./reply.ts";
+
+export { ProbeError, type Target };
+
+// Loose, so that a newer replica's fields reach the registration.
+const advertisementSchema = z.looseObject({
+  replica: z.string(),
+  ruleSet: z.string(),
+  entries: z.array(
+    z.looseObject({
+      name: z.string(),
+      phase: z.enum(["mutate", "validate"]),
+      path: z.string(),
+      webhook: z.looseObject({}),
+      probe: z.looseObject({ resource: z.looseObject({}), operation: z.string(), object: z.looseObject({}) }),
+    }),
+  ),
+});
+
+export async function fetchAdvertisement(target: Target, signal?: AbortSignal): Promise<Advertisement> {
+  const reply = await exchange(target, ENTRIES_PATH, undefined, signal);
+  parseReply(advertisementSchema, reply, "a list of entries");
+  return reply as Advertisement;
+}
+
+/** Has the replica run one entry's probe. Whether it admits the probe object does not matter. */
+export async function probeEntry(target: Target, entry: Entry, signal?: AbortSignal): Promise<Evidence> {
+  const nonce = randomUUID();
+  const review = probeReview(entry.probe, nonce);
+  const { warnings, status } = responseIn(await exchange(target, entry.path, review, signal), review, entry.phase);
+  const evidence = evidenceIn(warnings ?? [], nonce).find(({ path }) => path === entry.path);
+  if (evidence) return evidence;
+  const said = status?.message ?? warnings?.join("; ");
+  throw new ProbeError("no-evidence", `${entry.path} answered without evidence${said ? `: ${said}` : ""}`);
+}
+
+/** The certificate that the replica presents to a new connection. */
+export function servedCertificate(target: Target, signal?: AbortSignal): Promise<X509Certificate> {
+  return withConnection(target, signal, (socket) => new X509Certificate(socket.getPeerCertificate().raw));
+}

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import type { Phase } from "../admission/entry.ts";
+import { ProbeError } from "./diagnosis.ts";
+
+const reviewSchema = z.object({
+  apiVersion: z.string().nullish(),
+  kind: z.string().nullish(),
+  response: z.object({
+    uid: z.string().nullish(),
+    allowed: z.boolean().nullish(),
+    status: z.object({ message: z.string().nullish() }).nullish(),
+    warnings: z.array(z.string()).nullish(),
+    patch: z.base64().nullish(),
+    patchType: z.string().nullish(),
+  }),
+});
+
+export type WebhookResponse = z.infer<typeof reviewSchema>["response"];
+
+export interface SentReview {
+  apiVersion: string;
+  request: { uid: string };
+}
+
+/** The response in a webhook's reply. It throws for a reply that the API server would count as a failed call. */
+export function responseIn(reply: unknown, sent: SentReview, phase: Phase): WebhookResponse {
+  const { apiVersion, kind, response } = parseReply(reviewSchema, reply, "an AdmissionReview");
+  // The API server checks none of this for v1beta1.
+  if (sent.apiVersion.endsWith("v1beta1")) return response;
+
+  const { uid, patch, patchType } = response;
+  if (apiVersion !== sent.apiVersion || kind !== "AdmissionReview") {
+    throw malformed(`is not an AdmissionReview of ${sent.apiVersion}`);
+  }
+  if (uid !== sent.request.uid) throw malformed("does not have the request's uid");
+  if (phase === "validate" && (patch || patchType)) throw malformed("has a patch, which a validating webhook may not");
+  if (Boolean(patch) !== (patchType === "JSONPatch")) throw malformed("must have both patch and patchType, or neither");
+  return response;
+}
+
+export function parseReply<T>(schema: z.ZodType<T>, reply: unknown, expected: string): T {
+  const { data, error } = schema.safeParse(reply);
+  if (!error) return data;
+  const faults = error.issues.slice(0, 3).map(({ path, message }) => `${path.join(".") || "body"}: ${message}`);
+  throw malformed(`is not ${expected} (${faults.join("; ")})`);
+}
+
+const malformed = (fault: string) => new ProbeError("malformed-reply", `the reply ${fault}`);

@@ -1,0 +1,39 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 20, cache: npm }
+      - run: npm ci
+      - run: npm run lint
+      - run: npm test
+
+  e2e:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 24, cache: npm }
+      - run: npm ci
+      - uses: helm/kind-action@v1
+        with:
+          version: v0.30.0
+          cluster_name: gatehouse
+          config: e2e/kind.yaml
+      - run: docker build --tag gatehouse:e2e .
+      - run: kind load docker-image --name gatehouse gatehouse:e2e
+      - run: kind get kubeconfig --name gatehouse > "$RUNNER_TEMP/kubeconfig"
+      - run: npm run e2e -- --kubeconfig "$RUNNER_TEMP/kubeconfig"

@@ -1,7 +1,7 @@
-import type { Registry } from 'prom-client';
-import type { Config } from '../config/schema.ts';
-import type { KubeClient } from '../kube/client.ts';
-import type { Logger } from '../support/log.ts';
+import type { Registry } from "prom-client";
+import type { Config } from "../config/schema.ts";
+import type { KubeClient } from "../kube/client.ts";
+import type { Logger } from "../support/log.ts";
 
 export interface ControllerContext {
   client: KubeClient;

@@ -1,0 +1,100 @@
+import type { KubeObject } from "../../admission/object.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { CA_SECRET, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../kube/names.ts";
+import { SECRETS } from "../../kube/resources.ts";
+import type { KeyPair } from "./issue.ts";
+import { formatBundle, fromBase64, isCurrent, isIssuedBy, matchesKey, parseBundle, toBase64 } from "./x509.ts";
+import type { Certificate } from "./x509.ts";
+
+/** On either Secret, asks for a new certificate. It is removed in the write that stores one. */
+export const ROTATE_ANNOTATION = "gatehouse.dev/rotate";
+
+/** On the CA's Secret, names the step that a rotation has reached. */
+export const ROTATION_ANNOTATION = "gatehouse.dev/rotation";
+
+export interface Secret extends KubeObject {
+  type?: string;
+  data?: Record<string, string>;
+}
+
+export interface Secrets {
+  ca?: Secret;
+  leaf?: Secret;
+}
+
+export interface Leaf {
+  certificate: Certificate;
+  /** The one in its Secret's `ca.crt` that vouches for it. */
+  issuer: Certificate;
+}
+
+export interface SecretChange {
+  pair?: KeyPair;
+  bundle: Certificate[];
+  /** Undefined removes an annotation. */
+  annotations?: Record<string, string | undefined>;
+}
+
+/** The leaf comes first: one that is written at the version read here is then never signed by a CA that has retired. */
+export async function readSecrets(client: KubeClient, signal: AbortSignal): Promise<Secrets> {
+  const leaf = await client.get(SECRETS, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET }, { signal });
+  const ca = await client.get(SECRETS, { namespace: SYSTEM_NAMESPACE, name: CA_SECRET }, { signal });
+  return { leaf, ca };
+}
+
+/** Creates the Secret, or changes it at the version that was read. Of two leaders, one gets a conflict. */
+export async function writeSecret(
+  client: KubeClient,
+  secrets: Secrets,
+  which: keyof Secrets,
+  { pair, bundle, annotations }: SecretChange,
+  signal: AbortSignal,
+): Promise<void> {
+  const secret = secrets[which] ?? blankSecret(which);
+  const keys = pair && { "tls.crt": toBase64(pair.certificate.toString()), "tls.key": toBase64(pair.key) };
+  const merged = Object.entries({ ...secret.metadata?.annotations, ...annotations });
+  const kept = merged.filter((entry): entry is [string, string] => entry[1] !== undefined);
+  const changed = {
+    ...secret,
+    metadata: { ...secret.metadata, annotations: Object.fromEntries(kept) },
+    data: { ...secret.data, ...keys, "ca.crt": toBase64(formatBundle(bundle)) },
+  };
+  await client[secrets[which] ? "replace" : "create"](SECRETS, changed, { signal });
+}
+
+function blankSecret(which: keyof Secrets): Secret {
+  const metadata = { namespace: SYSTEM_NAMESPACE, labels: { "app.kubernetes.io/name": "gatehouse" } };
+  if (which === "leaf") return { metadata: { ...metadata, name: LEAF_SECRET }, type: "kubernetes.io/tls" };
+  return { metadata: { ...metadata, name: CA_SECRET }, type: "Opaque" };
+}
+
+export function annotationOf(secret: Secret | undefined, name: string): string | undefined {
+  return secret?.metadata?.annotations?.[name];
+}
+
+export function certificatesIn(secret: Secret | undefined, key: "tls.crt" | "ca.crt"): Certificate[] {
+  return parseBundle(fromBase64(secret?.data?.[key]));
+}
+
+/** The CA that signs, if the Secret holds one that can. selfsigned signs an EC leaf only with an EC key. */
+export function authorityIn(secret: Secret | undefined, now: number): KeyPair | undefined {
+  const pair = pairIn(secret, now);
+  return pair?.certificate.ca && pair.certificate.publicKey.asymmetricKeyType === "ec" ? pair : undefined;
+}
+
+/** The leaf, if the Secret holds one that a replica can serve and the API server would accept. */
+export function leafIn(secret: Secret | undefined, now: number): Leaf | undefined {
+  const certificate = pairIn(secret, now)?.certificate;
+  if (!certificate?.checkHost(SERVER_NAME, { subject: "never" })) return undefined;
+  const chain = certificatesIn(secret, "tls.crt");
+  const issuer = certificatesIn(secret, "ca.crt").find(
+    (candidate) => isCurrent(candidate, now) && chain.some((link) => isIssuedBy(link, candidate)),
+  );
+  return issuer && { certificate, issuer };
+}
+
+function pairIn(secret: Secret | undefined, now: number): KeyPair | undefined {
+  const [certificate] = certificatesIn(secret, "tls.crt");
+  const key = fromBase64(secret?.data?.["tls.key"]);
+  return certificate && isCurrent(certificate, now) && matchesKey(certificate, key) ? { certificate, key } : undefined;
+}

@@ -1,0 +1,41 @@
+import { randomUUID } from "node:crypto";
+import { Gauge } from "prom-client";
+import { Election, type Timings } from "../kube/election.ts";
+import { CONTROLLER, SYSTEM_NAMESPACE } from "../kube/names.ts";
+import { certificatesDuty } from "./certificates/duty.ts";
+import type { ControllerContext, Duty } from "./duty.ts";
+import { registrationDuty } from "./registration/duty.ts";
+import { supervise } from "./supervise.ts";
+
+const DUTIES: Record<string, (context: ControllerContext) => Duty> = {
+  certificates: certificatesDuty,
+  registration: registrationDuty,
+};
+
+/** Campaigns for the Lease and performs every duty while it leads, until the signal aborts. */
+export async function runController(context: ControllerContext, signal: AbortSignal, timings?: Timings): Promise<void> {
+  const leader = new Gauge({
+    name: "gatehouse_leader",
+    help: "1 while this controller holds the Lease, and 0 otherwise.",
+    registers: [context.registry],
+  });
+  const duties = Object.entries(DUTIES).map(([name, create]) => {
+    const log = context.log.child({ duty: name });
+    return supervise(create({ ...context, log }), log);
+  });
+
+  const election = new Election({
+    credentials: context.client.credentials,
+    lease: { namespace: SYSTEM_NAMESPACE, name: CONTROLLER },
+    // Two processes may be given one name, and must still not both lead.
+    identity: `${context.identity}_${randomUUID()}`,
+    log: context.log,
+    timings,
+    async lead(term) {
+      leader.set(1);
+      term.addEventListener("abort", () => leader.set(0));
+      await Promise.all(duties.map((duty) => duty(term)));
+    },
+  });
+  await election.run(signal);
+}

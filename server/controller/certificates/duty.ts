@@ -4,7 +4,7 @@ import type { ControllerContext, Duty } from "../duty.ts";
 import { CONFIGURATION_CHANGES, reconcile, SECRET_CHANGES } from "../reconcile.ts";
 import { issueAuthority, issueLeaf } from "./issue.ts";
 import { createObserver } from "./observe.ts";
-import { nextStep, type Situation, type Step } from "./plan.ts";
+import { nextStep, type Situation, type Write } from "./plan.ts";
 import { certificatesIn, ROTATE_ANNOTATION, ROTATION_ANNOTATION, writeSecret } from "./secrets.ts";
 import { expiryOf } from "./x509.ts";
 
@@ -13,7 +13,7 @@ const LONGEST_WAIT = MINUTE;
 
 /** Keeps a CA and a leaf in their Secrets. Registration carries the CA's bundle on to the API server. */
 export function certificatesDuty(context: ControllerContext): Duty {
-  const { client, config, registry } = context;
+  const { client, config, log, registry } = context;
   const expiry = new Gauge({
     name: "gatehouse_certificate_expiry_timestamp_seconds",
     help: "When the stored certificate expires. Only the leader reports it.",
@@ -31,19 +31,30 @@ export function certificatesDuty(context: ControllerContext): Duty {
 
   return async (signal) => {
     const observe = createObserver(client, config.certificates);
+    let awaiting: string | undefined;
     const pass = async () => {
       const situation = await observe(signal);
       report(situation);
       const step = nextStep(situation, config.certificates);
-      await take(step, situation, context, signal);
-      return step.action === "wait" ? Math.min(step.ms, LONGEST_WAIT) : 0;
+      if (step.action !== "wait") {
+        await write(step, situation, context, signal);
+        return 0;
+      }
+      if (step.awaiting && step.awaiting !== awaiting) log.info(`waiting for ${step.awaiting}`);
+      awaiting = step.awaiting;
+      return Math.min(step.ms, LONGEST_WAIT);
     };
     await reconcile(context, [...SECRET_CHANGES, ...CONFIGURATION_CHANGES], pass, signal);
     expiry.reset();
   };
 }
 
-async function take(step: Step, situation: Situation, context: ControllerContext, signal: AbortSignal): Promise<void> {
+async function write(
+  step: Write,
+  situation: Situation,
+  context: ControllerContext,
+  signal: AbortSignal,
+): Promise<void> {
   const { client, config, log } = context;
   switch (step.action) {
     case "issue-ca": {
@@ -72,7 +83,5 @@ async function take(step: Step, situation: Situation, context: ControllerContext
     }
     case "copy-bundle":
       return writeSecret(client, situation, "leaf", { bundle: step.bundle }, signal);
-    case "wait":
-      if (step.obstacle) log.warn(step.obstacle);
   }
 }

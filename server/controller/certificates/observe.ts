@@ -48,5 +48,5 @@ async function inspect(
       () => false,
     );
   const [isNew, isTrusted] = await Promise.all([verifiesWith(newest), verifiesWith(stored)]);
-  return { ready: replica.ready, issuer: isNew ? "new" : isTrusted ? "old" : "unknown" };
+  return { name: replica.name, ready: replica.ready, issuer: isNew ? "new" : isTrusted ? "old" : "unknown" };
 }

@@ -1,4 +1,5 @@
 import type { Config } from "../../config/schema.ts";
+import { LEAF_SECRET } from "../../kube/names.ts";
 import { SECOND } from "../../support/time.ts";
 import { renewalTime, type KeyPair } from "./issue.ts";
 import {
@@ -19,6 +20,7 @@ export type Rotation = "trusting" | "switching";
 
 /** Which CA a replica's certificate comes from. `unknown` if it fails the handshake with both. */
 export interface Serving {
+  name: string;
   ready: boolean;
   issuer: "new" | "old" | "unknown";
 }
@@ -33,18 +35,19 @@ export interface Situation extends Secrets {
   replicas: Serving[];
 }
 
-export type Step =
+export type Write =
   | { action: "issue-ca"; reason: string; keep: Certificate[] }
   | { action: "issue-leaf"; reason: string; authority: KeyPair; bundle: Certificate[] }
   | { action: "store-bundle"; bundle: Certificate[]; rotation?: Rotation }
-  | { action: "copy-bundle"; bundle: Certificate[] }
-  | { action: "wait"; ms: number; obstacle?: string };
+  | { action: "copy-bundle"; bundle: Certificate[] };
+
+export type Step = Write | { action: "wait"; ms: number; awaiting?: string };
 
 /** An API server sees a new caBundle within milliseconds. This is the wait when the leaf cannot afford the full one. */
 const HURRIED_SETTLE = 5 * SECOND;
 
 /** No watch tells when a replica has loaded a certificate, so a rotation looks this often. */
-const POLL: Step = { action: "wait", ms: SECOND / 2 };
+const poll = (awaiting: string): Step => ({ action: "wait", ms: SECOND / 2, awaiting });
 
 /** The next step, which is at most one write. It follows from what is stored, so any leader can resume after it. */
 export function nextStep(situation: Situation, settings: Settings): Step {
@@ -70,7 +73,10 @@ function actAsIssuer(situation: Situation, settings: Settings): Step {
   if (!isStored(bundle, rotation, situation)) return { action: "store-bundle", bundle, rotation };
 
   const issueLeaf = (reason: string): Step => ({ action: "issue-leaf", reason, authority, bundle });
-  if (rotation === "trusting") return maySwitch(situation, settings) ? issueLeaf("new CA") : POLL;
+  if (rotation === "trusting") {
+    if (maySwitch(situation, settings)) return issueLeaf("new CA");
+    return poll(situation.trustedFor === undefined ? "every entry to trust the new CA" : "the settling time to pass");
+  }
   if (!signed) return issueLeaf("no usable leaf");
 
   const caDue = renewalTime(authority.certificate, settings.caLifetime);
@@ -88,8 +94,8 @@ function actAsIssuer(situation: Situation, settings: Settings): Step {
 function followIssuer(situation: Situation): Step {
   const leaf = leafIn(situation.leaf, situation.now);
   if (!leaf) {
-    const obstacle = "the external issuer has not written a current tls.crt with its tls.key and ca.crt";
-    return { action: "wait", ms: Infinity, obstacle };
+    const awaiting = `the external issuer to write a current tls.crt, its tls.key and its ca.crt to ${LEAF_SECRET}`;
+    return { action: "wait", ms: Infinity, awaiting };
   }
   const newest = usable(certificatesIn(situation.leaf, "ca.crt"), situation.now);
   const bundle = bundleWith(newest, situation);
@@ -117,8 +123,9 @@ function maySwitch({ leaf, now, replicas, trustedFor }: Situation, { settleTime 
 
 /** A replica that is neither ready nor answering takes no calls, and loads the new leaf before it does. */
 function finish(newest: Certificate[], { replicas }: Situation): Step {
-  const confirmed = replicas.every(({ ready, issuer }) => issuer === "new" || (issuer === "unknown" && !ready));
-  return confirmed ? { action: "store-bundle", bundle: newest } : POLL;
+  const behind = replicas.filter(({ ready, issuer }) => issuer === "old" || (issuer === "unknown" && ready));
+  if (behind.length === 0) return { action: "store-bundle", bundle: newest };
+  return poll(`${behind.map(({ name }) => name).join(", ")} to serve the new leaf`);
 }
 
 function isStored(bundle: Certificate[], rotation: Rotation | undefined, { ca }: Secrets): boolean {

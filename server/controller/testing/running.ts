@@ -1,0 +1,25 @@
+import { setMaxListeners } from "node:events";
+import { Registry } from "prom-client";
+import { onTestFinished } from "vitest";
+import { parseConfig } from "../../config/load.ts";
+import type { ConfigInput } from "../../config/schema.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { silentLogger } from "../../support/log.ts";
+import type { ControllerContext } from "../duty.ts";
+
+export function contextFor(client: KubeClient, config: ConfigInput = {}, identity = "test"): ControllerContext {
+  return { client, config: parseConfig(config), log: silentLogger(), registry: new Registry(), identity };
+}
+
+/** Runs the work until the returned function is called, or the test ends. */
+export function inBackground(work: (signal: AbortSignal) => Promise<unknown>): () => Promise<void> {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  const running = work(controller.signal);
+  const stop = async () => {
+    controller.abort();
+    await running;
+  };
+  onTestFinished(stop);
+  return stop;
+}

@@ -1,0 +1,68 @@
+import { once } from "node:events";
+import { createServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
+import { ENTRIES_PATH, type Entry, type Phase, type WebhookSettings } from "../../admission/entry.ts";
+import { formatEvidence, nonceOf } from "../../admission/evidence.ts";
+import { resource } from "../../admission/object.ts";
+import { ENVELOPE, type AdmissionRequest } from "../../admission/review.ts";
+import type { Replica } from "../../kube/replicas.ts";
+import type { KeyPair } from "../certificates/issue.ts";
+
+/** A server that speaks the replicas' protocol, and advertises or fails whatever a test tells it to. */
+export interface ScriptedReplica extends Replica {
+  entries: Entry[];
+  /** Paths that answer without evidence. */
+  broken: string[];
+  silent: boolean;
+}
+
+export async function startScriptedReplica(name: string, leaf: KeyPair, entries: Entry[]): Promise<ScriptedReplica> {
+  const server = createServer({ cert: leaf.certificate.toString(), key: leaf.key }, (request, response) => {
+    const path = request.url ?? "";
+    if (replica.silent) return void request.socket.destroy();
+    if (path === ENTRIES_PATH) return void response.end(JSON.stringify({ ...identity, entries: replica.entries }));
+    json(request).then(
+      (review) => response.end(JSON.stringify(answer(path, (review as { request: AdmissionRequest }).request))),
+      () => response.destroy(),
+    );
+  });
+
+  function answer(path: string, request: AdmissionRequest) {
+    const evidence = formatEvidence({ ...identity, path, nonce: nonceOf(request) ?? "" });
+    const warnings = replica.broken.includes(path) ? [] : [evidence];
+    return { ...ENVELOPE, response: { uid: request.uid, allowed: true, warnings } };
+  }
+
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close());
+  const identity = { replica: name, ruleSet: "scripted" };
+  const address = { name, host: "127.0.0.1", port: (server.address() as AddressInfo).port };
+  const script = { entries, broken: [], silent: false };
+  const replica: ScriptedReplica = { ...address, ...script, ready: true, terminating: false };
+  return replica;
+}
+
+/** An entry for a kind that no cluster serves, so that registering it intercepts nothing. */
+export function entryFor(plural: string, settings: Partial<WebhookSettings> = {}, phase: Phase = "validate"): Entry {
+  const exempt = { key: "kubernetes.io/metadata.name", operator: "NotIn" as const, values: ["kube-system"] };
+  return {
+    name: `${plural}.example.test`,
+    phase,
+    path: `/${phase}/${plural}`,
+    webhook: {
+      rules: [
+        { apiGroups: ["example.test"], apiVersions: ["v1"], resources: [plural], operations: ["CREATE"], scope: "*" },
+      ],
+      failurePolicy: "Fail",
+      timeoutSeconds: 5,
+      sideEffects: "None",
+      matchPolicy: "Equivalent",
+      admissionReviewVersions: ["v1"],
+      namespaceSelector: { matchExpressions: [exempt] },
+      ...settings,
+    },
+    probe: { resource: resource("example.test/v1", "Thing", { plural }), operation: "CREATE", object: {} },
+  };
+}

@@ -2,9 +2,18 @@ import { z } from "zod";
 import { UsageError } from "../support/errors.ts";
 import { didYouMean, printable } from "../support/text.ts";
 
-/** Parses settings, or throws a UsageError that names each wrong field and the nearest valid one. */
-export function validateSettings<T>(schema: z.ZodType<T>, input: unknown, source: string, at: string[] = []): T {
-  const result = schema.safeParse(input, { error: explain });
+/**
+ * Parses settings, or throws a UsageError that names each wrong field and the nearest valid one.
+ * `at` is where they stand in their source, and `siblings` are the fields there that someone else reads.
+ */
+export function validateSettings<T>(
+  schema: z.ZodType<T>,
+  input: unknown,
+  source: string,
+  at: string[] = [],
+  siblings: string[] = [],
+): T {
+  const result = schema.safeParse(input, { error: (issue) => explain(issue, issue.path?.length ? [] : siblings) });
   if (result.success) return result.data;
   const lines = result.error.issues.map(
     (issue) => `${source}: ${z.core.toDotPath([...at, ...issue.path]) || "top level"}: ${issue.message}`,
@@ -12,10 +21,10 @@ export function validateSettings<T>(schema: z.ZodType<T>, input: unknown, source
   throw new UsageError(lines.map(printable).join("\n"));
 }
 
-function explain(issue: z.core.$ZodRawIssue): string | undefined {
+function explain(issue: z.core.$ZodRawIssue, siblings: string[]): string | undefined {
   if (issue.code === "unrecognized_keys") {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
-    return issue.keys.map((key) => `unknown field "${key}". ${didYouMean(key, known)}`).join(" ");
+    return issue.keys.map((key) => `unknown field "${key}". ${didYouMean(key, [...known, ...siblings])}`).join(" ");
   }
   if (issue.code === "invalid_value") {
     const valid = issue.values.map(String);

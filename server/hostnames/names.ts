@@ -27,7 +27,7 @@ export function isAtOrBelow(name: string, domain: string): boolean {
 
 /** A hostname as an object uses it. */
 export interface Host {
-  /** Normalized, and without the `*.` of a wildcard. */
+  /** Normalized, and without the `*.` of a wildcard. Empty for a pattern that may match anything. */
   name: string;
   /** How far below the name a wildcard reaches: one label in Ingress, any number in Gateway API. */
   wildcard?: "one" | "many";
@@ -35,13 +35,15 @@ export interface Host {
 
 export function parseHost(hostname: string, wildcard: "one" | "many"): Host {
   const name = normalize(hostname);
-  return name.startsWith("*.") ? { name: name.slice(2), wildcard } : { name };
+  const host = name.startsWith("*.") ? { name: name.slice(2), wildcard } : { name };
+  // Annotations can hold regular expressions and other patterns, which may match any name at all.
+  return /^[\w-][\w.-]{0,252}$/.test(host.name) ? host : { name: "", wildcard: "many" };
 }
 
 /** Whether a wildcard above the domain matches any name in it. */
 export function reachesInto(host: Host, domain: string): boolean {
   if (host.wildcard === "one") return parentOf(domain) === host.name;
-  return host.wildcard === "many" && domain.endsWith(`.${host.name}`);
+  return host.wildcard === "many" && (host.name === "" || domain.endsWith(`.${host.name}`));
 }
 
 /** At most 253 characters, in labels of letters, digits and inner dashes. */

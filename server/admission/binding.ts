@@ -1,0 +1,61 @@
+import { UsageError } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
+import { isKind, resourceName, type RawObject, type Resource } from "./object.ts";
+import { OPERATIONS, type Operation } from "./review.ts";
+import type { Match, Probe, Rule } from "./rule.ts";
+
+/** One match of a rule, with its defaults filled in and its probe found. */
+export interface Binding extends Match {
+  operations: readonly Operation[];
+  probe: Probe<RawObject, unknown> & { operation: Operation };
+}
+
+const LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+/** Pairs each match of a rule with its probe, and refuses a rule that could endanger the cluster or go unproved. */
+export function bindingsOf(rule: Rule): Binding[] {
+  const refuse = (reason: string) => new UsageError(printable(`rule "${rule.name}" ${reason}`));
+  if (typeof rule.name !== "string" || !LABEL.test(rule.name)) {
+    throw refuse("needs a name of lower-case letters, digits and dashes.");
+  }
+  if ("validate" in rule === "mutate" in rule) throw refuse("needs either a validate or a mutate function.");
+  if (!rule.match?.length) throw refuse("matches nothing. List its kinds under match.");
+
+  const probes = [rule.probe ?? []].flat();
+  return rule.match.map((item) => {
+    const match: Match = "resource" in item ? item : { resource: item };
+    const { resource, subresource, operations = ["CREATE", "UPDATE"] } = match;
+    const problem = problemWith(resource, subresource, operations);
+    if (problem) throw refuse(problem);
+    if ("mutate" in rule && operations.some((operation) => operation === "DELETE" || operation === "CONNECT")) {
+      throw refuse("mutates on DELETE or CONNECT, where there is no object to change. Match CREATE or UPDATE.");
+    }
+
+    // A subresource's object may be of another kind, as a pod's Eviction is.
+    const probe = probes.find(
+      (one) => one.subresource === subresource && (subresource || isKind(one.object, resource)),
+    );
+    const operation = probe?.operation ?? operations[0];
+    if (!probe || !operation || !operations.includes(operation)) {
+      const target = subresource ? `${resource.kind} ${subresource}` : resource.kind;
+      throw refuse(`has no probe for ${target}. Add one: an object of that kind that the rule must flag or change.`);
+    }
+    return { ...match, operations, probe: { ...probe, operation } };
+  });
+}
+
+function problemWith(resource: Resource, subresource = "", operations: readonly string[]): string | undefined {
+  if (!resource?.plural) return 'has a match with no resource. Describe one with resource("apps/v1", "Deployment").';
+  const { group, versions, plural } = resource;
+  if ([group, ...versions, plural, subresource, ...operations].some((part) => part.includes("*"))) {
+    return "has a wildcard match, which would put the control plane behind the webhook. Name each kind and operation.";
+  }
+  if (resourceName(resource) === "leases.coordination.k8s.io") {
+    return "matches Leases, on which node heartbeats and leader elections depend. Remove that match.";
+  }
+  if (group === "admissionregistration.k8s.io") {
+    return `matches ${plural}, which the API server never sends to a webhook. Remove that match.`;
+  }
+  const unknown = operations.find((operation) => !OPERATIONS.includes(operation as Operation));
+  return unknown && `matches the operation "${unknown}". Use ${OPERATIONS.join(", ")}.`;
+}

@@ -1,0 +1,74 @@
+import { exemptNamespaces, type Config } from "../config/schema.ts";
+import type { Entry, EntryProbe, Phase } from "./entry.ts";
+import { PROBE_NAMESPACE } from "./evidence.ts";
+import type { RawObject } from "./object.ts";
+import { OPERATIONS } from "./review.ts";
+import type { ActiveRule } from "./rule-set.ts";
+import type { MatchCondition } from "./rule.ts";
+
+/** Long enough to wait for a Domain and to be handed off; short enough that five in a row fit a write's 34 s. */
+export const TIMEOUT_SECONDS = 5;
+
+/** The webhook entry that sends a path the requests that its rules ask for. */
+export function entryFor(path: string, rules: readonly ActiveRule[], config: Config): Entry {
+  const [first] = rules;
+  if (!first) throw new Error(`${path} has no rules`);
+  const { resource, subresource } = first;
+  const phase: Phase = "mutate" in first.rule ? "mutate" : "validate";
+  const matchConditions = anyOf(rules.map(conditionsOf));
+  return {
+    name: [subresource, resource.plural, resource.group, phase, "gatehouse.dev"].filter(Boolean).join("."),
+    phase,
+    path,
+    webhook: {
+      rules: [
+        {
+          apiGroups: [resource.group],
+          apiVersions: [...new Set(rules.flatMap((rule) => rule.resource.versions))],
+          resources: [subresource ? `${resource.plural}/${subresource}` : resource.plural],
+          operations: OPERATIONS.filter((operation) => rules.some((rule) => rule.operations.includes(operation))),
+          scope: resource.namespaced ? "Namespaced" : "Cluster",
+        },
+      ],
+      failurePolicy: rules.some((rule) => rule.mode === "enforce") ? "Fail" : "Ignore",
+      timeoutSeconds: TIMEOUT_SECONDS,
+      sideEffects: "None",
+      matchPolicy: "Equivalent",
+      admissionReviewVersions: ["v1"],
+      namespaceSelector: {
+        matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values: exemptNamespaces(config) }],
+      },
+      ...(matchConditions.length > 0 && { matchConditions }),
+      ...(phase === "mutate" && { reinvocationPolicy: "IfNeeded" }),
+    },
+    // Only a create can be dry-run without an object to act on.
+    probe: probeOf(rules.find((rule) => rule.probe.operation === "CREATE") ?? first, config),
+  };
+}
+
+/** A rule's probe as it is sent: in the probe namespace, and with the configured labels. */
+export function probeOf({ resource, subresource, probe }: ActiveRule, config: Config): EntryProbe {
+  const place = (object: RawObject): RawObject => ({
+    ...object,
+    metadata: {
+      name: "gatehouse-probe",
+      ...object.metadata,
+      ...(resource.namespaced && { namespace: PROBE_NAMESPACE }),
+      labels: { ...config.probe.labels, ...object.metadata?.labels },
+    },
+  });
+  const { operation, object, oldObject } = probe;
+  return { resource, subresource, operation, object: place(object), oldObject: oldObject && place(oldObject) };
+}
+
+function conditionsOf({ matchConditions = [], options, config }: ActiveRule): readonly MatchCondition[] {
+  return typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
+}
+
+/** The API server requires all of an entry's conditions, but a request is wanted if any one rule wants it. */
+function anyOf(perRule: (readonly MatchCondition[])[]): MatchCondition[] {
+  if (perRule.some((conditions) => conditions.length === 0)) return [];
+  const wants = new Set(perRule.map((all) => all.map(({ expression }) => `(${expression})`).join(" && ")));
+  if (wants.size === 1) return [...(perRule[0] ?? [])];
+  return [{ name: "wanted-by-a-rule", expression: [...wants].join(" || ") }];
+}

@@ -1,0 +1,92 @@
+import { createPatch, type Operation as PatchOperation } from "rfc6902";
+import { messageOf } from "../support/errors.ts";
+import { Context, type Case } from "./context.ts";
+import type { RawObject } from "./object.ts";
+import { introduced } from "./ratchet.ts";
+import { subjectOf } from "./review.ts";
+import type { ActiveRule } from "./rule-set.ts";
+import type { MutatingRule, ValidatingRule, Violation } from "./rule.ts";
+
+interface Source {
+  rule: string;
+  mode: ActiveRule["mode"];
+}
+
+export type Finding = Violation & Source;
+
+/** A rule that threw, or did not answer in time. */
+export type Failure = Source & { reason: string };
+
+export interface Decision {
+  findings: Finding[];
+  failures: Failure[];
+  /** What the rules chose to tell the user. */
+  warnings: string[];
+  /** The object after the mutators, and the patch that gives it. */
+  object: RawObject;
+  patch: PatchOperation[];
+}
+
+export type Verdict = "admitted" | "refused" | "undecided";
+
+/** Only rules in enforce mode count. A refusal stands even if another rule failed, since no answer could undo it. */
+export function verdictOf({ findings, failures }: Decision): Verdict {
+  if (findings.some(({ mode }) => mode === "enforce")) return "refused";
+  return failures.some(({ mode }) => mode === "enforce") ? "undecided" : "admitted";
+}
+
+/** Runs a path's rules on a request, in order. It never rejects: a rule that throws becomes a failure. */
+export async function decide(rules: readonly ActiveRule[], of: Case): Promise<Decision> {
+  const sent = subjectOf(of.request);
+  const decision: Decision = { findings: [], failures: [], warnings: [], object: sent, patch: [] };
+  for (const active of rules) {
+    const { rule, mode, operations } = active;
+    if (!operations.includes(of.request.operation)) continue;
+    try {
+      const violations = await ("mutate" in rule
+        ? mutate(rule, active, of, decision)
+        : validate(rule, active, of, decision));
+      for (const violation of violations) decision.findings.push({ ...violation, rule: rule.name, mode });
+    } catch (error) {
+      decision.failures.push({ rule: rule.name, mode, reason: messageOf(error) });
+    }
+  }
+  return decision;
+}
+
+async function validate(rule: ValidatingRule, active: ActiveRule, of: Case, { object, warnings }: Decision) {
+  const { request, deadline } = of;
+  const violations = checked(await deadline.race(rule.validate(object, new Context(active, of, warnings))));
+  if (violations.length === 0 || request.operation !== "UPDATE" || rule.ratchet === false) return violations;
+  const before = await deadline.race(rule.validate(request.oldObject, new Context(active, of, [])));
+  return introduced(violations, checked(before));
+}
+
+/** In enforce mode the change is made. In the others it is reported, as violations, and the object is left alone. */
+async function mutate(rule: MutatingRule, active: ActiveRule, of: Case, decision: Decision): Promise<Violation[]> {
+  const copy = structuredClone(decision.object);
+  const enforced = active.mode === "enforce";
+  await of.deadline.race(rule.mutate(copy, new Context(active, of, enforced ? decision.warnings : [])));
+  const patch = createPatch(decision.object, copy);
+  if (!enforced) return patch.map(asViolation);
+  decision.object = copy;
+  decision.patch = decision.patch.concat(patch);
+  return [];
+}
+
+function asViolation({ op, path }: PatchOperation): Violation {
+  return {
+    code: "would-change",
+    field: path,
+    message: `Once it is enforced, this rule will ${op} this field.`,
+    remedy: "Make the change in the manifest, or leave it to the rule.",
+  };
+}
+
+/** Modules in plain JavaScript can return anything, and a mistake there must not read as "no violations". */
+function checked(violations: readonly Violation[]): readonly Violation[] {
+  const isViolation = (item: Violation | undefined) =>
+    [item?.code, item?.field, item?.message, item?.remedy].every((part) => typeof part === "string");
+  if (Array.isArray(violations as unknown) && violations.every(isViolation)) return violations;
+  throw new TypeError("validate must return a list of violations, each with a code, field, message and remedy");
+}

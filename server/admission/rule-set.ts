@@ -1,0 +1,82 @@
+import { createHash } from "node:crypto";
+import { z } from "zod";
+import type { Config, Mode } from "../config/schema.ts";
+import { validateSettings } from "../config/validate.ts";
+import { UsageError } from "../support/errors.ts";
+import { didYouMean, printable } from "../support/text.ts";
+import { entryFor } from "./describe.ts";
+import type { Entry, Phase } from "./entry.ts";
+import { resourceName, type KubeObject, type Resource } from "./object.ts";
+import { bindingsOf, type Binding } from "./binding.ts";
+import type { Rule } from "./rule.ts";
+
+/** A rule as the Config has set it, on one of the kinds that it matches. */
+export interface ActiveRule extends Binding {
+  rule: Rule;
+  mode: Exclude<Mode, "off">;
+  options: unknown;
+  config: Config;
+}
+
+/** One phase of one resource, with every rule that runs there. */
+export interface AdmissionPath {
+  entry: Entry;
+  rules: ActiveRule[];
+}
+
+export interface RuleSet {
+  hash: string;
+  /** By URL path, in order. */
+  paths: ReadonlyMap<string, AdmissionPath>;
+  /** The kinds that the rules look up. */
+  lookups: Resource<KubeObject>[];
+}
+
+/**
+ * Derives the admission paths from the rules and the Config, or throws a UsageError that says what is wrong.
+ * `sources` is any other text that decides verdicts, such as the code of the modules.
+ */
+export function buildRuleSet(rules: readonly Rule[], config: Config, sources: readonly string[] = []): RuleSet {
+  checkNames(rules, config);
+  const active = rules.flatMap((rule) => activate(rule, config));
+
+  const paths = new Map<string, AdmissionPath>();
+  for (const path of new Set(active.map(pathOf).toSorted())) {
+    const members = active.filter((rule) => pathOf(rule) === path);
+    paths.set(path, { entry: entryFor(path, members, config), rules: members });
+  }
+
+  const code = active.map(({ rule }) => String("mutate" in rule ? rule["mutate"] : rule["validate"]));
+  const entries = [...paths.values()].map(({ entry }) => entry);
+  const identity = JSON.stringify([code, sources, entries, { ...config, modules: [] }]);
+  const lookups = new Map(active.flatMap(({ rule }) => rule.lookups ?? []).map((kind) => [resourceName(kind), kind]));
+  return {
+    hash: createHash("sha256").update(identity).digest("hex").slice(0, 12),
+    paths,
+    lookups: [...lookups.values()],
+  };
+}
+
+function pathOf({ rule, resource, subresource }: ActiveRule): string {
+  const phase: Phase = "mutate" in rule ? "mutate" : "validate";
+  return `/${phase}/${resourceName(resource)}${subresource ? `/${subresource}` : ""}`;
+}
+
+function checkNames(rules: readonly Rule[], config: Config): void {
+  const names = rules.map(({ name }) => name);
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated) throw new UsageError(`two rules are named "${printable(repeated)}". Rename one.`);
+  for (const name of Object.keys(config.rules)) {
+    if (names.includes(name)) continue;
+    throw new UsageError(`Config: rules.${printable(name)}: there is no such rule. ${didYouMean(name, names)}`);
+  }
+}
+
+function activate(rule: Rule, config: Config): ActiveRule[] {
+  const bindings = bindingsOf(rule);
+  const settings = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
+  const { mode = rule.optIn && !settings ? "off" : (rule.mode ?? "enforce"), ...given } = settings ?? {};
+  if (mode === "off") return [];
+  const options = validateSettings(rule.options ?? z.strictObject({}), given, "Config", ["rules", rule.name], ["mode"]);
+  return bindings.map((binding) => ({ ...binding, rule, mode, options, config }));
+}

@@ -1,0 +1,63 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { messageOf, UsageError } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
+import { config, duration, integer, output, port, repeatable, withCluster, withProcess } from "./flags.ts";
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+
+const program = new Command("gatehouse")
+  .description("A Kubernetes admission webhook service that stays up, and can prove that it is up.")
+  .version(version)
+  .addHelpText("after", "\nExit status: 0 for a pass, 1 for a failed check, 2 for a wrong call or configuration.")
+  .exitOverride();
+
+function command(usage: string, description: string, ...examples: string[]): Command {
+  const help = `\nExamples:\n${examples.map((example) => `  ${example}`).join("\n")}`;
+  return program.command(usage).description(description).addHelpText("after", help);
+}
+
+// Each command's code is loaded only when it runs, so a replica never holds the controller's or the gate's.
+
+withProcess(command("serve", "answer admission reviews", "gatehouse serve --config config.yaml"))
+  .addOption(port("--port", "the port of admission, over TLS", 10250))
+  .addOption(duration("--drain-quiet", "after SIGTERM, close once no call has come for this long", "5s"))
+  .addOption(duration("--drain-ceiling", "after SIGTERM, close after this long at the latest", "25s"))
+  .option("--client-ca <file>", "accept reviews only from callers with a certificate from this CA")
+  .action(async (flags) => (await import("./serve.ts")).run(flags));
+
+withProcess(
+  command("controller", "keep certificates, registration and Domains", "gatehouse controller --config config.yaml"),
+).action(async (flags) => (await import("./controller.ts")).run(flags));
+
+withCluster(
+  command(
+    "gate",
+    "wait until admission provably works",
+    "gatehouse gate --timeout 5m && npm run e2e",
+    "gatehouse gate --webhook-config cert-manager-webhook --object certificate.yaml",
+    "gatehouse gate --all -o junit > gate.xml",
+  ),
+)
+  .addOption(duration("--timeout", "fail after this long", "2m"))
+  .addOption(repeatable("--webhook-config <name>", "gate this webhook configuration, in place of Gatehouse's"))
+  .option("--all", "gate every webhook configuration in the cluster")
+  .addOption(repeatable("--object <file>", "an object to dry-run"))
+  .addOption(output("text", "json", "junit"))
+  .action(async (flags) => (await import("./gate.ts")).run(flags));
+
+command("dev", "run the whole system on a local API server", "gatehouse dev", "gatehouse dev --config config.yaml")
+  .option("--dir <folder>", "where to keep the kubeconfig, logs and ready.json", ".gatehouse")
+  .addOption(integer("--replicas", "how many webhook replicas to run", 2, [1, 16]))
+  .addOption(config())
+  .option("--gateway-crds <folder>", "the real Gateway API CRDs; otherwise GATEWAY_API_CRDS, or stand-ins")
+  .action(async (flags) => (await import("./dev.ts")).run(flags));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
+  console.error(`gatehouse: ${messageOf(error).split("\n").map(printable).join("\n")}`);
+  process.exit(error instanceof UsageError ? 2 : 1);
+}

@@ -1,0 +1,48 @@
+import { readFile } from "node:fs/promises";
+import { buildRuleSet } from "../admission/rule-set.ts";
+import { loadConfig } from "../config/load.ts";
+import { connect } from "../kube/client.ts";
+import type { ClusterFlags } from "../kube/credentials.ts";
+import { BUILT_IN_RULES } from "../rules/index.ts";
+import { messageOf, UsageError } from "../support/errors.ts";
+import { createLogger } from "../support/log.ts";
+import { shutdownSignal } from "../support/shutdown.ts";
+import { aborted } from "../support/time.ts";
+import { startWebhook } from "../webhook/webhook.ts";
+
+export interface ServeFlags extends ClusterFlags {
+  config?: string;
+  name: string;
+  host: string;
+  port: number;
+  metricsPort: number;
+  drainQuiet: number;
+  drainCeiling: number;
+  clientCa?: string;
+}
+
+export async function run(flags: ServeFlags): Promise<void> {
+  const shutdown = shutdownSignal();
+  const log = createLogger("webhook", flags.name);
+  const config = await loadConfig(flags.config);
+  const ruleSet = buildRuleSet(BUILT_IN_RULES, config);
+  const clientCa = flags.clientCa === undefined ? undefined : await readClientCa(flags.clientCa);
+  const client = await connect(flags);
+
+  // A promise that a team's rule forgot to await must not take down everyone's admission.
+  process.on("unhandledRejection", (error) => log.error({ error: messageOf(error) }, "unhandled rejection"));
+
+  const drain = { quiet: flags.drainQuiet, ceiling: flags.drainCeiling };
+  const webhook = await startWebhook({ ...flags, client, config, ruleSet, log, drain, clientCa });
+  log.info({ port: webhook.port, metricsPort: webhook.metricsPort }, "listening");
+  await aborted(shutdown);
+  await webhook.stop();
+  // A rule may have left a timer or a socket open.
+  process.exit(0);
+}
+
+function readClientCa(file: string): Promise<string> {
+  return readFile(file, "utf8").catch((error: unknown) => {
+    throw new UsageError(`--client-ca: ${messageOf(error)}. Name a PEM file.`);
+  });
+}

@@ -1,0 +1,35 @@
+// A Domain's name is stored in one form, and may be left out when the object is named after it.
+import type { RawObject, Resource } from "../admission/object.ts";
+import { DOMAINS } from "../admission/resources.ts";
+import { defineRule } from "../admission/rule.ts";
+import { normalize } from "../hostnames/names.ts";
+import { isFields } from "../support/json.ts";
+import { truncate } from "../support/text.ts";
+import { whenChanged } from "./shared/conditions.ts";
+import { domain } from "./shared/samples.ts";
+
+export const domainDefaults = defineRule({
+  name: "domain-defaults",
+  match: [
+    {
+      // Untyped, because a mutator runs before the schema is checked.
+      resource: DOMAINS as unknown as Resource,
+      matchConditions: whenChanged([(side) => `${side}.?spec.?domainName.orValue("")`]),
+    },
+  ],
+  probe: { object: domain("Defaults.Gatehouse-Probe.Invalid.") },
+
+  mutate(object: RawObject, { warn }) {
+    const spec = object["spec"] ?? {};
+    if (!isFields(spec)) return;
+    const written = spec["domainName"] || object.metadata?.name;
+    if (typeof written !== "string") return;
+
+    const domainName = normalize(written);
+    if (domainName === spec["domainName"]) return;
+    object["spec"] = { ...spec, domainName };
+    if (!spec["domainName"]) return;
+    const [from, to] = [written, domainName].map((name) => JSON.stringify(truncate(name, 260)));
+    warn(`spec.domainName ${from} is stored as ${to}. Write it that way, or GitOps tools will show drift.`);
+  },
+});

@@ -1,0 +1,65 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
+import { verdictOf, type Decision } from "../admission/engine.ts";
+import { SECOND } from "../support/time.ts";
+import type { HandOffReason } from "./hand-off.ts";
+
+export interface Metrics {
+  registry: Registry;
+  reviewed(path: string, decision: Decision, ms: number): void;
+  handedOff(reason: HandOffReason): void;
+}
+
+export interface Readings {
+  cacheAge(): number;
+  certificateExpiry(): number;
+  inFlight(): number;
+}
+
+/** Labels hold only paths and rules of the rule set and fixed words, so no request can add a series. */
+export function createMetrics(readings: Readings): Metrics {
+  const registry = new Registry();
+  const registers = [registry];
+  collectDefaultMetrics({ register: registry });
+
+  const counter = (name: string, help: string, labelNames: string[]) =>
+    new Counter({ name, help, labelNames, registers });
+  const gauge = (name: string, help: string, read: () => number) => {
+    const metric: Gauge = new Gauge({ name, help, registers, collect: () => metric.set(read()) });
+  };
+
+  gauge("gatehouse_cache_age_seconds", "Age of the oldest cache.", () => readings.cacheAge() / SECOND);
+  gauge("gatehouse_reviews_in_flight", "Reviews being read or decided.", () => readings.inFlight());
+  gauge(
+    "gatehouse_serving_certificate_expiry_timestamp_seconds",
+    "When the certificate that this replica serves expires.",
+    () => readings.certificateExpiry() / SECOND,
+  );
+  const reviews = counter("gatehouse_reviews_total", "Reviews answered, probes aside.", ["path", "result"]);
+  const rules = counter("gatehouse_rule_results_total", "Reviews that a rule flagged or failed on.", [
+    "path",
+    "rule",
+    "mode",
+    "result",
+  ]);
+  const handOffs = counter("gatehouse_handoffs_total", "Calls handed back for another replica.", ["reason"]);
+  const duration = new Histogram({
+    name: "gatehouse_review_duration_seconds",
+    help: "Time to decide a review, once it has been read.",
+    labelNames: ["path"],
+    buckets: [0.0001, 0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5],
+    registers,
+  });
+
+  return {
+    registry,
+    handedOff: (reason) => handOffs.inc({ reason }),
+    reviewed(path, decision, ms) {
+      reviews.inc({ path, result: verdictOf(decision) });
+      duration.observe({ path }, ms / SECOND);
+      for (const { rule, mode } of decision.failures) rules.inc({ path, rule, mode, result: "failed" });
+      for (const [index, { rule, mode }] of decision.findings.entries()) {
+        if (decision.findings[index - 1]?.rule !== rule) rules.inc({ path, rule, mode, result: "flagged" });
+      }
+    },
+  };
+}

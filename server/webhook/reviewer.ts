@@ -1,0 +1,83 @@
+import type { Deadline } from "../admission/deadline.ts";
+import { decide, verdictOf, type Decision } from "../admission/engine.ts";
+import { formatEvidence, nonceOf } from "../admission/evidence.ts";
+import { respond, withoutValues } from "../admission/response.ts";
+import type { AdmissionRequest, AdmissionResponse } from "../admission/review.ts";
+import type { AdmissionPath, RuleSet } from "../admission/rule-set.ts";
+import { selfTest } from "../admission/self-test.ts";
+import type { State } from "../admission/state.ts";
+import { messageOf } from "../support/errors.ts";
+import type { Logger } from "../support/log.ts";
+import { printable, truncate } from "../support/text.ts";
+import { HandOff } from "./hand-off.ts";
+import type { Metrics } from "./metrics.ts";
+import type { Settle } from "./settle.ts";
+
+export interface ReviewerOptions {
+  replica: string;
+  ruleSet: RuleSet;
+  state: State;
+  settle: Settle;
+  metrics: Metrics;
+  log: Logger;
+}
+
+/** Answers a request on a URL path, or throws a HandOff. */
+export type Reviewer = (path: string, request: AdmissionRequest, deadline: Deadline) => Promise<AdmissionResponse>;
+
+export function createReviewer({ replica, ruleSet, state, settle, metrics, log }: ReviewerOptions): Reviewer {
+  /** A cache miss is not absence: a refusal that a Domain could lift is decided again on settled state. */
+  async function reconsider(first: Decision, { rules }: AdmissionPath, request: AdmissionRequest, deadline: Deadline) {
+    const awaited = first.findings.filter(({ mode, awaitsDomain }) => awaitsDomain && mode !== "audit");
+    if (awaited.length === 0 || !request.namespace) return first;
+    try {
+      await settle(request.namespace, [...new Set(awaited.flatMap(({ awaitsDomain = [] }) => awaitsDomain))], deadline);
+    } catch (error) {
+      if (awaited.some(({ mode }) => mode === "enforce")) throw new HandOff("api-server", messageOf(error));
+    }
+    return decide(rules, { request, state, deadline });
+  }
+
+  async function evidence({ entry, rules }: AdmissionPath, nonce: string, deadline: Deadline): Promise<string[]> {
+    const problems = await selfTest(rules, deadline);
+    if (problems.length > 0) return problems.map(printable);
+    return [formatEvidence({ nonce, path: entry.path, replica, ruleSet: ruleSet.hash })];
+  }
+
+  function report(path: string, { uid, operation, namespace, name, userInfo }: AdmissionRequest, decision: Decision) {
+    const about = { path, uid, operation, namespace, object: name, user: userInfo?.username };
+    const verdict = verdictOf(decision);
+    if (decision.findings.length > 0) log.info({ ...about, violations: withoutValues(decision.findings) }, verdict);
+    for (const { rule, reason } of decision.failures) {
+      log.error({ ...about, rule, error: truncate(reason, 500) }, "could not decide");
+    }
+  }
+
+  return async (url, request, deadline) => {
+    const path = ruleSet.paths.get(url);
+    if (!path) return retired(url, request);
+
+    const startedAt = performance.now();
+    let decision = await decide(path.rules, { request, state, deadline });
+    if (decision.findings.length > 0) decision = await reconsider(decision, path, request, deadline);
+    const response = respond(request.uid, decision);
+
+    const nonce = nonceOf(request);
+    const isRoutineProbe = nonce !== undefined && decision.failures.length === 0;
+    if (!isRoutineProbe) {
+      metrics.reviewed(url, decision, performance.now() - startedAt);
+      if (decision.findings.length + decision.failures.length > 0) report(url, request, decision);
+    }
+    if (nonce !== undefined && verdictOf(decision) !== "undecided") {
+      // First, because the API server cuts warnings from the end.
+      response.warnings = [...(await evidence(path, nonce, deadline)), ...(response.warnings ?? [])];
+    }
+    return response;
+  };
+}
+
+/** During a rollout that removes a path, its entry stays until no ready replica has it. A 404 would fail the write. */
+function retired(path: string, { uid }: AdmissionRequest): AdmissionResponse {
+  const warning = `no rule checked this request: this replica has no path ${truncate(path, 150)}`;
+  return { uid, allowed: true, warnings: [printable(warning)] };
+}

@@ -1,0 +1,148 @@
+import { setMaxListeners } from "node:events";
+import type { AddressInfo } from "node:net";
+import type { RuleSet } from "../admission/rule-set.ts";
+import type { Config } from "../config/schema.ts";
+import { WatchCache, whole } from "../kube/cache.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { LEAF_SECRET, SYSTEM_NAMESPACE } from "../kube/names.ts";
+import { SECRETS } from "../kube/resources.ts";
+import { messageOf } from "../support/errors.ts";
+import { serveHealth } from "../support/health.ts";
+import type { Logger } from "../support/log.ts";
+import { backoff, pause, SECOND } from "../support/time.ts";
+import { readCertificate, type ServingCertificate } from "./certificate.ts";
+import { ClusterState } from "./cluster-state.ts";
+import { Drain, type DrainTimes } from "./drain.ts";
+import { createListener } from "./listener.ts";
+import { liveDomains } from "./live-domains.ts";
+import { Load, type LoadLimits } from "./load.ts";
+import { createMetrics } from "./metrics.ts";
+import { createReviewer } from "./reviewer.ts";
+import { addRoutes } from "./routes.ts";
+import { probeSelf } from "./self-probe.ts";
+import { settler } from "./settle.ts";
+
+export interface WebhookOptions {
+  client: KubeClient;
+  config: Config;
+  ruleSet: RuleSet;
+  log: Logger;
+  name: string;
+  host: string;
+  /** 0 picks a free port. */
+  port: number;
+  metricsPort: number;
+  drain: DrainTimes;
+  /** When given, only callers with a certificate from this CA may send reviews other than probes. */
+  clientCa?: string;
+  limits?: LoadLimits;
+}
+
+export interface Webhook {
+  port: number;
+  metricsPort: number;
+  /** Why the replica is not ready; empty when it is. */
+  obstacles(): string[];
+  /** Drains, then closes. */
+  stop(): Promise<void>;
+}
+
+/** Starts a replica. It resolves once it listens, and turns ready by itself. It only reads from the cluster. */
+export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
+  const { client, config, ruleSet, log, name: replica, host, clientCa } = options;
+  const { trustLimit } = config.domains;
+  const entries = [...ruleSet.paths.values()].map(({ entry }) => entry);
+  const running = new AbortController();
+  const { signal } = running;
+  setMaxListeners(0, signal);
+
+  let certificate: ServingCertificate | undefined;
+  let unproved: string | undefined = "the paths have not been probed yet";
+
+  const state = new ClusterState({ client, log, lookups: ruleSet.lookups, trustLimit });
+  const load = new Load(options.limits);
+  const drain = new Drain(options.drain);
+  const metrics = createMetrics({
+    cacheAge: () => state.age(),
+    certificateExpiry: () => certificate?.expiresAt ?? 0,
+    inFlight: () => load.requests,
+  });
+
+  function staleness(): string | undefined {
+    const age = state.age();
+    if (age <= trustLimit) return undefined;
+    return age === Infinity ? "the caches have not loaded" : "the caches are older than the trust limit";
+  }
+
+  function prerequisites(): string[] {
+    const hasCertificate = certificate !== undefined && certificate.expiresAt > Date.now();
+    return [!hasCertificate && `Secret ${LEAF_SECRET} holds no valid certificate`, staleness()].filter(isText);
+  }
+
+  const obstacles = () => [...prerequisites(), unproved, drain.started && "draining"].filter(isText);
+
+  const secure = clientCa !== undefined;
+  const app = createListener({ load, drain, metrics, log, askForClientCertificate: secure });
+  addRoutes(app, {
+    advertisement: { replica, ruleSet: ruleSet.hash, entries },
+    review: createReviewer({ replica, ruleSet, state, settle: settler(state, liveDomains(client)), metrics, log }),
+    load,
+    staleness,
+    requireClientCertificate: secure,
+  });
+
+  const fieldSelector = `metadata.name=${LEAF_SECRET}`;
+  const secrets = new WatchCache(client, SECRETS, { log, namespace: SYSTEM_NAMESPACE, fieldSelector, keep: whole });
+  secrets.onChange((_, secret) => {
+    try {
+      if (!secret) throw new Error("the Secret was deleted");
+      const next = readCertificate(secret, Date.now());
+      app.server.setSecureContext({ key: next.key, cert: next.cert, ca: clientCa });
+      certificate = next;
+      log.info({ expiresAt: new Date(next.expiresAt) }, "serving a new certificate");
+    } catch (error) {
+      log.warn({ secret: LEAF_SECRET, error: messageOf(error) }, "keeping the last good certificate, if any");
+    }
+  });
+
+  async function prove(origin: string): Promise<void> {
+    for (let failures = 0; !signal.aborted; await pause(backoff(failures, 50, 2 * SECOND), signal)) {
+      if (!certificate || prerequisites().length > 0) continue;
+      try {
+        await probeSelf(origin, certificate.ca, entries, signal);
+        unproved = undefined;
+        return log.info({ ruleSet: ruleSet.hash, paths: entries.length }, "ready");
+      } catch (error) {
+        failures++;
+        unproved = `a path failed its probe: ${messageOf(error)}`;
+        log.warn({ error: messageOf(error) }, "a path failed its probe");
+      }
+    }
+  }
+
+  await app.listen({ host, port: options.port });
+  const health = await serveHealth({ host, port: options.metricsPort, registry: metrics.registry, obstacles });
+  const address = app.server.address() as AddressInfo;
+  load.watch(signal);
+  const background = Promise.all([state.run(signal), secrets.run(signal), prove(ownOrigin(address))]);
+
+  return {
+    port: address.port,
+    metricsPort: (health.server.address() as AddressInfo).port,
+    obstacles,
+    async stop() {
+      log.info("draining");
+      await drain.run();
+      await app.close();
+      running.abort();
+      await Promise.all([background, health.close()]);
+    },
+  };
+}
+
+const isText = (value: string | false | undefined) => typeof value === "string";
+
+function ownOrigin({ address, family, port }: AddressInfo): string {
+  if (address === "0.0.0.0" || address === "::") return `https://127.0.0.1:${port}`;
+  return `https://${family === "IPv6" ? `[${address}]` : address}:${port}`;
+}

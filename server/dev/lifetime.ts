@@ -26,9 +26,7 @@ export class Lifetime {
     }
   }
 
-  onStop(cleanup: () => Promise<unknown>): void {
-    this.#cleanups.push(cleanup);
-  }
+  readonly onStop = (cleanup: () => Promise<unknown>): void => void this.#cleanups.push(cleanup);
 
   readonly stop = (): Promise<void> => (this.#stopped ??= this.#cleanUp());
 

@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { EnvHttpProxyAgent, fetch } from "undici";
 import { parse } from "yaml";
 import { z } from "zod";
+import { messageOf } from "../support/errors.ts";
 import { MINUTE } from "../support/time.ts";
 
 export const KUBERNETES_MINOR = "1.34";
@@ -75,8 +76,12 @@ async function download(url: string): Promise<Buffer> {
   const dispatcher = new EnvHttpProxyAgent();
   try {
     const response = await fetch(url, { dispatcher, signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT) });
-    if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
     return Buffer.from(await response.arrayBuffer());
+  } catch (error) {
+    // fetch says only "fetch failed", and keeps the reason in `cause`.
+    const reason = messageOf((error instanceof Error && error.cause) || error);
+    throw new Error(`cannot download ${url}: ${reason}`, { cause: error });
   } finally {
     await dispatcher.destroy();
   }

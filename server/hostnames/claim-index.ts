@@ -2,7 +2,7 @@ import type { Claim } from "./domain.ts";
 import { parentOf } from "./names.ts";
 
 /** Claims by name. A lookup costs one step for each label, however many claims there are. */
-export class ClaimIndex<C extends Claim = Claim> {
+export class ClaimIndex<C extends { name: string } = Claim> {
   readonly #claims = new Map<string, C>();
   /** For each name, the names one label down that are claimed or lead to a claim. */
   readonly #children = new Map<string, Set<string>>();

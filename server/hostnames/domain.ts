@@ -35,7 +35,14 @@ export interface DomainClaim {
   apiVersion?: string;
   kind?: string;
   metadata: StoredMetadata;
-  spec: { namespace: string; state: ClaimState; sharedWith?: string[]; delegateTo?: string[] };
+  spec: {
+    namespace: string;
+    state: ClaimState;
+    sharedWith?: string[];
+    delegateTo?: string[];
+    /** The Domain that the lists were copied from. */
+    source?: { name: string; uid?: string; generation?: number };
+  };
 }
 
 /** What decisions need of a DomainClaim. */

@@ -55,3 +55,11 @@ spec:
                   maxItems: 256
                   description: Copied from the Domain.
                   items: { type: string, maxLength: 63 }
+                source:
+                  type: object
+                  description: The Domain, in the holder's namespace, that the lists were copied from.
+                  required: [name]
+                  properties:
+                    name: { type: string, maxLength: 253, description: Its name. }
+                    uid: { type: string, maxLength: 64, description: Its uid. }
+                    generation: { type: integer, format: int64, description: Its generation at the time. }

@@ -1,0 +1,136 @@
+import { describe, expect, test } from "vitest";
+import { DOMAINS } from "../server/admission/resources.ts";
+import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../server/kube/names.ts";
+import { MUTATING_CONFIGURATIONS, PODS } from "../server/kube/resources.ts";
+import { pause } from "../server/support/time.ts";
+import { rotateCa, rotateLeaf, rotationStep } from "./support/certificates.ts";
+import { client, inSystem, kubectl, passGate } from "./support/cluster.ts";
+import { mutating, registeredPaths } from "./support/configurations.ts";
+import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
+import { apply } from "./support/overlay.ts";
+import { leader, lease, podNames, podsOf, rollout, settled, signal } from "./support/pods.ts";
+import { domain, TENANT } from "./support/tenant.ts";
+
+const MUTATING_PATH = "/mutate/domains.gatehouse.dev";
+
+/** Longer than the Lease's 15 s, so that the controllers lose it. */
+const CONTROLLER_OUTAGE = 17_000;
+
+describe("no write fails during", () => {
+  test("5 rolling restarts", (context) =>
+    expectNoFailedWrite(context, async () => {
+      for (let restart = 0; restart < 5; restart++) {
+        await inSystem("rollout", "restart", `deployment/${WEBHOOK}`);
+        await rollout("webhook");
+      }
+      await settled();
+    }));
+
+  test("a Config change that removes a path, whose entry has a second field manager", (context) =>
+    expectNoFailedWrite(context, async () => {
+      await addSelectorAsAksDoes();
+      await apply({ config: { rules: { "domain-defaults": { mode: "off" } } } });
+      await settled();
+      await expect.poll(registeredPaths).not.toContain(MUTATING_PATH);
+    }));
+
+  test("a Config change that adds a path", (context) =>
+    expectNoFailedWrite(context, async () => {
+      await apply();
+      await settled();
+      expect(await passGate()).toContain("mutate");
+      expect(await registeredPaths()).toContain(MUTATING_PATH);
+    }));
+
+  test("a drain of each node", (context) =>
+    expectNoFailedWrite(context, async () => {
+      const workers = await kubectl("get", "nodes", "--selector=!node-role.kubernetes.io/control-plane", "-o=name");
+      for (const node of workers.trim().split("\n")) {
+        await kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=3m");
+        await settled();
+        expect((await podsOf("webhook")).map(({ spec }) => `node/${spec?.nodeName}`)).not.toContain(node);
+        await kubectl("uncordon", node);
+      }
+    }));
+
+  test("scaling from 2 to 4 to 2", (context) =>
+    expectNoFailedWrite(context, async (tally) => {
+      await apply({ replicas: 4 });
+      await settled(4);
+      await moreWrites(tally, 500);
+      await apply();
+      await settled();
+    }));
+
+  test("3 leaf rotations", (context) =>
+    expectNoFailedWrite(context, async () => {
+      for (let rotation = 0; rotation < 3; rotation++) await rotateLeaf();
+    }));
+
+  test("a CA rotation", (context) => expectNoFailedWrite(context, () => rotateCa()));
+
+  test("a CA rotation whose leader is killed half-way", (context) =>
+    expectNoFailedWrite(context, () =>
+      rotateCa(async () => {
+        await signal(String(await leader()), "SIGKILL");
+        expect(await rotationStep()).toBeDefined();
+      }),
+    ));
+
+  test("every controller stopped", (context) =>
+    expectNoFailedWrite(context, async () => {
+      await onEachController((pod) => signal(pod, "SIGSTOP"));
+      const { renewTime } = await lease();
+      await expect.poll(() => Date.now() - Date.parse(renewTime)).toBeGreaterThan(CONTROLLER_OUTAGE);
+      await onEachController((pod) => signal(pod, "SIGCONT"));
+      await expectDomainToBeGranted("after-the-stop");
+    }));
+
+  test("every controller starved of CPU", (context) =>
+    expectNoFailedWrite(context, async () => {
+      await onEachController(starve);
+      await expectDomainToBeGranted("after-the-starving");
+    }));
+});
+
+/** AKS adds this to every entry. It must survive the controller, and must not keep the entry alive. */
+async function addSelectorAsAksDoes() {
+  const value = { key: "control-plane", operator: "DoesNotExist" };
+  const patch = [{ op: "add", path: "/webhooks/0/namespaceSelector/matchExpressions/-", value }];
+  const query = { fieldManager: "admissionsenforcer" };
+  const patched = await client.patch(MUTATING_CONFIGURATIONS, { name: CONFIGURATION }, "json", patch, { query });
+  await passGate();
+  expect(await mutating()).toEqual(patched);
+}
+
+async function onEachController(act: (pod: string) => Promise<unknown>) {
+  await Promise.all((await podNames("controller")).map(act));
+}
+
+/** Leaves the controller 1% of a core, which it has to share with a busy loop. */
+async function starve(pod: string) {
+  await limitCpu(pod, "10m");
+  const rival = inSystem(
+    "exec",
+    pod,
+    "--",
+    "node",
+    "-e",
+    `const end = ${Date.now() + CONTROLLER_OUTAGE}; while (Date.now() < end);`,
+  );
+  await Promise.all([rival, pause(CONTROLLER_OUTAGE).then(() => limitCpu(pod, "1"))]);
+}
+
+async function limitCpu(name: string, cpu: string) {
+  const ref = { namespace: SYSTEM_NAMESPACE, name };
+  const containers = [{ name: "controller", resources: { requests: { cpu: "10m" }, limits: { cpu } } }];
+  await client.patch(PODS, ref, "strategic", { spec: { containers } }, { subresource: "resize" });
+  await expect
+    .poll(async () => (await client.get(PODS, ref))?.status?.containerStatuses?.[0]?.resources?.limits?.cpu)
+    .toBe(cpu);
+}
+
+async function expectDomainToBeGranted(name: string) {
+  await client.create(DOMAINS, domain(name, `${name}.example.com`));
+  await kubectl("-n", TENANT, "wait", `domains.gatehouse.dev/${name}`, "--for=condition=Ready", "--timeout=2m");
+}

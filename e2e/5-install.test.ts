@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { PROBE_NAMESPACE, SYSTEM_NAMESPACE } from "../server/kube/names.ts";
+import { NAMESPACES } from "../server/kube/resources.ts";
+import { client, inSystem, kubectl } from "./support/cluster.ts";
+import { mutating, registeredPaths, validating } from "./support/configurations.ts";
+import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
+import { apply, uninstall } from "./support/overlay.ts";
+import { settled } from "./support/pods.ts";
+import { EITHER_VERDICT } from "./support/writes.ts";
+
+const PRODUCTION = { base: "overlays/production" };
+
+test("`kubectl delete -k`, which leaves nothing behind", async (context) => {
+  await expectNoFailedWrite(
+    context,
+    async (tally) => {
+      await moreWrites(tally, 200);
+      await uninstall();
+    },
+    EITHER_VERDICT,
+  );
+  expect(await mutating()).toBeUndefined();
+  expect(await validating()).toBeUndefined();
+  for (const name of [SYSTEM_NAMESPACE, PROBE_NAMESPACE])
+    expect(await client.get(NAMESPACES, { name })).toBeUndefined();
+  expect(await kubectl("get", "crds,clusterroles,clusterrolebindings,priorityclasses", "-o=name")).not.toContain(
+    "gatehouse",
+  );
+});
+
+test("a first install of the production overlay, until its gate Job completes", (context) =>
+  expectNoFailedWrite(
+    context,
+    async (tally) => {
+      await apply(PRODUCTION);
+      await inSystem("wait", "job", "--all", "--for=condition=Complete", "--timeout=3m");
+      expect(await registeredPaths()).toContain("/validate/ingresses.networking.k8s.io");
+      await settled(3);
+      await moreWrites(tally, 200);
+    },
+    EITHER_VERDICT,
+  ));
+
+test("applying the overlay again changes nothing", async () => {
+  const kinds = "deployments,jobs,poddisruptionbudgets,mutatingwebhookconfigurations,validatingwebhookconfigurations";
+  const generations = () => inSystem("get", kinds, "-o=custom-columns=:metadata.uid,:metadata.generation");
+  const before = await generations();
+  const report = await apply(PRODUCTION);
+  expect(report.split("\n").filter((line) => line && !line.endsWith(" unchanged"))).toEqual([]);
+  expect(await generations()).toBe(before);
+});

@@ -1,0 +1,58 @@
+import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
+import { parse, stringify } from "yaml";
+import type { ConfigInput } from "../../server/config/schema.ts";
+import { SYSTEM_NAMESPACE, WEBHOOK } from "../../server/kube/names.ts";
+import { kubectl, ROOT } from "./cluster.ts";
+
+/** What a user would write on top of one of our overlays. */
+export interface Variant {
+  /** A folder of this repository. */
+  base?: string;
+  /** Sections that replace those in the base's Config. */
+  config?: ConfigInput;
+  /** JSON Patch operations on the webhook's Deployment. */
+  webhookPatch?: object[];
+  replicas?: number;
+}
+
+export const CONTAINER = "/spec/template/spec/containers/0";
+
+const NO_DRAIN = ["--drain-quiet=0s", "--drain-ceiling=0s"].map((value) => ({
+  op: "add",
+  path: `${CONTAINER}/args/-`,
+  value,
+}));
+
+export const apply = (variant: Variant = {}) => kubectlOn(variant, "apply");
+
+export const uninstall = (variant: Variant = {}) => kubectlOn(variant, "delete", "--timeout=3m");
+
+async function kubectlOn(variant: Variant, ...command: string[]): Promise<string> {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "gatehouse-overlay-")));
+  try {
+    writeOverlay(dir, variant);
+    return await kubectl(...command, "-k", dir);
+  } finally {
+    rmSync(dir, { recursive: true });
+  }
+}
+
+function writeOverlay(dir: string, { base = "overlays/e2e", config, webhookPatch = [], replicas }: Variant) {
+  const [, newName, newTag] = /^(.+):(.+)$/.exec(process.env.E2E_IMAGE || "gatehouse:e2e") ?? [];
+  const operations = [...webhookPatch, ...(process.env.E2E_NO_DRAIN ? NO_DRAIN : [])];
+  const patch = { target: { kind: "Deployment", name: WEBHOOK }, patch: JSON.stringify(operations) };
+  const configMap = { name: "gatehouse", namespace: SYSTEM_NAMESPACE, behavior: "merge", files: ["config.yaml"] };
+  const kustomization = {
+    sortOptions: { order: "fifo" },
+    resources: [relative(dir, join(ROOT, base))],
+    images: [{ name: "gatehouse", newName, newTag }],
+    replicas: replicas ? [{ name: WEBHOOK, count: replicas }] : [],
+    patches: operations.length > 0 ? [patch] : [],
+    configMapGenerator: config ? [configMap] : [],
+  };
+  const baseConfig = parse(readFileSync(join(ROOT, base, "config.yaml"), "utf8"));
+  writeFileSync(join(dir, "kustomization.yaml"), stringify(kustomization));
+  writeFileSync(join(dir, "config.yaml"), stringify({ ...baseConfig, ...config }));
+}

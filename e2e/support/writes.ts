@@ -1,0 +1,78 @@
+import type { RawObject, Resource } from "../../server/admission/object.ts";
+import { DOMAINS, HTTP_ROUTES, INGRESSES } from "../../server/admission/resources.ts";
+import { pathOf, type Reply } from "../../server/kube/client.ts";
+import { fieldsOf } from "../../server/support/json.ts";
+import { client } from "./cluster.ts";
+import { domain, FOREIGN, ingress, OWNED, route, TENANT } from "./tenant.ts";
+
+export type Verdict = "admitted" | "refused" | "failed";
+
+export interface Write {
+  name: string;
+  /** `label` has never been used before, so every write brings a new hostname, which no matchCondition skips. */
+  send: (label: string, writer: string) => Promise<Reply>;
+  expected: Verdict[];
+}
+
+export function dryRun(resource: Resource, body: RawObject): Promise<Reply> {
+  const path = pathOf(resource, { namespace: body.metadata?.namespace });
+  return client.send({ method: "POST", path, query: { dryRun: "All" }, body });
+}
+
+function store(resource: Resource, body: RawObject): Promise<Reply> {
+  const headers = { "content-type": "application/apply-patch+yaml" };
+  return client.send({
+    method: "PATCH",
+    path: pathOf(resource, body.metadata),
+    query: { fieldManager: TENANT },
+    headers,
+    body,
+  });
+}
+
+/** "Could not decide" is a failure, even though it reaches the client as a denial. */
+export function verdictOf({ status, body }: Reply): Verdict {
+  if (status < 300) return "admitted";
+  const denied = /admission webhook "[^"]*gatehouse[^"]*" denied/.test(String(fieldsOf(body).message));
+  return denied && [403, 422].includes(status) ? "refused" : "failed";
+}
+
+const ROUTING: Write[] = [
+  {
+    name: "an HTTPRoute for an owned name",
+    send: (label) => dryRun(HTTP_ROUTES, route(label, `${label}.${OWNED}`)),
+    expected: ["admitted"],
+  },
+  {
+    name: "an HTTPRoute for another's name",
+    send: (label) => dryRun(HTTP_ROUTES, route(label, `${label}.${FOREIGN}`)),
+    expected: ["refused"],
+  },
+  {
+    name: "an Ingress for an owned name",
+    send: (label) => dryRun(INGRESSES, ingress(label, `${label}.${OWNED}`)),
+    expected: ["admitted"],
+  },
+  {
+    name: "an Ingress for another's name",
+    send: (label) => dryRun(INGRESSES, ingress(label, `${label}.${FOREIGN}`)),
+    expected: ["refused"],
+  },
+  {
+    name: "a stored Ingress moved to a new name",
+    send: (label, writer) => store(INGRESSES, ingress(writer, `${label}.${OWNED}`)),
+    expected: ["admitted"],
+  },
+];
+
+export const EVERY_WRITE: Write[] = [
+  ...ROUTING,
+  {
+    name: "a Domain, which passes both phases",
+    send: (label) => dryRun(DOMAINS, domain(label, `${label}.${OWNED}`)),
+    expected: ["admitted"],
+  },
+];
+
+/** While Gatehouse comes or goes there are no Domains and either verdict is right, but a failed call never is. */
+export const EITHER_VERDICT: Write[] = ROUTING.map((write) => ({ ...write, expected: ["admitted", "refused"] }));

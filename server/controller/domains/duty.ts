@@ -1,0 +1,48 @@
+import { Counter, Gauge } from "prom-client";
+import { messageOf } from "../../support/errors.ts";
+import type { ControllerContext, Duty } from "../duty.ts";
+import { Reconciler } from "./reconciler.ts";
+import { defaultTimings, type Timings } from "./timings.ts";
+import { txtResolver, type Answer, type TxtRecord } from "./txt.ts";
+
+/** Grants Domains, keeps their claims and status current, and releases the claims of those that are gone. */
+export function domainsDuty(context: ControllerContext, overrides: Partial<Timings> = {}): Duty {
+  const { config, log, registry } = context;
+  const timings = { ...defaultTimings(config), ...overrides };
+  const resolveTxt = txtResolver(config.domains);
+  let reconciler: Reconciler | undefined;
+
+  new Gauge({
+    name: "gatehouse_domain_queue_depth",
+    help: "Names that wait for a decision, and DNS lookups that wait for a place.",
+    labelNames: ["queue"],
+    registers: [registry],
+    collect() {
+      for (const queue of ["decisions", "lookups"] as const) this.set({ queue }, reconciler?.depths[queue] ?? 0);
+    },
+  });
+  const lookups = new Counter({
+    name: "gatehouse_domain_lookups_total",
+    help: "Lookups of TXT records, by whether the proof was found, was missing, or DNS failed.",
+    labelNames: ["result"],
+    registers: [registry],
+  });
+
+  async function lookUp({ name, value }: TxtRecord, signal: AbortSignal): Promise<Answer> {
+    const result = await resolveTxt(name, signal).then(
+      (values): Answer => (values.includes(value) ? "found" : "missing"),
+      (error: unknown): Answer => {
+        if (!signal.aborted) log.warn({ record: name, error: messageOf(error) }, "DNS lookup failed");
+        return "failed";
+      },
+    );
+    lookups.inc({ result });
+    return result;
+  }
+
+  return async (signal) => {
+    reconciler = new Reconciler(context, timings, (record) => lookUp(record, signal));
+    await reconciler.run(signal);
+    reconciler = undefined;
+  };
+}

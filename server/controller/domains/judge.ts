@@ -1,0 +1,90 @@
+import { nameProblem } from "../../hostnames/claimable.ts";
+import { conflicts, type Conflict } from "../../hostnames/conflict.ts";
+import { hostTakenBy } from "../../hostnames/in-use.ts";
+import { lineage, parentOf } from "../../hostnames/names.ts";
+import { conditionOf, isReady, type DomainRecord } from "./records.ts";
+import type { Situation } from "./situation.ts";
+import * as verdicts from "./verdicts.ts";
+
+export interface Obstacle {
+  /** What to tell the tenant. There is nothing to tell while the obstacle is about to go. */
+  verdict?: verdicts.Verdict;
+  /** The names below must wait to see what becomes of it. */
+  passing?: boolean;
+  /** The name of the claim or host that is in the way. */
+  at?: string;
+  /** A shorter name that is decided first. */
+  after?: string;
+  /** A pending claim stays while it waits. Of two that wait for each other, only the shorter name does. */
+  keepsClaim?: boolean;
+}
+
+/** What keeps a Domain from being granted now, if anything. */
+export function obstacleTo(domain: DomainRecord, situation: Situation): Obstacle | undefined {
+  const problem = nameProblem(domain.name);
+  if (problem) return { verdict: verdicts.invalidName(problem) };
+
+  // It passed every check once. Only its claim is missing, and neither DNS nor a stray route may cost it the name.
+  if (isReady(domain)) return otherClaims(domain, situation);
+
+  return (
+    shorterNames(domain, situation) ??
+    otherClaims(domain, situation) ??
+    earlierHolders(domain, situation) ??
+    hostsInUse(domain, situation) ??
+    missingProof(domain, situation)
+  );
+}
+
+function shorterNames({ name, namespace }: DomainRecord, situation: Situation): Obstacle | undefined {
+  const { claims } = situation;
+  const rival = claims
+    .covering(parentOf(name))
+    .find((claim) => claim.state === "Pending" && claim.namespace !== namespace);
+  if (rival) return { passing: true, at: rival.name };
+  if (claims.get(name)) return undefined;
+  const after = lineage(parentOf(name)).find((above) => situation.isUndecided(above));
+  return after === undefined ? undefined : { passing: true, after };
+}
+
+function otherClaims(domain: DomainRecord, situation: Situation): Obstacle | undefined {
+  let pending: Conflict | undefined;
+  for (const conflict of conflicts(situation.claims, domain, situation.platformNamespaces)) {
+    if (heldTogether(domain, conflict, situation)) continue;
+    if (conflict.claim.state !== "Pending")
+      return { verdict: verdicts.inConflict(domain, conflict), at: conflict.claim.name };
+    pending ??= conflict;
+  }
+  return pending && { passing: true, at: pending.claim.name, keepsClaim: pending.relation === "above" };
+}
+
+/** Nested names can both be held in ways that could not be granted afresh, as when a delegation was since removed. */
+function heldTogether(domain: DomainRecord, { relation, claim }: Conflict, { domains }: Situation): boolean {
+  if (relation === "same" || !isReady(domain)) return false;
+  return domains.named(claim.name).some((other) => other.namespace === claim.namespace && isReady(other));
+}
+
+function earlierHolders({ name }: DomainRecord, { dispossessed }: Situation): Obstacle | undefined {
+  const [below] = dispossessed.below(name);
+  return below && { passing: true, at: below.name };
+}
+
+function hostsInUse(domain: DomainRecord, situation: Situation): Obstacle | undefined {
+  const use = hostTakenBy(domain, situation);
+  return use && { verdict: verdicts.hostInUse(domain.name), at: use.name };
+}
+
+function missingProof(domain: DomainRecord, situation: Situation): Obstacle | undefined {
+  const proof = situation.proofOf(domain);
+  if (!proof || proof.answer === "found") return undefined;
+  if (proof.answer) return { verdict: verdicts.unproven(proof.record, proof.answer) };
+
+  // An earlier leader's answer stands until this one has its own.
+  const said = conditionOf(domain, "Ready");
+  if (said && verdicts.isFailedProof(said)) return { verdict: said };
+  return {
+    passing: true,
+    keepsClaim: true,
+    verdict: proof.slow ? verdicts.unproven(proof.record, undefined) : undefined,
+  };
+}

@@ -1,0 +1,112 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import type { ConfigInput } from "../config/schema.ts";
+import { waitForAdmission, type Report } from "../gate/gate.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { CONTROLLER, WEBHOOK } from "../kube/names.ts";
+import { messageOf } from "../support/errors.ts";
+import { aborted } from "../support/time.ts";
+import { coalesced } from "./coalesced.ts";
+import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from "./control-plane.ts";
+import { Deployment } from "./deployment.ts";
+import { startForwarder } from "./forwarder.ts";
+import type { GatewayCrds } from "./gateway-crds.ts";
+import { installBase } from "./install.ts";
+import { Lifetime } from "./lifetime.ts";
+import { LOOPBACK } from "./ports.ts";
+import { controllerProcess, replicaProcess, type ReplicaProcess } from "./processes.ts";
+import { publishService } from "./service.ts";
+import type { Supervisor } from "./supervisor.ts";
+import { START_TIMEOUT } from "./wait.ts";
+
+export interface SystemOptions extends ControlPlaneOptions {
+  /** Two unless given. */
+  replicas?: number;
+  /** Two unless given. */
+  controllers?: number;
+  /** The path of a Config file, or its content. */
+  config?: string | ConfigInput;
+  gatewayCrds?: GatewayCrds;
+  /** Hears of each step of the start, and later of each child that dies. */
+  progress?: (message: string) => void;
+}
+
+export interface System extends ControlPlane {
+  replicas: Deployment<ReplicaProcess>;
+  controllers: Deployment<Supervisor>;
+  /** What the gate found at the start. */
+  report: Report;
+  /** Replaces every process, which then reads the Config afresh, and runs the gate again. */
+  rollOut: () => Promise<Report>;
+}
+
+/** Starts a control plane, the replicas and the controllers, and resolves once the gate has passed. */
+export function startSystem(options: SystemOptions = {}): Promise<System> {
+  const { replicas: replicaCount = 2, controllers: controllerCount = 2, progress = () => {} } = options;
+  return Lifetime.start(options.signal, async ({ signal, onStop, stop }) => {
+    progress("Starting etcd and kube-apiserver");
+    const plane = await startControlPlane({ dir: options.dir, signal });
+    const { client, dir } = plane;
+    onStop(plane.stop);
+
+    progress("Installing namespaces, CRDs, RBAC and empty webhook configurations");
+    await installBase(client, options);
+
+    progress(`Starting replicas (${replicaCount}) and controllers (${controllerCount})`);
+    const shared = { dir, signal, configFile: await configFileOf(options.config, dir) };
+    const asWebhook = { ...shared, account: await plane.serviceAccount(WEBHOOK) };
+    const asController = { ...shared, account: await plane.serviceAccount(CONTROLLER) };
+    const replicas = new Deployment((serial) => replicaProcess(`webhook-${serial}`, asWebhook));
+    const controllers = new Deployment((serial) => controllerProcess(`controller-${serial}`, asController));
+    for (const deployment of [replicas, controllers]) {
+      onStop(() => deployment.stop());
+      deployment.on("crash", ({ program }, how) =>
+        progress(`${program.name} ended with ${how} and is being restarted; see ${program.log}`),
+      );
+    }
+    await expose(client, replicas, signal, progress);
+    const started = Promise.all([controllers.add(controllerCount), replicas.add(replicaCount)]);
+    await Promise.race([started, plane.failed, aborted(signal)]);
+
+    progress("Waiting for the gate");
+    const gate = () => waitForAdmission({ client, signal, timeout: START_TIMEOUT });
+    const report = await Promise.race([gate(), plane.failed]);
+
+    async function rollOut() {
+      await replicas.roll();
+      await controllers.roll();
+      return gate();
+    }
+    return { ...plane, replicas, controllers, report, rollOut, stop };
+  });
+}
+
+/** Keeps the forwarder and the Service in step with the replicas' readiness. */
+async function expose(
+  client: KubeClient,
+  replicas: Deployment<ReplicaProcess>,
+  signal: AbortSignal,
+  progress: (message: string) => void,
+) {
+  const readyPorts = () => replicas.members.filter(({ ready }) => ready).map(({ port }) => port);
+  const forwarderPort = await startForwarder(readyPorts, signal);
+  const publish = coalesced(() => publishService(client, forwarderPort, replicas.members.map(endpointOf)));
+  replicas.on("change", () => {
+    publish().catch((error: unknown) => {
+      if (!signal.aborted) progress(`Could not list the replicas on the Service: ${messageOf(error)}`);
+    });
+  });
+  await publish();
+}
+
+function endpointOf({ program, port, ready, terminating }: ReplicaProcess) {
+  return { name: program.name, host: LOOPBACK, port, ready, terminating };
+}
+
+async function configFileOf(config: SystemOptions["config"], dir: string): Promise<string | undefined> {
+  if (typeof config !== "object") return config;
+  const file = join(dir, "state", "config.yaml");
+  await writeFile(file, stringify(config));
+  return file;
+}

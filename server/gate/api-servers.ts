@@ -1,0 +1,67 @@
+import { isIPv6 } from "node:net";
+import { KubeClient } from "../kube/client.ts";
+import type { Credentials } from "../kube/credentials.ts";
+import { ENDPOINT_SLICES } from "../kube/resources.ts";
+import { messageOf } from "../support/errors.ts";
+import { SECOND, withDeadline } from "../support/time.ts";
+import { step, type ApiServer, type RoundContext } from "./context.ts";
+
+/** Enough for a handshake across the world. From outside a managed cluster, every address takes all of it. */
+const GREETING_TIMEOUT = 1.5 * SECOND;
+
+export interface ApiServers {
+  reached: ApiServer[];
+  notes: string[];
+  close: () => Promise<unknown>;
+}
+
+/** Each API server learns of a configuration by itself, so a dry run proves only the one that answered it. */
+export async function findApiServers(context: Omit<RoundContext, "apiServers">): Promise<ApiServers> {
+  const { client, signal } = context;
+  const notes: string[] = [];
+  const addresses = await step(context, (until) => addressesOf(client, until)).catch((error: unknown) => {
+    notes.push(`could not tell whether there are several API servers: ${messageOf(error)}`);
+    return [];
+  });
+
+  const others = (addresses.length > 1 ? addresses : []).map((address) => ({
+    name: `API server ${address}`,
+    client: new KubeClient(redirect(client.credentials, address)),
+  }));
+  const greeted = await Promise.all(
+    others.map(async (server) => {
+      try {
+        await withDeadline(GREETING_TIMEOUT, signal, (until) =>
+          server.client.call({ path: "/version", signal: until }),
+        );
+        return [server];
+      } catch (error) {
+        notes.push(`${server.name} was not probed: ${messageOf(error)}`);
+        return [];
+      }
+    }),
+  );
+  return {
+    reached: [{ name: "API server", client }, ...greeted.flat()],
+    notes: notes.toSorted(),
+    close: () => Promise.all(others.map((server) => server.client.close())),
+  };
+}
+
+async function addressesOf(client: KubeClient, signal: AbortSignal): Promise<string[]> {
+  const slice = await client.get(ENDPOINT_SLICES, { namespace: "default", name: "kubernetes" }, { signal });
+  const port = slice?.ports?.[0]?.port ?? 443;
+  const hosts = (slice?.endpoints ?? []).flatMap(({ addresses }) => addresses.slice(0, 1));
+  return hosts.map((host) => `${isIPv6(host) ? `[${host}]` : host}:${port}`);
+}
+
+/** The same identity at another address. It is verified whatever the kubeconfig says, since it gets the token. */
+function redirect(credentials: Credentials, address: string): Credentials {
+  return {
+    server: `https://${address}`,
+    async identity() {
+      const { headers, tls } = await credentials.identity();
+      return { headers, tls: { ...tls, servername: "kubernetes.default.svc", rejectUnauthorized: true } };
+    },
+  };
+}

@@ -1,0 +1,67 @@
+import type { Phase } from "../admission/entry.ts";
+import type { Diagnosis } from "./diagnosis.ts";
+
+export type Outcome =
+  | { result: "proved" | "reachable" | "not probed"; reason: string }
+  | ({ result: "failed" } & Diagnosis);
+
+/** What one replica, or one API server, showed of one entry. */
+export type Cell = { target: string; via: "direct" | "api-server" } & Outcome;
+
+export interface Row {
+  configuration: string;
+  name: string;
+  phase: Phase;
+  path: string;
+  cells: Cell[];
+}
+
+/** A failure that belongs to no one cell, such as an unfinished rollout. */
+export type Problem = Diagnosis & { target: string };
+
+/** The entries that share a Service or a URL. */
+export interface Table {
+  backend: string;
+  rows: Row[];
+}
+
+export interface Findings {
+  tables: Table[];
+  problems: Problem[];
+  /** What the gate could not look at, where that is no failure. */
+  notes: string[];
+}
+
+/** The last round's findings. */
+export interface Report extends Findings {
+  passed: boolean;
+  /** How many rounds in a row have found no failure. */
+  cleanRounds: number;
+  elapsedMs: number;
+}
+
+export const proved = (reason: string): Outcome => ({ result: "proved", reason });
+export const reachable = (reason: string): Outcome => ({ result: "reachable", reason });
+export const notProbed = (reason: string): Outcome => ({ result: "not probed", reason });
+export const failed = (diagnosis: Diagnosis): Outcome => ({ result: "failed", ...diagnosis });
+
+export function merge(parts: Partial<Findings>[]): Findings {
+  return {
+    tables: parts.flatMap(({ tables = [] }) => tables),
+    problems: parts.flatMap(({ problems = [] }) => problems),
+    notes: parts.flatMap(({ notes = [] }) => notes),
+  };
+}
+
+export const rowsOf = ({ tables }: Findings): Row[] => tables.flatMap(({ rows }) => rows);
+
+export type Failure = Problem & { entry?: string };
+
+/** Every failure, the likeliest root causes first: problems, then replicas, then what the API servers saw. */
+export function failuresOf(findings: Findings): Failure[] {
+  const inCells = (via: Cell["via"]) =>
+    rowsOf(findings).flatMap(({ name, cells }) =>
+      cells.flatMap((cell) => (cell.result === "failed" && cell.via === via ? [{ ...cell, entry: name }] : [])),
+    );
+  return [...findings.problems, ...inCells("direct"), ...inCells("api-server")];
+}

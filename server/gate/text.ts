@@ -1,0 +1,101 @@
+import { printable, truncate } from "../support/text.ts";
+import { groupBy } from "./collections.ts";
+import {
+  failuresOf,
+  rowsOf,
+  type Cell,
+  type Failure,
+  type Findings,
+  type Report,
+  type Row,
+  type Table,
+} from "./report.ts";
+
+/** A webhook chooses its own words, and how many. */
+const LONGEST_MESSAGE = 600;
+
+/** The tables, why any cell is not proved, each failure with its next step, and the verdict. */
+export function formatReport(report: Report): string {
+  const verdict = `${report.passed ? "PASSED" : "FAILED"} after ${seconds(report)}: ${tally(report)}`;
+  return render([...report.tables.map(tableLines), caveatLines(report), failureLines(report), [verdict]]);
+}
+
+/** The same while the gate is still waiting. */
+export function formatLive(report: Report): string {
+  return render([...report.tables.map(tableLines), [`${seconds(report)}: ${formatStatus(report)}`]]);
+}
+
+/** What the gate is waiting for, in one line. */
+export function formatStatus(report: Report): string {
+  const [first, ...rest] = [...groupFailures(report)];
+  if (!first) return `no failure in ${report.cleanRounds === 1 ? "1 round" : `${report.cleanRounds} rounds`}`;
+  return printable(`waiting: ${headline(first[0])}${rest.length > 0 ? ` (and ${rest.length} more)` : ""}`);
+}
+
+export const seconds = ({ elapsedMs }: Report): string => `${(elapsedMs / 1000).toFixed(1)} s`;
+
+function render(paragraphs: string[][]): string {
+  const filled = paragraphs.filter((lines) => lines.length > 0);
+  return filled.map((lines) => `${lines.map(printable).join("\n")}\n`).join("\n");
+}
+
+function tableLines({ backend, rows }: Table): string[] {
+  const sharePaths = new Set(rows.map(({ path }) => path)).size < rows.length;
+  const label = ({ name, path }: Row) => (sharePaths || path === "/" ? `${name} ${path}` : path);
+  const word = (cell: Cell) => (cell.result === "failed" ? `FAILED ${cell.cause}` : cell.result);
+  const header = [backend, ...(rows[0]?.cells ?? []).map(({ target }) => target)];
+  const grid = [header, ...rows.map((row) => [label(row), ...row.cells.map(word)])];
+  const widths = header.map((_, column) => Math.max(...grid.map((line) => line[column]?.length ?? 0)));
+  return grid.map((line) =>
+    line
+      .map((text, column) => text.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+function caveatLines(findings: Findings): string[] {
+  const caveats = rowsOf(findings).flatMap(({ name, cells }) =>
+    cells.flatMap((cell) => (cell.result === "reachable" || cell.result === "not probed" ? [{ name, ...cell }] : [])),
+  );
+  const lines = [...groupBy(caveats, ({ result, reason }) => `${result}: ${truncate(reason, LONGEST_MESSAGE)}`)].map(
+    ([why, cells]) => `${why} (${listed(cells.map(({ name }) => name))})`,
+  );
+  return [...lines, ...findings.notes.map((note) => `note: ${note}`)];
+}
+
+function failureLines(findings: Findings): string[] {
+  return groupFailures(findings).flatMap((group) => {
+    const entries = group.flatMap(({ entry }) => entry ?? []);
+    return [
+      headline(group[0]),
+      ...(entries.length > 0 ? [`  entries: ${listed(entries)}`] : []),
+      `  next: ${group[0].remedy}`,
+    ];
+  });
+}
+
+/** One frozen replica fails every row, and is worth saying once. */
+function groupFailures(findings: Findings): [Failure, ...Failure[]][] {
+  const keyOf = ({ target, cause, entry, message }: Failure) => `${target} ${cause} ${entry ? "" : message}`;
+  return [...groupBy(failuresOf(findings), keyOf).values()];
+}
+
+function headline({ target, cause, message }: Failure): string {
+  return `${target}: ${cause}: ${truncate(message, LONGEST_MESSAGE)}`;
+}
+
+function listed(names: string[]): string {
+  const distinct = [...new Set(names)];
+  return distinct.length > 4
+    ? `${distinct.slice(0, 3).join(", ")} and ${distinct.length - 3} more`
+    : distinct.join(", ");
+}
+
+function tally(findings: Findings): string {
+  const results = [
+    ...rowsOf(findings).flatMap(({ cells }) => cells.map(({ result }) => result)),
+    ...findings.problems.map(() => "failed"),
+  ];
+  return [...groupBy(results, (result) => result)].map(([result, { length }]) => `${length} ${result}`).join(", ");
+}

@@ -3,6 +3,7 @@ import { Gauge } from "prom-client";
 import { Election, type Timings } from "../kube/election.ts";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../kube/names.ts";
 import { certificatesDuty } from "./certificates/duty.ts";
+import { domainsDuty } from "./domains/duty.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { supervise } from "./supervise.ts";
@@ -10,6 +11,7 @@ import { supervise } from "./supervise.ts";
 const DUTIES: Record<string, (context: ControllerContext) => Duty> = {
   certificates: certificatesDuty,
   registration: registrationDuty,
+  domains: domainsDuty,
 };
 
 /** Campaigns for the Lease and performs every duty while it leads, until the signal aborts. */

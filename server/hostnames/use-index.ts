@@ -12,7 +12,7 @@ interface UsesOfName {
   counted: Map<string, { use: Use; count: number }>;
 }
 
-const keyOf = ({ namespace, wildcard = "" }: Use) => `${namespace}/${wildcard}`;
+const keyOf = ({ namespace, wildcard }: Use) => `${namespace}/${wildcard ?? ""}`;
 
 /** Which namespaces use which hostnames. */
 export class UseIndex {

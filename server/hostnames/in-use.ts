@@ -1,5 +1,5 @@
 import type { ClaimIndex } from "./claim-index.ts";
-import { conflicts, delegatesTo } from "./conflict.ts";
+import { delegatesTo } from "./conflict.ts";
 import type { Claim } from "./domain.ts";
 import { lineage, parentOf } from "./names.ts";
 import { mayUse } from "./ownership.ts";
@@ -31,14 +31,14 @@ export function hostTakenBy(request: Request, landscape: Landscape): Use | undef
 }
 
 /** A hostname that would be left open to others if the claim were deleted. */
-export function hostRelyingOn(claim: Claim, landscape: Landscape): Use | undefined {
-  const { claims, uses, platformNamespaces } = landscape;
+export function hostRelyingOn(claim: Claim, { claims, uses, platformNamespaces }: Landscape): Use | undefined {
   const above = claims.covering(parentOf(claim.name)).find(({ state }) => state !== "Pending");
 
   for (const use of uses.within(claim.name)) {
     if (use.namespace !== claim.namespace && platformNamespaces.includes(use.namespace)) continue;
-    if (isHeldBelow(claim.name, use, claims) || (above && mayUse(above, use.namespace))) continue;
-    if (!hasHeir(claim.name, use, landscape)) return use;
+    // Only a granted claim above counts. Two nested claims that were both going would each leave it to the other.
+    if (above?.state === "Granted" && mayUse(above, use.namespace)) continue;
+    if (!isHeldBelow(claim.name, use, claims)) return use;
   }
   return undefined;
 }
@@ -59,15 +59,4 @@ function isAskedForBelow(request: Request, use: Use, { domains }: Landscape): bo
     below.some(({ namespace }) => namespace === request.namespace || delegatesTo(request, namespace)) &&
     below.some((domain) => mayUse(domain, use.namespace))
   );
-}
-
-/** Whether a Domain waits only for this claim to go, and will cover the use. It lets a name move with no downtime. */
-function hasHeir(name: string, use: Use, { claims, domains, platformNamespaces }: Landscape): boolean {
-  return domains.named(name).some((heir) => {
-    if (!mayUse(heir, use.namespace)) return false;
-    for (const { relation } of conflicts(claims, { name, namespace: heir.namespace }, platformNamespaces)) {
-      if (relation !== "same") return false;
-    }
-    return true;
-  });
 }

@@ -6,6 +6,7 @@ import { ClaimIndex } from "../../hostnames/claim-index.ts";
 import type { Domain, DomainClaim } from "../../hostnames/domain.ts";
 import { UseIndex, type Use } from "../../hostnames/use-index.ts";
 import { WatchCache } from "../../kube/cache.ts";
+import type { Ref } from "../../kube/client.ts";
 import { listOf } from "../../support/json.ts";
 import type { ControllerContext } from "../duty.ts";
 import { claimRecord, domainRecord, isReady, isSameSpec, type ClaimRecord, type DomainRecord } from "./records.ts";
@@ -50,8 +51,8 @@ export class Cluster {
     for (const cache of this.#carrierCaches) cache.onChange((_, now, before) => this.#onCarrier(now, before));
   }
 
-  domain(namespace: string, name: string): DomainRecord | undefined {
-    return this.#domainCache.get(keyOf({ namespace, name }));
+  domain(ref: Ref): DomainRecord | undefined {
+    return this.#domainCache.get(keyOf(ref));
   }
 
   /** `uses` holds every hostname that was stored before this moment, on the monotonic clock. */
@@ -108,6 +109,11 @@ function usesReader(config: Config): (object: RawObject) => Use[] {
   const annotations = listOf(config.rules["hostname-ownership"]?.["annotations"]).map(String);
   return (object) => {
     const namespace = object.metadata?.namespace ?? "";
-    return hostsOf(object, annotations).map(({ name, wildcard }) => ({ name, wildcard, namespace }));
+    try {
+      return hostsOf(object, annotations).map(({ name, wildcard }) => ({ name, wildcard, namespace }));
+    } catch {
+      // Only a CRD with no schema stores such a shape. Nothing serves it, and it must not stop the cache.
+      return [];
+    }
   };
 }

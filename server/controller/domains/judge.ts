@@ -25,15 +25,21 @@ export function obstacleTo(domain: DomainRecord, situation: Situation): Obstacle
   if (problem) return { verdict: verdicts.invalidName(problem) };
 
   // It passed every check once. Only its claim is missing, and neither DNS nor a stray route may cost it the name.
-  if (isReady(domain)) return otherClaims(domain, situation);
+  if (isReady(domain)) return otherClaims(domain, conflictsOf(domain, situation));
 
   return (
     shorterNames(domain, situation) ??
-    otherClaims(domain, situation) ??
+    otherClaims(domain, conflictsOf(domain, situation)) ??
     earlierHolders(domain, situation) ??
     hostsInUse(domain, situation) ??
     missingProof(domain, situation)
   );
+}
+
+/** The same, for a Domain that is to take over the released claim for its name. */
+export function obstacleToHeir(domain: DomainRecord, situation: Situation): Obstacle | undefined {
+  const others = conflictsOf(domain, situation).filter(({ relation }) => relation !== "same");
+  return otherClaims(domain, others) ?? hostsInUse(domain, situation) ?? missingProof(domain, situation);
 }
 
 function shorterNames({ name, namespace }: DomainRecord, situation: Situation): Obstacle | undefined {
@@ -47,14 +53,15 @@ function shorterNames({ name, namespace }: DomainRecord, situation: Situation): 
   return after === undefined ? undefined : { passing: true, after };
 }
 
-function otherClaims(domain: DomainRecord, situation: Situation): Obstacle | undefined {
-  let pending: Conflict | undefined;
-  for (const conflict of conflicts(situation.claims, domain, situation.platformNamespaces)) {
-    if (heldTogether(domain, conflict, situation)) continue;
-    if (conflict.claim.state !== "Pending")
-      return { verdict: verdicts.inConflict(domain, conflict), at: conflict.claim.name };
-    pending ??= conflict;
-  }
+function conflictsOf(domain: DomainRecord, situation: Situation): Conflict[] {
+  const all = [...conflicts(situation.claims, domain, situation.platformNamespaces)];
+  return all.filter((conflict) => !heldTogether(domain, conflict, situation));
+}
+
+function otherClaims(domain: DomainRecord, found: Conflict[]): Obstacle | undefined {
+  const lasting = found.find(({ claim }) => claim.state !== "Pending");
+  if (lasting) return { verdict: verdicts.inConflict(domain, lasting), at: lasting.claim.name };
+  const [pending] = found;
   return pending && { passing: true, at: pending.claim.name, keepsClaim: pending.relation === "above" };
 }
 

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import type { ClaimState, DomainClaim } from "../../hostnames/domain.ts";
 import { hostRelyingOn } from "../../hostnames/in-use.ts";
 import { lineage } from "../../hostnames/names.ts";
+import { mayUse } from "../../hostnames/ownership.ts";
 import type { Use } from "../../hostnames/use-index.ts";
 import type { Outlook } from "./agenda.ts";
-import { obstacleTo, type Obstacle } from "./judge.ts";
+import { obstacleTo, obstacleToHeir, type Obstacle } from "./judge.ts";
 import { conditionOf, isReady, type ClaimRecord, type DomainRecord } from "./records.ts";
 import type { Situation } from "./situation.ts";
 import * as verdicts from "./verdicts.ts";
@@ -15,7 +16,7 @@ import * as verdicts from "./verdicts.ts";
  */
 export type Step =
   | { action: "claim"; domain: DomainRecord }
-  | { action: "grant" | "update"; claim: ClaimRecord; domain: DomainRecord }
+  | { action: "grant" | "update" | "hand-over"; claim: ClaimRecord; domain: DomainRecord }
   | { action: "withdraw" | "release" | "delete"; claim: ClaimRecord };
 
 export interface Plan extends Outlook {
@@ -76,13 +77,21 @@ function planGranted(holder: DomainRecord, domains: DomainRecord[], situation: S
 }
 
 function planReleasing(claim: ClaimRecord, domains: DomainRecord[], situation: Situation): Plan {
-  const plan = waitFor(domains.map((domain) => [domain, shutOut(domain, situation)]));
+  const obstacles = new Map(domains.map((domain) => [domain, shutOut(domain, situation)]));
   const again = situation.graceLeft(claim);
-  if (again > 0) return { ...plan, again };
+  if (again > 0) return { ...waitFor([...obstacles]), again };
+
+  // A namespace that the name was shared with takes it over as it stands, so a name can move while it is served.
+  for (const heir of domains.filter(({ namespace }) => mayUse(claim, namespace))) {
+    const obstacle = obstacleToHeir(heir, situation);
+    if (!obstacle) return take({ action: "hand-over", claim, domain: heir });
+    obstacles.set(heir, obstacle);
+  }
 
   const heldBy = hostRelyingOn(claim, situation);
   if (!heldBy) return take({ action: "delete", claim });
-  return { ...plan, heldBy, dependsOn: lineage(heldBy.name) };
+  const plan = waitFor([...obstacles]);
+  return { ...plan, heldBy, dependsOn: [...plan.dependsOn, ...lineage(heldBy.name)] };
 }
 
 /** The obstacle to a Domain whose very name is held. */

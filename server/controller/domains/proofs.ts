@@ -76,9 +76,9 @@ export class Proofs {
   #start(domain: DomainRecord, record: TxtRecord): Search {
     const { timings, onNews } = this.#options;
     const search: Search = { name: domain.name, record, slow: false, failures: 0, stopped: false };
-    if (isReady(domain)) {
+    if (isReady(domain) && conditionOf(domain, "Verified")?.status !== "False") {
       this.#lookUpIn(search, untilRecheck(domain.name, timings.recheckInterval, Date.now()));
-    } else if (isFailedProof(conditionOf(domain, "Ready"))) {
+    } else if (isReady(domain) || isFailedProof(conditionOf(domain, "Ready"))) {
       // An earlier leader has looked, perhaps for thousands like it.
       this.#lookUpIn(search, Math.random() * timings.longestRetry);
     } else {

@@ -20,6 +20,9 @@ const WORKERS = 16;
 /** How soon to look again when no event is sure to come. It also keeps two leaders who disagree from spinning. */
 const SOON = SECOND;
 
+/** The watch brings the next step, unless the write was undone while the watch was broken: a fresh list hides both. */
+const IF_UNSEEN = 30 * SECOND;
+
 /** Turns Domains into claims, for one term of leadership. The unit of work is a name, with all who ask for it. */
 export class Reconciler {
   readonly #context: ControllerContext;
@@ -72,14 +75,14 @@ export class Reconciler {
     if (step) {
       if (!(await isWellFounded(client, this.#cluster, step, signal))) return SOON;
       await takeStep(client, step, signal);
-      const { namespace } = "claim" in step ? step.claim : step.domain;
-      log[step.action === "claim" ? "debug" : "info"](
-        { domain: name, namespace, action: step.action },
-        "claim changed",
-      );
+      const { namespace } = "domain" in step ? step.domain : step.claim;
+      const level = step.action === "claim" ? "debug" : "info";
+      log[level]({ domain: name, namespace, action: step.action }, "claim changed");
+      return IF_UNSEEN;
     }
-    if (heldBy)
+    if (heldBy) {
       log.info({ domain: name, host: heldBy.name, namespace: heldBy.namespace }, "release waits for a hostname in use");
+    }
     for (const [domain, verdicts] of statuses) await report(this.#context, domain, verdicts, claim, signal);
     return again;
   }

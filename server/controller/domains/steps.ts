@@ -1,5 +1,5 @@
 import { DOMAIN_CLAIMS, DOMAINS } from "../../admission/resources.ts";
-import type { KubeClient } from "../../kube/client.ts";
+import type { KubeClient, Ref } from "../../kube/client.ts";
 import type { Cluster } from "./cluster.ts";
 import { specFor, type Step } from "./plan.ts";
 import { isReady, isSameSpec } from "./records.ts";
@@ -21,21 +21,24 @@ export async function takeStep(client: KubeClient, step: Step, signal: AbortSign
  * so without this a leader with old Domains would undo the work of one with new Domains.
  */
 export async function isWellFounded(client: KubeClient, cluster: Cluster, step: Step, signal: AbortSignal) {
-  const { namespace } = "claim" in step ? step.claim : step.domain;
-  const cached = [...groundsFor(step)].map((name) => ({ name, domain: cluster.domain(namespace, name) }));
-  for (const { name, domain } of cached) {
-    if (!isSameSpec(domain?.object, await client.get(DOMAINS, { namespace, name }, { signal }))) return false;
+  const cached = groundsFor(step).map((ref) => ({ ref, domain: cluster.domain(ref) }));
+  for (const { ref, domain } of cached) {
+    if (!isSameSpec(domain?.object, await client.get(DOMAINS, ref, { signal }))) return false;
   }
   return true;
 }
 
-/** The names of the Domain objects to read again. A first grant undoes nothing, and so reads none. */
-function groundsFor(step: Step): Set<string> {
-  if (step.action === "delete") return new Set();
-  const wanted = "domain" in step ? step.domain : undefined;
-  const source = "claim" in step ? step.claim.object.spec.source : undefined;
+/** The Domains to read again. A first grant undoes nothing, and so reads none. */
+function groundsFor(step: Step): Ref[] {
+  if (step.action === "delete") return [];
+  if (step.action === "claim") return isReady(step.domain) ? [step.domain.object.metadata] : [];
+
+  const { namespace, source } = step.claim.object.spec;
+  const earlier = source ? [{ namespace, name: source.name }] : [];
+  if (!("domain" in step)) return earlier;
+  const { object } = step.domain;
   const isFirst =
-    step.action === "claim" || (step.action === "grant" && isSameSpec(wanted?.object, source && { metadata: source }));
-  if (isFirst && !isReady(wanted)) return new Set();
-  return new Set([source?.name, wanted?.object.metadata.name].filter((name) => name !== undefined));
+    step.action === "grant" && !isReady(step.domain) && isSameSpec(object, source && { metadata: source });
+  if (isFirst) return [];
+  return object.metadata.uid === source?.uid ? earlier : [...earlier, object.metadata];
 }

@@ -1,0 +1,28 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
+
+/** The server under test has one core to itself. The load, and everything else that can be moved, has the other. */
+export const SERVER_CORE = "0";
+export const LOAD_CORE = "1";
+
+export const describeMachine = () => `Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}`;
+
+/** Exits 2 unless each program is on PATH. */
+export function need(...programs: string[]): void {
+  const missing = programs.filter((program) => spawnSync(program, ["--help"]).error);
+  if (missing.length === 0) return;
+  console.error(`This benchmark needs Linux and, on PATH: ${missing.join(", ")}. See docs/performance.md.`);
+  process.exit(2);
+}
+
+function mebibytes(pid: number, field: string): number {
+  const kibibytes = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
+  return Number(kibibytes) / 1024;
+}
+
+export const memoryOf = (pid: number) => mebibytes(pid, "VmRSS");
+
+/** The most resident memory since the process started, or since `resetPeak`. */
+export const peakMemoryOf = (pid: number) => mebibytes(pid, "VmHWM");
+export const resetPeak = (pid: number) => writeFileSync(`/proc/${pid}/clear_refs`, "5");

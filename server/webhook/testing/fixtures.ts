@@ -1,0 +1,89 @@
+import { randomUUID } from "node:crypto";
+import { DOMAIN_CLAIMS, DOMAINS } from "../../admission/resources.ts";
+import { ENVELOPE } from "../../admission/review.ts";
+import { issueAuthority, issueLeaf } from "../../controller/certificates/issue.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { LEAF_SECRET, SYSTEM_NAMESPACE } from "../../kube/names.ts";
+import { SECRETS } from "../../kube/resources.ts";
+import { DAY } from "../../support/time.ts";
+
+export const ROUTES_PATH = "/validate/httproutes.gateway.networking.k8s.io";
+
+export interface Pem {
+  ca: string;
+  cert: string;
+  key: string;
+}
+
+export async function newCertificate(): Promise<Pem> {
+  const authority = await issueAuthority(Date.now(), DAY);
+  const leaf = await issueLeaf(authority, Date.now(), DAY);
+  return { ca: authority.certificate.toString(), cert: leaf.certificate.toString(), key: leaf.key };
+}
+
+/** Writes the leaf Secret, as the controller would. */
+export async function publishCertificate(client: KubeClient, { ca, cert, key }: Pem): Promise<void> {
+  const data = { "ca.crt": btoa(ca), "tls.crt": btoa(cert), "tls.key": btoa(key) };
+  await client.apply(SECRETS, { metadata: { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET }, data }, "fixtures");
+}
+
+export async function createDomain(client: KubeClient, namespace: string, domainName: string): Promise<void> {
+  await client.create(DOMAINS, { metadata: { namespace, name: domainName }, spec: { domainName } });
+}
+
+/** Writes the claim that the controller would write for a Domain. */
+export async function grant(client: KubeClient, namespace: string, name: string): Promise<void> {
+  await client.create(DOMAIN_CLAIMS, { metadata: { name }, spec: { namespace, state: "Granted" } });
+}
+
+export function route(namespace: string, hostname: string) {
+  const backend = (name: string, weight: number) => ({ group: "", kind: "Service", name, port: 8080, weight });
+  return {
+    apiVersion: "gateway.networking.k8s.io/v1",
+    kind: "HTTPRoute",
+    metadata: {
+      name: "storefront",
+      namespace,
+      labels: { "app.kubernetes.io/name": "storefront", "app.kubernetes.io/managed-by": "kustomize" },
+    },
+    spec: {
+      parentRefs: [{ group: "gateway.networking.k8s.io", kind: "Gateway", name: "shared", namespace: "gateways" }],
+      hostnames: [hostname],
+      rules: [
+        {
+          matches: [{ path: { type: "PathPrefix", value: "/" } }],
+          backendRefs: [backend("storefront", 90), backend("storefront-canary", 10)],
+        },
+      ],
+    },
+  };
+}
+
+/** What the API server sends when a route is created: 1.7 kB of JSON. */
+export function routeReview(namespace: string, hostname: string) {
+  const object = route(namespace, hostname);
+  const kind = { group: "gateway.networking.k8s.io", version: "v1", kind: "HTTPRoute" };
+  const resource = { group: "gateway.networking.k8s.io", version: "v1", resource: "httproutes" };
+  const time = "2026-01-01T00:00:00Z";
+  const fieldsV1 = { "f:spec": { ".": {}, "f:hostnames": {}, "f:parentRefs": {}, "f:rules": {} } };
+  const managedFields = [{ apiVersion: object.apiVersion, fieldsType: "FieldsV1", fieldsV1, manager: "kubectl", time }];
+  const stored = { uid: randomUUID(), creationTimestamp: time, generation: 1, managedFields };
+  return {
+    ...ENVELOPE,
+    request: {
+      uid: randomUUID(),
+      kind,
+      resource,
+      requestKind: kind,
+      requestResource: resource,
+      name: object.metadata.name,
+      namespace,
+      operation: "CREATE",
+      userInfo: { username: "deployer", groups: ["system:authenticated"] },
+      object: { ...object, metadata: { ...object.metadata, ...stored } },
+      oldObject: null,
+      dryRun: false,
+      options: { apiVersion: "meta.k8s.io/v1", kind: "CreateOptions", fieldManager: "kubectl" },
+    },
+  };
+}

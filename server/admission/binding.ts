@@ -1,5 +1,7 @@
+import { MODES } from "../config/schema.ts";
 import { UsageError } from "../support/errors.ts";
-import { printable } from "../support/text.ts";
+import { isFields } from "../support/json.ts";
+import { didYouMean, printable } from "../support/text.ts";
 import { isKind, resourceName, type RawObject, type Resource } from "./object.ts";
 import { OPERATIONS, type Operation } from "./review.ts";
 import type { Match, Probe, Rule } from "./rule.ts";
@@ -10,6 +12,10 @@ export interface Binding extends Match {
   probe: Probe<RawObject, unknown> & { operation: Operation };
 }
 
+// Modules are loaded without a type check, and a misspelt field must not be ignored.
+const RULE_FIELDS = "name match mode optIn options lookups probe validate mutate ratchet audit".split(" ");
+const MATCH_FIELDS = ["resource", "subresource", "operations", "matchConditions"];
+
 const LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** Pairs each match of a rule with its probe, and refuses a rule that could endanger the cluster or go unproved. */
@@ -18,26 +24,37 @@ export function bindingsOf(rule: Rule): Binding[] {
   if (typeof rule.name !== "string" || !LABEL.test(rule.name)) {
     throw refuse("needs a name of lower-case letters, digits and dashes.");
   }
-  if ("validate" in rule === "mutate" in rule) throw refuse("needs either a validate or a mutate function.");
+  const bodies = Object.entries(rule).filter(([key]) => key === "validate" || key === "mutate");
+  if (bodies.length !== 1 || typeof bodies[0]?.[1] !== "function") {
+    throw refuse("needs either a validate or a mutate function.");
+  }
+  const stray = Object.keys(rule).find((key) => !RULE_FIELDS.includes(key));
+  if (stray) throw refuse(`has the unknown field "${stray}". ${didYouMean(stray, RULE_FIELDS)}`);
+  if (rule.mode !== undefined && !MODES.includes(rule.mode)) throw refuse(`needs a mode of ${MODES.join(", ")}.`);
   if (!rule.match?.length) throw refuse("matches nothing. List its kinds under match.");
 
   const probes = [rule.probe ?? []].flat();
+  const targets = new Set<string>();
   return rule.match.map((item) => {
-    const match: Match = "resource" in item ? item : { resource: item };
+    const match = (isFields(item) && "resource" in item ? item : { resource: item }) as Match;
     const { resource, subresource, operations = ["CREATE", "UPDATE"] } = match;
     const problem = problemWith(resource, subresource, operations);
     if (problem) throw refuse(problem);
+    const extra = Object.keys(match).find((key) => !MATCH_FIELDS.includes(key));
+    if (extra) throw refuse(`has a match with the unknown field "${extra}". ${didYouMean(extra, MATCH_FIELDS)}`);
+    const target = [resourceName(resource), subresource].filter(Boolean).join("/");
+    if (targets.has(target)) throw refuse(`matches ${target} twice. Merge the matches, or write two rules.`);
+    targets.add(target);
     if ("mutate" in rule && operations.some((operation) => operation === "DELETE" || operation === "CONNECT")) {
       throw refuse("mutates on DELETE or CONNECT, where there is no object to change. Match CREATE or UPDATE.");
     }
 
     // A subresource's object may be of another kind, as a pod's Eviction is.
     const probe = probes.find(
-      (one) => one.subresource === subresource && (subresource || isKind(one.object, resource)),
+      (one) => isFields(one.object) && one.subresource === subresource && (subresource || isKind(one.object, resource)),
     );
     const operation = probe?.operation ?? operations[0];
     if (!probe || !operation || !operations.includes(operation)) {
-      const target = subresource ? `${resource.kind} ${subresource}` : resource.kind;
       throw refuse(`has no probe for ${target}. Add one: an object of that kind that the rule must flag or change.`);
     }
     return { ...match, operations, probe: { ...probe, operation } };

@@ -26,15 +26,17 @@ export class Context implements RuleContext<RawObject, unknown> {
   readonly warn: (message: string) => void;
   readonly #deadline: Deadline;
 
-  constructor({ rule, options, config }: ActiveRule, { request, state, deadline }: Case, warnings: string[]) {
+  constructor(active: ActiveRule, { request, state, deadline }: Case, warnings: string[]) {
+    const { rule, resource, options, config } = active;
     this.options = options;
     this.config = config;
     this.operation = request.operation;
-    this.namespace = request.namespace ?? "";
+    // The API server gives a Namespace its own name here.
+    this.namespace = (resource.namespaced && request.namespace) || "";
     this.oldObject = request.oldObject ?? undefined;
     this.user = request.userInfo ?? {};
     this.dryRun = request.dryRun === true;
-    this.state = declaredOnly(rule, state);
+    this.state = new DeclaredState(rule, state);
     this.warn = (message) => void warnings.push(message);
     this.#deadline = deadline;
   }
@@ -45,15 +47,30 @@ export class Context implements RuleContext<RawObject, unknown> {
 }
 
 /** An undeclared kind is not cached, and would otherwise read as empty. */
-function declaredOnly({ lookups = [] }: Rule, state: State): State {
-  const declared = <T extends KubeObject>(kind: Resource<T>) => {
-    if (lookups.some((lookup) => resourceName(lookup) === resourceName(kind))) return kind;
+class DeclaredState implements State {
+  readonly claims: State["claims"];
+  readonly domains: State["domains"];
+  readonly #rule: Rule;
+  readonly #state: State;
+
+  constructor(rule: Rule, state: State) {
+    this.claims = state.claims;
+    this.domains = state.domains;
+    this.#rule = rule;
+    this.#state = state;
+  }
+
+  get<T extends KubeObject>(kind: Resource<T>, name: string, namespace?: string) {
+    if (kind.namespaced && !namespace) throw new Error(`it reads a ${kind.kind} without giving a namespace`);
+    return this.#state.get(this.#declared(kind), name, kind.namespaced ? namespace : undefined);
+  }
+
+  list<T extends KubeObject>(kind: Resource<T>, namespace?: string) {
+    return this.#state.list(this.#declared(kind), kind.namespaced ? namespace : undefined);
+  }
+
+  #declared<T extends KubeObject>(kind: Resource<T>): Resource<T> {
+    if (this.#rule.lookups?.some((lookup) => resourceName(lookup) === resourceName(kind))) return kind;
     throw new Error(`it reads ${resourceName(kind)} without listing that kind under lookups`);
-  };
-  return {
-    claims: state.claims,
-    domains: state.domains,
-    get: (kind, name, namespace) => state.get(declared(kind), name, namespace),
-    list: (kind, namespace) => state.list(declared(kind), namespace),
-  };
+  }
 }

@@ -4,20 +4,25 @@ import { PROBE_NAMESPACE } from "./evidence.ts";
 import type { RawObject } from "./object.ts";
 import { OPERATIONS } from "./review.ts";
 import type { ActiveRule } from "./rule-set.ts";
-import type { MatchCondition } from "./rule.ts";
+import type { MatchCondition, Rule } from "./rule.ts";
 
 /** Long enough to wait for a Domain and to be handed off; short enough that five in a row fit a write's 34 s. */
 export const TIMEOUT_SECONDS = 5;
+
+export const phaseOf = (rule: Rule): Phase => ("mutate" in rule ? "mutate" : "validate");
 
 /** The webhook entry that sends a path the requests that its rules ask for. */
 export function entryFor(path: string, rules: readonly ActiveRule[], config: Config): Entry {
   const [first] = rules;
   if (!first) throw new Error(`${path} has no rules`);
-  const { resource, subresource } = first;
-  const phase: Phase = "mutate" in first.rule ? "mutate" : "validate";
+  const { resource, subresource, alone } = first;
+  const phase = phaseOf(first.rule);
+  const target = [subresource, resource.plural, resource.group];
   const matchConditions = anyOf(rules.map(conditionsOf));
   return {
-    name: [subresource, resource.plural, resource.group, phase, "gatehouse.dev"].filter(Boolean).join("."),
+    name: [...(alone ? [first.rule.name, ...target, "rules"] : target), phase, "gatehouse.dev"]
+      .filter(Boolean)
+      .join("."),
     phase,
     path,
     webhook: {
@@ -65,7 +70,10 @@ function conditionsOf({ matchConditions = [], options, config }: ActiveRule): re
   return typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
 }
 
-/** The API server requires all of an entry's conditions, but a request is wanted if any one rule wants it. */
+/**
+ * The API server requires all of an entry's conditions, but a request is wanted if any one rule wants it.
+ * Only built-in rules share an entry, and their conditions skip only requests that they would admit.
+ */
 function anyOf(perRule: (readonly MatchCondition[])[]): MatchCondition[] {
   if (perRule.some((conditions) => conditions.length === 0)) return [];
   const wants = new Set(perRule.map((all) => all.map(({ expression }) => `(${expression})`).join(" && ")));

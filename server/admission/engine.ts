@@ -1,7 +1,7 @@
-import { createPatch, type Operation as PatchOperation } from "rfc6902";
 import { messageOf } from "../support/errors.ts";
 import { Context, type Case } from "./context.ts";
 import type { RawObject } from "./object.ts";
+import { Draft, type PatchOperation } from "./patch.ts";
 import { introduced } from "./ratchet.ts";
 import { subjectOf } from "./review.ts";
 import type { ActiveRule } from "./rule-set.ts";
@@ -64,12 +64,12 @@ async function validate(rule: ValidatingRule, active: ActiveRule, of: Case, { ob
 
 /** In enforce mode the change is made. In the others it is reported, as violations, and the object is left alone. */
 async function mutate(rule: MutatingRule, active: ActiveRule, of: Case, decision: Decision): Promise<Violation[]> {
-  const copy = structuredClone(decision.object);
+  const draft = new Draft(decision.object);
   const enforced = active.mode === "enforce";
-  await of.deadline.race(rule.mutate(copy, new Context(active, of, enforced ? decision.warnings : [])));
-  const patch = createPatch(decision.object, copy);
+  await of.deadline.race(rule.mutate(draft.object, new Context(active, of, enforced ? decision.warnings : [])));
+  const patch = draft.patch();
   if (!enforced) return patch.map(asViolation);
-  decision.object = copy;
+  decision.object = draft.object;
   decision.patch = decision.patch.concat(patch);
   return [];
 }

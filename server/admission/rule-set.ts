@@ -4,8 +4,8 @@ import type { Config, Mode } from "../config/schema.ts";
 import { validateSettings } from "../config/validate.ts";
 import { UsageError } from "../support/errors.ts";
 import { didYouMean, printable } from "../support/text.ts";
-import { entryFor } from "./describe.ts";
-import type { Entry, Phase } from "./entry.ts";
+import { entryFor, phaseOf } from "./describe.ts";
+import type { Entry } from "./entry.ts";
 import { resourceName, type KubeObject, type Resource } from "./object.ts";
 import { bindingsOf, type Binding } from "./binding.ts";
 import type { Rule } from "./rule.ts";
@@ -16,9 +16,11 @@ export interface ActiveRule extends Binding {
   mode: Exclude<Mode, "off">;
   options: unknown;
   config: Config;
+  /** A module's rule has an entry to itself, so that its conditions, deadline and failure policy are its own. */
+  alone: boolean;
 }
 
-/** One phase of one resource, with every rule that runs there. */
+/** One webhook entry, with every rule that runs there. */
 export interface AdmissionPath {
   entry: Entry;
   rules: ActiveRule[];
@@ -32,13 +34,18 @@ export interface RuleSet {
   lookups: Resource<KubeObject>[];
 }
 
-/**
- * Derives the admission paths from the rules and the Config, or throws a UsageError that says what is wrong.
- * `sources` is any other text that decides verdicts, such as the code of the modules.
- */
-export function buildRuleSet(rules: readonly Rule[], config: Config, sources: readonly string[] = []): RuleSet {
+/** Users' rules, and the text of every file that they came from. */
+export interface Modules {
+  rules: readonly Rule[];
+  sources: readonly string[];
+}
+
+/** Derives the admission paths from the rules and the Config, or throws a UsageError that says what is wrong. */
+export function buildRuleSet(builtIn: readonly Rule[], config: Config, modules?: Modules): RuleSet {
+  const { rules: added = [], sources = [] } = modules ?? {};
+  const rules = [...builtIn, ...added];
   checkNames(rules, config);
-  const active = rules.flatMap((rule) => activate(rule, config));
+  const active = rules.flatMap((rule) => activate(rule, config, added.includes(rule)));
 
   const paths = new Map<string, AdmissionPath>();
   for (const path of new Set(active.map(pathOf).toSorted())) {
@@ -57,9 +64,9 @@ export function buildRuleSet(rules: readonly Rule[], config: Config, sources: re
   };
 }
 
-function pathOf({ rule, resource, subresource }: ActiveRule): string {
-  const phase: Phase = "mutate" in rule ? "mutate" : "validate";
-  return `/${phase}/${resourceName(resource)}${subresource ? `/${subresource}` : ""}`;
+function pathOf({ rule, resource, subresource, alone }: ActiveRule): string {
+  const segments = [phaseOf(rule), alone && `rules/${rule.name}`, resourceName(resource), subresource];
+  return `/${segments.filter(Boolean).join("/")}`;
 }
 
 function checkNames(rules: readonly Rule[], config: Config): void {
@@ -72,11 +79,11 @@ function checkNames(rules: readonly Rule[], config: Config): void {
   }
 }
 
-function activate(rule: Rule, config: Config): ActiveRule[] {
+function activate(rule: Rule, config: Config, alone: boolean): ActiveRule[] {
   const bindings = bindingsOf(rule);
   const settings = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
   const { mode = rule.optIn && !settings ? "off" : (rule.mode ?? "enforce"), ...given } = settings ?? {};
   if (mode === "off") return [];
   const options = validateSettings(rule.options ?? z.strictObject({}), given, "Config", ["rules", rule.name], ["mode"]);
-  return bindings.map((binding) => ({ ...binding, rule, mode, options, config }));
+  return bindings.map((binding) => ({ ...binding, rule, mode, options, config, alone }));
 }

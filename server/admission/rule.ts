@@ -1,5 +1,6 @@
 import type { ZodType } from "zod";
 import type { Config, Mode } from "../config/schema.ts";
+import { bindingsOf } from "./binding.ts";
 import type { KubeObject, RawObject, Resource } from "./object.ts";
 import type { Operation, User } from "./review.ts";
 import type { State } from "./state.ts";
@@ -36,10 +37,7 @@ export interface Match<T extends KubeObject = RawObject, Options = unknown> {
   subresource?: string;
   /** CREATE and UPDATE unless given. */
   operations?: readonly Operation[];
-  /**
-   * Spares the webhook the requests whose verdict cannot change. A rule must give the same verdict without them:
-   * it still runs when another rule on the kind asks for the request, and offline, where there is no CEL.
-   */
+  /** The rule sees only the requests that meet all of these. Its probe must meet them too. */
   matchConditions?: readonly MatchCondition[] | ((settings: Settings<Options>) => readonly MatchCondition[]);
 }
 
@@ -91,6 +89,8 @@ export interface ValidatingRule<T extends KubeObject = RawObject, Options = unkn
   validate(object: T, context: RuleContext<T, Options>): readonly Violation[] | Promise<readonly Violation[]>;
   /** False refuses an update even for violations that the stored object has too. */
   ratchet?: boolean;
+  /** False keeps the rule out of audits, which judge stored objects and do not know who wrote them. */
+  audit?: boolean;
 }
 
 export interface MutatingRule<T extends KubeObject = RawObject, Options = unknown> extends RuleBase<T, Options> {
@@ -100,9 +100,12 @@ export interface MutatingRule<T extends KubeObject = RawObject, Options = unknow
 
 export type Rule = ValidatingRule | MutatingRule;
 
-/** Checks a rule's types, and gives it the one type that a list of rules can hold. */
+/** Checks a rule, and gives it the one type that a list of rules can hold. */
 export function defineRule<T extends KubeObject = RawObject, Options = unknown>(
   rule: ValidatingRule<T, Options> | MutatingRule<T, Options>,
 ): Rule {
-  return rule as unknown as Rule;
+  const defined = rule as unknown as Rule;
+  // Here as well as at load, so that the error's stack has the rule's file and line.
+  bindingsOf(defined);
+  return defined;
 }

@@ -10,6 +10,9 @@ export interface Parent {
   /** "*" stands for every namespace's default Gateways. */
   namespace: string;
   name: string;
+  /** These narrow it to some of the parent's listeners. */
+  sectionName: unknown;
+  port: unknown;
 }
 
 /** What a route or ListenerSet attaches to, with the API's defaults filled in. */
@@ -23,12 +26,14 @@ export function parentsOf(object: Carrier, namespace: string): Parent[] {
       kind: textOf(fields["kind"]) ?? "Gateway",
       namespace: textOf(fields["namespace"]) ?? namespace,
       name: textOf(fields["name"]) ?? "",
+      sectionName: fields["sectionName"],
+      port: fields["port"],
     };
   };
   if (object.kind === "ListenerSet") return [parent("spec.parentRef", spec["parentRef"])];
 
   const parents = listOf(spec["parentRefs"]).map((reference, index) => parent(`spec.parentRefs[${index}]`, reference));
-  const defaults = spec["useDefaultGateways"] ?? "None";
+  const defaults = spec["useDefaultGateways"] || "None";
   return defaults === "None" ? parents : [...parents, parent("spec.useDefaultGateways", { namespace: "*", name: "*" })];
 }
 
@@ -38,9 +43,19 @@ export function scopesOf(object: Carrier, namespace: string): string[] {
   if (object.kind === "Gateway") return [textOf(spec["gatewayClassName"]) ?? ""];
   if (object.kind === "Ingress") {
     const classes = [textOf(spec["ingressClassName"]), object.metadata?.annotations?.[INGRESS_CLASS_ANNOTATION]];
-    return classes.some(Boolean) ? classes.filter((name) => name !== undefined) : [""];
+    // "" stands for the default class, which applies only when neither names another.
+    return classes.some(Boolean) ? classes.flatMap((name) => name || []) : [""];
   }
-  return parentsOf(object, namespace).map(
-    (parent) => `${parent.group}/${parent.kind}/${parent.namespace}/${parent.name}`,
+  return parentsOf(object, namespace).map(identityOf);
+}
+
+/** Whether a reference selects every listener that another does, whatever listeners the parent has. */
+export function includes(wide: Parent, narrow: Parent): boolean {
+  return (
+    identityOf(wide) === identityOf(narrow) &&
+    (!wide.sectionName || wide.sectionName === narrow.sectionName) &&
+    (!wide.port || wide.port === narrow.port)
   );
 }
+
+const identityOf = ({ group, kind, namespace, name }: Parent) => `${group}/${kind}/${namespace}/${name}`;

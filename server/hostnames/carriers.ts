@@ -31,16 +31,20 @@ type Written = [field: string, hostname: unknown];
 export function hostsOf(object: Carrier, extraAnnotations: readonly string[] = []): HostUse[] {
   const annotations = object.metadata?.annotations;
   const reach = object.kind === "Ingress" ? "one" : "many";
-  const inSpec = hostsInSpec(object.kind, strictFields(object.spec, "spec"));
-  const uses = toUses(inSpec, reach);
-  if (!annotations) return uses;
+  const spec = strictFields(object.spec, "spec");
+  const inSpec = hostsInSpec(object.kind, spec);
+  // A Gateway hands these to the Service that is made for it, where external-dns reads them.
+  const handedOn = object.kind === "Gateway" ? fieldsOf(spec["infrastructure"])["annotations"] : undefined;
+  if (!annotations && !handedOn) return toUses(inSpec, reach);
 
+  const annotated = [
+    ...hostsInAnnotations(fieldsOf(annotations), "metadata", extraAnnotations),
+    ...hostsInAnnotations(fieldsOf(handedOn), "spec.infrastructure", extraAnnotations),
+  ];
+  const redirect = annotations?.[WWW_REDIRECT_ANNOTATION] ?? "";
+  const twins = object.kind === "Ingress" && /^\s*(1|t|true)\s*$/i.test(redirect) ? wwwTwins(inSpec) : [];
   // nginx gives an alias's wildcard any number of labels, and DNS does the same.
-  uses.push(...toUses(hostsInAnnotations(annotations, extraAnnotations), "many"));
-  if (object.kind === "Ingress" && /^(1|t|true)$/i.test(annotations[WWW_REDIRECT_ANNOTATION]?.trim() ?? "")) {
-    uses.push(...toUses(wwwTwins(inSpec), reach));
-  }
-  return uses;
+  return [...toUses(inSpec, reach), ...toUses(annotated, "many"), ...toUses(twins, reach)];
 }
 
 function hostsInSpec(kind: string | undefined, spec: Fields): Written[] {
@@ -62,17 +66,24 @@ function hostsInSpec(kind: string | undefined, spec: Fields): Written[] {
   }
 }
 
-function hostsInAnnotations(annotations: Record<string, string>, extra: readonly string[]): Written[] {
-  return Object.keys(annotations)
-    .filter((key) => HOSTNAME_ANNOTATIONS.includes(key) || extra.includes(key))
-    .flatMap((key) => (annotations[key] ?? "").split(/[\s,]+/).map((name): Written => [annotationField(key), name]));
+function hostsInAnnotations(annotations: Fields, owner: string, extra: readonly string[]): Written[] {
+  return Object.entries(annotations)
+    .filter(([key]) => HOSTNAME_ANNOTATIONS.includes(key) || extra.includes(key))
+    .flatMap(([key, value]) => {
+      const field = `${owner}.annotations[${key}]`;
+      if (typeof value !== "string") throw new TypeError(`${field} is not a string`);
+      // external-dns deletes spaces, so "sh op.example.com" is one name to it. To nginx it is two.
+      const list = key.startsWith("external-dns.") ? value.replaceAll(" ", "") : value;
+      return list.split(/[\s,]+/).map((name): Written => [field, name]);
+    });
 }
 
 function wwwTwins(inSpec: Written[]): Written[] {
   return inSpec.flatMap(([field, hostname]): Written[] => {
     const host = textOf(hostname);
     if (!host || host.startsWith("*") || !field.startsWith("spec.rules")) return [];
-    return [[annotationField(WWW_REDIRECT_ANNOTATION), host.startsWith("www.") ? host.slice(4) : `www.${host}`]];
+    const twin = host.startsWith("www.") ? host.slice(4) : `www.${host}`;
+    return [[`metadata.annotations[${WWW_REDIRECT_ANNOTATION}]`, twin]];
   });
 }
 
@@ -86,8 +97,6 @@ function toUses(written: Written[], reach: "one" | "many"): HostUse[] {
   }
   return uses;
 }
-
-const annotationField = (key: string) => `metadata.annotations[${key}]`;
 
 /** The objects in a list under `spec`, each with its field path. */
 export function items(spec: Fields, list: string): [field: string, item: Fields][] {

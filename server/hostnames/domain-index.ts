@@ -9,6 +9,8 @@ export interface DomainSummary {
   sharedWith: readonly string[];
   delegateTo: readonly string[];
   generation: number;
+  /** Its status says Ready. */
+  granted: boolean;
   /** The controller has seen this generation, and will not grant it as things stand. */
   declined: boolean;
 }
@@ -22,6 +24,7 @@ export function summarize({ metadata, spec, status }: Domain): DomainSummary {
     sharedWith: compact(spec.sharedWith),
     delegateTo: compact(spec.delegateTo),
     generation: metadata.generation ?? 1,
+    granted: ready?.status === "True",
     declined: ready?.status === "False" && ready.observedGeneration === metadata.generation,
   };
 }

@@ -37,7 +37,8 @@ export function parseHost(hostname: string, wildcard: "one" | "many"): Host {
   const name = normalize(hostname);
   const host = name.startsWith("*.") ? { name: name.slice(2), wildcard } : { name };
   // Annotations can hold regular expressions and other patterns, which may match any name at all.
-  return /^[\w-][\w.-]{0,252}$/.test(host.name) ? host : { name: "", wildcard: "many" };
+  const isPlain = host.name.length <= 253 && /^[\w-]+(\.[\w-]+)*$/.test(host.name);
+  return isPlain ? host : { name: "", wildcard: "many" };
 }
 
 /** Whether a wildcard above the domain matches any name in it. */

@@ -5,7 +5,7 @@ import { defineRule } from "../admission/rule.ts";
 import { normalize } from "../hostnames/names.ts";
 import { isFields } from "../support/json.ts";
 import { truncate } from "../support/text.ts";
-import { whenChanged } from "./shared/conditions.ts";
+import { specField, whenChanged } from "./shared/conditions.ts";
 import { domain } from "./shared/samples.ts";
 
 export const domainDefaults = defineRule({
@@ -14,12 +14,12 @@ export const domainDefaults = defineRule({
     {
       // Untyped, because a mutator runs before the schema is checked.
       resource: DOMAINS as unknown as Resource,
-      matchConditions: whenChanged([(side) => `${side}.?spec.?domainName.orValue("")`]),
+      matchConditions: whenChanged([specField("domainName", '""')]),
     },
   ],
   probe: { object: domain("Defaults.Gatehouse-Probe.Invalid.") },
 
-  mutate(object: RawObject, { warn }) {
+  mutate(object: RawObject, context) {
     const spec = object["spec"] ?? {};
     if (!isFields(spec)) return;
     const written = spec["domainName"] || object.metadata?.name;
@@ -30,6 +30,6 @@ export const domainDefaults = defineRule({
     object["spec"] = { ...spec, domainName };
     if (!spec["domainName"]) return;
     const [from, to] = [written, domainName].map((name) => JSON.stringify(truncate(name, 260)));
-    warn(`spec.domainName ${from} is stored as ${to}. Write it that way, or GitOps tools will show drift.`);
+    context.warn(`spec.domainName ${from} is stored as ${to}. Write it that way, or GitOps tools will show drift.`);
   },
 });

@@ -5,7 +5,7 @@ import { defineRule, type Violation } from "../admission/rule.ts";
 import { scopesOf } from "../hostnames/attachment.ts";
 import { items } from "../hostnames/carriers.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
-import { whenChanged } from "./shared/conditions.ts";
+import { specField, whenChanged } from "./shared/conditions.ts";
 import { carrier } from "./shared/samples.ts";
 
 const KINDS = [GATEWAYS, LISTENER_SETS];
@@ -22,10 +22,9 @@ export const gatewayListeners = defineRule({
   match: KINDS.map((resource) => ({
     resource,
     matchConditions: whenChanged([
-      (side) => `${side}.spec.?gatewayClassName.orValue("")`,
-      (side) => `${side}.spec.?parentRef.orValue({})`,
-      (side) =>
-        `${side}.spec.?listeners.orValue([]).map(l, [l.?protocol, l.?port, l.?allowedRoutes.?namespaces.?from])`,
+      specField("gatewayClassName", '""'),
+      specField("parentRef", "{}"),
+      specField("listeners", "[]", ".map(l, [l.?protocol, l.?port, l.?hostname, l.?allowedRoutes.?namespaces.?from])"),
     ]),
   })),
   probe: KINDS.map((kind) => ({ object: carrier(kind, "gatehouse-probe.invalid"), options: { listeners: [] } })),
@@ -33,9 +32,9 @@ export const gatewayListeners = defineRule({
   validate(object, { namespace, config, options }) {
     if (config.platformNamespaces.includes(namespace)) return [];
     const spec = fieldsOf(object["spec"]);
-    const scopes = scopesOf(object, namespace);
+    const parents = scopesOf(object, namespace);
     const violations: Violation[] = [];
-    const expect = (code: string, field: string, value: string, allowed: string[] | undefined) => {
+    const expect = (code: string, field: string, value: string, allowed?: string[], scopes = parents) => {
       if (!allowed || allowed.includes(value)) return;
       const remedy = allowed.length > 0 ? `Use one of: ${allowed.join(", ")}.` : "Ask the platform team to allow it.";
       violations.push({ code, field, value, scopes, message: "This is not allowed in this cluster.", remedy });
@@ -45,10 +44,12 @@ export const gatewayListeners = defineRule({
       expect("class", "spec.gatewayClassName", textOf(spec["gatewayClassName"]) ?? "", options.classes);
     }
     const pairs = options.listeners?.map(({ protocol, port }) => `${protocol}/${port}`);
-    for (const [field, { protocol, port, allowedRoutes }] of items(spec, "listeners")) {
+    for (const [field, { protocol, port, hostname, allowedRoutes }] of items(spec, "listeners")) {
       const from = textOf(fieldsOf(fieldsOf(allowedRoutes)["namespaces"])["from"]) ?? "Same";
       expect("port", field, `${String(protocol)}/${String(port)}`, pairs);
-      expect("reach", `${field}.allowedRoutes.namespaces.from`, from, options.allowedRoutes);
+      // One old listener that is open too wide does not excuse the next.
+      const scopes = [...parents, JSON.stringify([protocol, port, hostname])];
+      expect("reach", `${field}.allowedRoutes.namespaces.from`, from, options.allowedRoutes, scopes);
     }
     return violations;
   },

@@ -2,7 +2,7 @@
 import type { RawObject } from "../admission/object.ts";
 import { CARRIERS } from "../admission/resources.ts";
 import { defineRule, type Violation } from "../admission/rule.ts";
-import { parentsOf, scopesOf } from "../hostnames/attachment.ts";
+import { includes, parentsOf, scopesOf } from "../hostnames/attachment.ts";
 import { items } from "../hostnames/carriers.ts";
 import { fieldsOf, listOf } from "../support/json.ts";
 import { whenHostsChange } from "./shared/conditions.ts";
@@ -13,17 +13,18 @@ export const hostnameRequired = defineRule({
   match: CARRIERS.map((resource) => ({ resource, matchConditions: ({ config }) => whenHostsChange(resource, config) })),
   probe: CARRIERS.map((kind) => ({ object: carrier(kind, undefined) })),
 
-  validate(object, { namespace, config }) {
+  validate(object, { namespace, config, oldObject }) {
     if (config.platformNamespaces.includes(namespace)) return [];
     if (object.kind === "Ingress") return catchAllRules(object, namespace);
     if (object.kind === "Gateway" || object.kind === "ListenerSet") return catchAllListeners(object, namespace);
-    return foreignParents(object, namespace);
+    return foreignParents(object, oldObject, namespace);
   },
 });
 
 /** A route with no hostnames takes on those of its listeners, present and future. */
-function foreignParents(route: RawObject, namespace: string): Violation[] {
+function foreignParents(route: RawObject, stored: RawObject | undefined, namespace: string): Violation[] {
   if (listOf(fieldsOf(route["spec"])["hostnames"]).some(Boolean)) return [];
+  const attached = stored ? parentsOf(stored, namespace) : [];
   return parentsOf(route, namespace)
     .filter((parent) => parent.namespace !== namespace)
     .filter(({ group, kind }) => !(kind === "Service" && (group === "" || group === "core")))
@@ -33,6 +34,8 @@ function foreignParents(route: RawObject, namespace: string): Violation[] {
       value: `${parent.kind} ${parent.namespace}/${parent.name}`,
       message: "A route with no hostnames would get every hostname of this parent, which is in another namespace.",
       remedy: "List the route's hostnames under spec.hostnames.",
+      // An old route may keep the listeners that it has. Each further one would bring it another hostname.
+      scopes: attached.some((old) => includes(old, parent)) ? [] : ["more listeners"],
     }));
 }
 

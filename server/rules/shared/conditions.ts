@@ -14,33 +14,44 @@ export function whenChanged(parts: Part[]): MatchCondition[] {
   return [{ name: "verdict-may-change", expression: ["oldObject == null", ...changes].join(" || ") }];
 }
 
+/** A field of the spec, or `otherwise` where there is none, followed by more CEL. */
+export function specField(name: string, otherwise: string, then = ""): Part {
+  return (side) => `${side}.?spec.?${name}.orValue(${otherwise})${then}`;
+}
+
 /** Matches the writes that change which hostnames an object has, or where they take effect. */
 export function whenHostsChange({ kind }: Resource, config: Config): MatchCondition[] {
   const added = listOf(config.rules["hostname-ownership"]?.["annotations"]).map(String);
-  const ofIngress = kind === "Ingress" ? [INGRESS_CLASS_ANNOTATION, WWW_REDIRECT_ANNOTATION] : [];
-  const keys = JSON.stringify([...HOSTNAME_ANNOTATIONS, ...ofIngress, ...added]);
-  const annotations: Part = (side) => `${keys}.map(key, ${side}.metadata.?annotations[?key].orValue(""))`;
-  return whenChanged([...specParts(kind), annotations]);
-}
-
-function specParts(kind: string): Part[] {
-  const field = (name: string, otherwise: string, then = ""): Part => {
-    return (side) => `${side}.?spec.?${name}.orValue(${otherwise})${then}`;
+  const annotations = (owner: string, ...more: string[]): Part => {
+    const keys = JSON.stringify([...HOSTNAME_ANNOTATIONS, ...added, ...more]);
+    return (side) => `${keys}.map(key, ${side}.${owner}.?annotations[?key].orValue(""))`;
   };
-  const listeners = field("listeners", "[]", ".map(l, [l.?hostname, l.?protocol, l.?port])");
+  const listeners = specField("listeners", "[]", ".map(l, [l.?hostname, l.?protocol, l.?port])");
+
   switch (kind) {
     case "Gateway":
-      return [listeners, field("gatewayClassName", '""')];
+      return whenChanged([
+        listeners,
+        specField("gatewayClassName", '""'),
+        annotations("metadata"),
+        annotations("?spec.?infrastructure"),
+      ]);
     case "ListenerSet":
-      return [listeners, field("parentRef", "{}")];
+      return whenChanged([listeners, specField("parentRef", "{}"), annotations("metadata")]);
     case "Ingress":
-      return [
-        field("rules", "[]", '.map(r, r.?host.orValue(""))'),
-        field("tls", "[]", ".map(t, t.?hosts.orValue([]))"),
-        field("ingressClassName", '""'),
+      return whenChanged([
+        specField("rules", "[]", '.map(r, r.?host.orValue(""))'),
+        specField("tls", "[]", ".map(t, t.?hosts.orValue([]))"),
+        specField("ingressClassName", '""'),
         (side) => `${side}.?spec.?defaultBackend.hasValue()`,
-      ];
+        annotations("metadata", INGRESS_CLASS_ANNOTATION, WWW_REDIRECT_ANNOTATION),
+      ]);
     default:
-      return [field("hostnames", "[]"), field("parentRefs", "[]"), field("useDefaultGateways", '""')];
+      return whenChanged([
+        specField("hostnames", "[]"),
+        specField("parentRefs", "[]"),
+        specField("useDefaultGateways", '""'),
+        annotations("metadata"),
+      ]);
   }
 }

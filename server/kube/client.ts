@@ -1,7 +1,7 @@
 import { apiVersionOf, type KubeObject, type Metadata, type Resource } from "../admission/object.ts";
 import { SECOND, withDeadline } from "../support/time.ts";
 import { loadCredentials, type ClusterFlags, type Credentials } from "./credentials.ts";
-import { ApiError, hasStatus, Transport, type Call, type Query } from "./transport.ts";
+import { ApiError, hasStatus, Transport, type Call, type PoolOptions, type Query } from "./transport.ts";
 
 export { ApiError, hasStatus };
 
@@ -61,9 +61,9 @@ export class KubeClient {
   readonly credentials: Credentials;
   readonly transport: Transport;
 
-  constructor(credentials: Credentials) {
+  constructor(credentials: Credentials, pool?: PoolOptions) {
     this.credentials = credentials;
-    this.transport = new Transport(credentials);
+    this.transport = new Transport(credentials, pool);
   }
 
   /** Any call. It resolves whatever the status. */

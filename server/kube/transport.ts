@@ -34,15 +34,22 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+export interface PoolOptions {
+  /** Unlimited unless given. With one, every call reaches the same API server behind a load balancer. */
+  connections?: number;
+}
+
 /** Pooled, authenticated connections to one API server. */
 export class Transport {
   readonly #credentials: Credentials;
   readonly #server: URL;
+  readonly #options: PoolOptions;
   #identity?: { value: Promise<Identity>; readAt: number };
   #pool?: { agent: Agent; tls: Identity["tls"] };
 
-  constructor(credentials: Credentials) {
+  constructor(credentials: Credentials, options: PoolOptions = {}) {
     this.#credentials = credentials;
+    this.#options = options;
     this.#server = new URL(credentials.server);
   }
 
@@ -96,7 +103,7 @@ export class Transport {
     if (this.#pool && (this.#pool.tls === tls || isDeepStrictEqual(this.#pool.tls, tls))) return this.#pool.agent;
     this.#pool?.agent.close().catch(() => {});
     // The API server keeps idle connections for 90 s; undici's default of 4 s would mean a handshake for most calls.
-    this.#pool = { tls, agent: new Agent({ connect: tls, keepAliveTimeout: 60_000 }) };
+    this.#pool = { tls, agent: new Agent({ ...this.#options, connect: tls, keepAliveTimeout: 60_000 }) };
     return this.#pool.agent;
   }
 }

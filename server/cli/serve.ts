@@ -1,9 +1,8 @@
 import { readFile } from "node:fs/promises";
-import { buildRuleSet } from "../admission/rule-set.ts";
 import { loadConfig } from "../config/load.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
-import { BUILT_IN_RULES } from "../rules/index.ts";
+import { loadRuleSet } from "../modules/rule-set.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { createLogger } from "../support/log.ts";
 import { shutdownSignal } from "../support/shutdown.ts";
@@ -25,7 +24,7 @@ export async function run(flags: ServeFlags): Promise<void> {
   const shutdown = shutdownSignal();
   const log = createLogger("webhook", flags.name);
   const config = await loadConfig(flags.config);
-  const ruleSet = buildRuleSet(BUILT_IN_RULES, config);
+  const ruleSet = await loadRuleSet(config);
   const clientCa = flags.clientCa === undefined ? undefined : await readClientCa(flags.clientCa);
   const client = await connect(flags);
 

@@ -3,31 +3,60 @@ import { summarize, type DomainSummary } from "../hostnames/domain-index.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { pause, SECOND, withDeadline } from "../support/time.ts";
 
-/** The least time between two reads of a namespace. A flood of refusals then costs 20 calls a second at most. */
+/** The least time between two reads of one namespace, so that its refusals cannot use up everyone's reads. */
 const SPACING = 50;
+
+/** Reads of all namespaces together: 50 a second, after a burst of 100. */
+const INTERVAL = 20;
+const BURST = 100;
+
+/** The longest wait for a turn. A healthy watch has long delivered a Domain by then, so the cache can stand in. */
+const LONGEST_WAIT = 200;
 
 /** Nobody waits for a read longer than a review's timeout. */
 const READ_TIMEOUT = 5 * SECOND;
+
+/**
+ * A namespace's Domains, from a read that starts after the call and so misses no write.
+ * Undefined, after a wait for the watch, when a flood of refusals has used up the reads.
+ */
+export type LiveDomains = (namespace: string) => Promise<DomainSummary[] | undefined>;
 
 interface Lane {
   /** Resolves when the next read may start. */
   free: Promise<void>;
   /** The read that has not started yet, which every caller until then shares. */
-  next?: Promise<DomainSummary[]>;
+  next?: ReturnType<LiveDomains>;
 }
 
-/** Reads a namespace's Domains from the API server. The read always starts after the call, so it misses no write. */
-export function liveDomains(client: KubeClient): (namespace: string) => Promise<DomainSummary[]> {
+export function liveDomains(client: KubeClient): LiveDomains {
   const lanes = new Map<string, Lane>();
+  let nextTurn = -Infinity;
 
-  async function read(namespace: string, lane: Lane): Promise<DomainSummary[]> {
+  async function takeTurn(): Promise<boolean> {
+    const now = performance.now();
+    const turn = Math.max(nextTurn, now - BURST * INTERVAL);
+    if (turn - now > LONGEST_WAIT) return false;
+    nextTurn = turn + INTERVAL;
+    if (turn > now) await pause(turn - now);
+    return true;
+  }
+
+  async function list(namespace: string): Promise<DomainSummary[]> {
+    const domains = await withDeadline(READ_TIMEOUT, undefined, (signal) =>
+      client.list(DOMAINS, { namespace, signal }),
+    );
+    return domains.map(summarize);
+  }
+
+  async function read(namespace: string, lane: Lane): ReturnType<LiveDomains> {
     await lane.free;
-    const domains = withDeadline(READ_TIMEOUT, undefined, (signal) => client.list(DOMAINS, { namespace, signal }));
+    const domains = (await takeTurn()) ? list(namespace) : pause(LONGEST_WAIT).then(() => undefined);
     lane.next = undefined;
     lane.free = Promise.allSettled([domains, pause(SPACING)]).then(() => {
       if (!lane.next) lanes.delete(namespace);
     });
-    return (await domains).map(summarize);
+    return domains;
   }
 
   return (namespace) => {

@@ -4,8 +4,9 @@ import { delegatesTo } from "../hostnames/conflict.ts";
 import type { DomainSummary } from "../hostnames/domain-index.ts";
 import { lineage } from "../hostnames/names.ts";
 import { mayUse } from "../hostnames/ownership.ts";
-import { SECOND, withDeadline } from "../support/time.ts";
+import { SECOND } from "../support/time.ts";
 import type { ClusterState } from "./cluster-state.ts";
+import type { LiveDomains } from "./live-domains.ts";
 
 /** How long to wait for a live read: half of a review's budget, which leaves the rest for another replica. */
 const PATIENCE = 2 * SECOND;
@@ -19,59 +20,64 @@ const PATIENCE_WHEN_CUT_OFF = 300;
  */
 export type Settle = (namespace: string, names: readonly string[], deadline: Deadline) => Promise<void>;
 
-export function settler(state: ClusterState, readLive: (namespace: string) => Promise<DomainSummary[]>): Settle {
+export function settler(state: ClusterState, readLive: LiveDomains): Settle {
   let cutOff = false;
 
-  async function read(namespaces: Set<string>): Promise<DomainSummary[]> {
-    const reads = Promise.all([...namespaces].map(readLive)).then((lists) => {
-      cutOff = false;
-      return lists.flat();
-    });
-    return withDeadline(cutOff ? PATIENCE_WHEN_CUT_OFF : PATIENCE, undefined, (signal) => {
-      const expiry = new Promise<never>((_, reject) => {
-        signal.addEventListener("abort", () => {
-          cutOff = true;
-          reject(signal.reason);
-        });
-      });
-      return Promise.race([reads, expiry]);
+  function read(namespace: string): ReturnType<LiveDomains> {
+    return new Promise((resolve, reject) => {
+      const giveUp = () => {
+        cutOff = true;
+        reject(new Error("the API server did not answer in time"));
+      };
+      const timer = setTimeout(giveUp, cutOff ? PATIENCE_WHEN_CUT_OFF : PATIENCE);
+      const reading = readLive(namespace).finally(() => clearTimeout(timer));
+      reading.then((domains) => {
+        if (domains) cutOff = false;
+        resolve(domains);
+      }, reject);
     });
   }
 
-  const isDecided = (domain: DomainSummary) => {
+  /** Reads a namespace live. Returns a test of whether the cache has caught up with what the read showed. */
+  async function compare(namespace: string, covering: Set<string>, couldHelp: (domain: DomainSummary) => boolean) {
+    const cached = () => cachedAt(covering).filter((domain) => domain.namespace === namespace);
+    const known = cached();
+    const live = (await read(namespace))?.filter((domain) => covering.has(domain.domainName));
+    if (!live) return () => true;
+    const gone = known.filter((domain) => !live.some((other) => isSame(domain, other)));
+    return () => {
+      const now = cached();
+      const isShown = (domain: DomainSummary) => now.some((other) => isAsRecent(other, domain));
+      return live.filter(couldHelp).every(isShown) && !gone.some((domain) => now.includes(domain));
+    };
+  }
+
+  const cachedAt = (names: Set<string>) => [...names].flatMap((name) => state.domains.named(name));
+
+  function isDecided(domain: DomainSummary): boolean {
+    if (domain.declined) return true;
     const claim = state.claims.get(domain.domainName);
-    if (claim?.state !== "Granted" || claim.namespace !== domain.namespace) return domain.declined;
-    return (
-      domain.declined || isDeepStrictEqual([claim.sharedWith, claim.delegateTo], [domain.sharedWith, domain.delegateTo])
-    );
-  };
+    if (claim?.state !== "Granted" || claim.namespace !== domain.namespace) return false;
+    return isDeepStrictEqual([claim.sharedWith, claim.delegateTo], [domain.sharedWith, domain.delegateTo]);
+  }
 
   return async (namespace, names, deadline) => {
     const covering = new Set(names.flatMap(lineage));
-    const cached = () => [...covering].flatMap((name) => state.domains.named(name));
     const couldHelp = (domain: DomainSummary) => mayUse(domain, namespace) || delegatesTo(domain, namespace);
 
     // The namespace's own Domains, and those of the names' holders, who may have just shared or given them up.
     const holders = names.flatMap((name) => state.claims.covering(name)[0]?.namespace ?? []);
-    const namespaces = new Set([namespace, ...holders]);
-    const known = cached().filter((domain) => namespaces.has(domain.namespace));
-    const live = (await read(namespaces)).filter((domain) => covering.has(domain.domainName));
-    const gone = known.filter((domain) => !live.some((other) => isSame(domain, other)));
+    const namespaces = [...new Set([namespace, ...holders])];
+    const caughtUp = await Promise.all(namespaces.map((one) => compare(one, covering, couldHelp)));
 
-    const isSettled = () => {
-      const now = cached();
-      return (
-        live
-          .filter(couldHelp)
-          .every((it) => now.some((other) => isSame(it, other) && other.generation >= it.generation)) &&
-        !gone.some((domain) => now.includes(domain)) &&
-        now.filter(couldHelp).every(isDecided)
-      );
-    };
+    const isSettled = () => caughtUp.every((test) => test()) && cachedAt(covering).filter(couldHelp).every(isDecided);
     if (!isSettled()) await state.until(isSettled, deadline.signal);
   };
 }
 
-function isSame(a: DomainSummary, b: DomainSummary): boolean {
-  return a.namespace === b.namespace && a.objectName === b.objectName && a.domainName === b.domainName;
+const isSame = (a: DomainSummary, b: DomainSummary) => a.objectName === b.objectName && a.domainName === b.domainName;
+
+/** A grant changes only the status, which leaves the generation as it was. */
+function isAsRecent(cached: DomainSummary, live: DomainSummary): boolean {
+  return isSame(cached, live) && cached.generation >= live.generation && (cached.granted || !live.granted);
 }

@@ -5,10 +5,9 @@ import { findReplicas, type Replica, type ServiceRef } from "../kube/replicas.ts
 import { SECOND } from "../support/time.ts";
 import type { Target } from "./connection.ts";
 import { step, type RoundContext } from "./context.ts";
-import { diagnose, diagnosis, type Cause } from "./diagnosis.ts";
+import { diagnose, problem, type Problem } from "./diagnosis.ts";
 import { portForward } from "./port-forward.ts";
 import type { Registration } from "./registrations.ts";
-import type { Problem } from "./report.ts";
 import { rolloutProblems, workloadsBehind, type WorkloadKind } from "./rollout.ts";
 
 export interface Server extends Pick<Target, "host" | "port" | "serverName" | "tunnel"> {
@@ -100,5 +99,3 @@ function replicaProblems({ name, ready, terminating }: Replica): Problem[] {
   if (terminating) return [problem(name, "rollout-unfinished", "it is still terminating")];
   return ready ? [] : [problem(name, "not-ready", "it is not ready")];
 }
-
-const problem = (target: string, cause: Cause, message: string): Problem => ({ target, ...diagnosis(cause, message) });

@@ -77,6 +77,7 @@ export async function exchange(target: Target, path: string, body: unknown, pare
 
   const excerpt = truncate(answer.trim(), 200);
   if (status === 404) throw new ProbeError("not-found", `${path} answered 404`);
+  if (status === 401 || status === 403) throw new ProbeError("unauthorized", `${path} answered ${status}: ${excerpt}`);
   if (status > 206) throw new ProbeError("server-error", `${path} answered ${status}: ${excerpt}`);
   try {
     return JSON.parse(answer);
@@ -108,6 +109,9 @@ function explain(error: unknown, { host, port }: Target): ProbeError {
   if (/^CERT_(HAS_EXPIRED|NOT_YET_VALID)$/.test(code)) return new ProbeError("expired", `${address}: ${message}`);
   if (/SELF_SIGNED|^UNABLE_TO_|^CERT_|^INVALID_(CA|PURPOSE)$/.test(code)) {
     return new ProbeError("unknown-ca", `the CA bundle does not vouch for ${address}: ${message}`);
+  }
+  if (/ALERT_(CERTIFICATE_REQUIRED|BAD_CERTIFICATE)$/.test(code)) {
+    return new ProbeError("unauthorized", `${address} demands a client certificate`);
   }
   if (code.startsWith("HPE_")) return new ProbeError("malformed-reply", `${address} does not speak HTTP: ${message}`);
   return new ProbeError("connection-failed", `${address}: ${message}`);

@@ -19,10 +19,12 @@ export const REMEDIES = {
   expired: "Renew the certificate and its CA, and check the clocks.",
   "not-found": "Correct the entry's path, or roll out the version that serves it.",
   "server-error": "Read the server's log.",
+  unauthorized: "Let the server accept the gate's calls, or give the API server the credentials that it demands.",
   "malformed-reply":
     "Answer with an AdmissionReview of the request's apiVersion, whose response has the request's uid.",
   "no-evidence": "Read the replica's log: a rule failed its own probe, or the replica no longer has this path.",
   "rule-sets-differ": "Finish the rollout, so that every replica has the same image and Config.",
+  "failed-open": "Writes are skipping this webhook. The API server's log says why its calls fail.",
   "probe-refused":
     "Make the probe acceptable to the other policy (probe.labels, or --object), or exempt its namespace there.",
   "probe-invalid": "Correct the probe object, and check that its namespace exists.",
@@ -40,6 +42,13 @@ export interface Diagnosis {
 
 export function diagnosis(cause: Cause, message: string): Diagnosis {
   return { cause, message, remedy: REMEDIES[cause] };
+}
+
+/** A failure that belongs to no one cell, such as an unfinished rollout. */
+export type Problem = Diagnosis & { target: string };
+
+export function problem(target: string, cause: Cause, message: string): Problem {
+  return { target, ...diagnosis(cause, message) };
 }
 
 /** A probe that failed for a known cause. */

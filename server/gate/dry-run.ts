@@ -66,6 +66,7 @@ export function callFailed(name: string, error: unknown): boolean {
 const SYMPTOMS: [RegExp, Cause][] = [
   [/certificate has expired or is not yet valid/, "expired"],
   [/certificate is (not )?valid for|legacy Common Name|contain any IP SANs/, "wrong-name"],
+  [/tls: (certificate required|bad certificate)|provide credentials/, "unauthorized"],
   [/x509:|unable to load root certificates/, "unknown-ca"],
   [/no endpoints available|service "[^"]+" not found|no service port/, "no-endpoints"],
   [/could not find the requested resource/, "not-found"],
@@ -86,6 +87,6 @@ export function explainFailedCall(message: string, direct: Outcome[]): Diagnosis
   return diagnosis(cause, message);
 }
 
-function allAnswered(direct: Outcome[]): boolean {
+export function allAnswered(direct: Outcome[]): boolean {
   return direct.length > 0 && direct.every(({ result }) => result === "proved" || result === "reachable");
 }

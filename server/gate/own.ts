@@ -9,11 +9,11 @@ import { messageOf } from "../support/errors.ts";
 import { backendName, findBackend, targetOf, type Server } from "./backend.ts";
 import { groupBy, mapBounded } from "./collections.ts";
 import { step, type ApiServer, type RoundContext } from "./context.ts";
-import { diagnose, diagnosis, type Diagnosis } from "./diagnosis.ts";
+import { diagnose, diagnosis, problem, type Diagnosis, type Problem } from "./diagnosis.ts";
 import { fetchAdvertisement, probeEntry } from "./direct.ts";
 import { deniedBy, dryRun, explainError } from "./dry-run.ts";
 import { registrationsOf, type Configuration, type Registration } from "./registrations.ts";
-import { failed, notProbed, proved, type Cell, type Findings, type Outcome, type Problem, type Row } from "./report.ts";
+import { failed, notProbed, proved, type Cell, type Findings, type Outcome, type Row } from "./report.ts";
 
 const SERVICE = { service: { namespace: SYSTEM_NAMESPACE, name: WEBHOOK } };
 const TARGET = `configuration ${CONFIGURATION}`;
@@ -137,20 +137,20 @@ function isCurrent({ webhook: live }: Registration, { webhook: wanted }: Entry):
 function configurationProblems(configurations: Configuration[]): Problem[] {
   const off = configurations.filter(({ metadata }) => metadata?.annotations?.[DISABLED_ANNOTATION] === "true");
   if (off.length > 0) {
-    return off.map(({ kind }) => ({ target: TARGET, ...diagnosis("switched-off", `the ${kind} is switched off`) }));
+    return off.map(({ kind }) => problem(TARGET, "switched-off", `the ${kind} is switched off`));
   }
   if (configurations.some(({ webhooks = [] }) => webhooks.length > 0)) return [];
   const message =
     configurations.length > 0
       ? "it has no entries"
       : "it does not exist (for other webhooks, use --webhook-config or --all)";
-  return [{ target: TARGET, ...diagnosis("not-registered", message) }];
+  return [problem(TARGET, "not-registered", message)];
 }
 
 function unregisteredProblems(entries: Entry[]): Problem[] {
   if (entries.length === 0) return [];
   const paths = [...new Set(entries.map(({ path }) => path))].join(", ");
-  return [{ target: TARGET, ...diagnosis("not-registered", `no entry calls ${paths}, which the replicas serve`) }];
+  return [problem(TARGET, "not-registered", `no entry calls ${paths}, which the replicas serve`)];
 }
 
 function ruleSetProblems(replicas: Greeted[]): Problem[] {
@@ -159,5 +159,5 @@ function ruleSetProblems(replicas: Greeted[]): Problem[] {
     ([ruleSet, members]) => `${ruleSet} on ${members.map(({ name }) => name).join(", ")}`,
   );
   if (camps.length < 2) return [];
-  return [{ target: backendName(SERVICE), ...diagnosis("rule-sets-differ", `the rule sets are ${camps.join("; ")}`) }];
+  return [problem(backendName(SERVICE), "rule-sets-differ", `the rule sets are ${camps.join("; ")}`)];
 }

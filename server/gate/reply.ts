@@ -25,7 +25,8 @@ export interface SentReview {
 /** The response in a webhook's reply. It throws for a reply that the API server would count as a failed call. */
 export function responseIn(reply: unknown, sent: SentReview, phase: Phase): WebhookResponse {
   const { apiVersion, kind, response } = parseReply(reviewSchema, reply, "an AdmissionReview");
-  // The API server checks none of this for v1beta1.
+  if (phase === "mutate" && response.allowed) patchIn(response);
+  // The API server checks none of the rest for v1beta1.
   if (sent.apiVersion.endsWith("v1beta1")) return response;
 
   const { uid, patch, patchType } = response;
@@ -36,6 +37,20 @@ export function responseIn(reply: unknown, sent: SentReview, phase: Phase): Webh
   if (phase === "validate" && (patch || patchType)) throw malformed("has a patch, which a validating webhook may not");
   if (Boolean(patch) !== (patchType === "JSONPatch")) throw malformed("must have both patch and patchType, or neither");
   return response;
+}
+
+/** The operations of a response's patch, which must be a JSON list. */
+export function patchIn({ patch }: WebhookResponse): unknown[] {
+  try {
+    return (
+      z
+        .array(z.unknown())
+        .nullable()
+        .parse(JSON.parse(patch ? Buffer.from(patch, "base64").toString() : "[]")) ?? []
+    );
+  } catch {
+    throw malformed("has a patch that is not a JSON Patch");
+  }
 }
 
 export function parseReply<T>(schema: z.ZodType<T>, reply: unknown, expected: string): T {

@@ -1,5 +1,6 @@
 import type { Phase } from "../admission/entry.ts";
-import type { Diagnosis } from "./diagnosis.ts";
+import { groupBy } from "./collections.ts";
+import type { Diagnosis, Problem } from "./diagnosis.ts";
 
 export type Outcome =
   | { result: "proved" | "reachable" | "not probed"; reason: string }
@@ -15,9 +16,6 @@ export interface Row {
   path: string;
   cells: Cell[];
 }
-
-/** A failure that belongs to no one cell, such as an unfinished rollout. */
-export type Problem = Diagnosis & { target: string };
 
 /** The entries that share a Service or a URL. */
 export interface Table {
@@ -64,4 +62,10 @@ export function failuresOf(findings: Findings): Failure[] {
       cells.flatMap((cell) => (cell.result === "failed" && cell.via === via ? [{ ...cell, entry: name }] : [])),
     );
   return [...findings.problems, ...inCells("direct"), ...inCells("api-server")];
+}
+
+/** One frozen replica fails every row, and is worth saying once. */
+export function groupFailures(findings: Findings): [Failure, ...Failure[]][] {
+  const keyOf = ({ target, cause, entry, message }: Failure) => `${target} ${cause} ${entry ? "" : message}`;
+  return [...groupBy(failuresOf(findings), keyOf).values()];
 }

@@ -1,8 +1,7 @@
 import type { V1Service } from "@kubernetes/client-node";
 import { resource, type KubeObject, type Resource } from "../admission/object.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { diagnosis } from "./diagnosis.ts";
-import type { Problem } from "./report.ts";
+import { problem, type Problem } from "./diagnosis.ts";
 import { selects } from "./selectors.ts";
 
 export type WorkloadKind = "Deployment" | "StatefulSet" | "DaemonSet";
@@ -38,7 +37,7 @@ export function rolloutProblems(workloads: Workload[], endpoints: number): Probl
     // Of several workloads, some may not have the Service's port at all.
     const obstacle = obstacleOf(workload, workloads.length === 1 ? endpoints : Infinity);
     const target = `${workload.kind?.toLowerCase()}/${workload.metadata?.name}`;
-    return obstacle ? [{ target, ...diagnosis("rollout-unfinished", obstacle) }] : [];
+    return obstacle ? [problem(target, "rollout-unfinished", obstacle)] : [];
   });
 }
 

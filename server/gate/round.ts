@@ -1,10 +1,13 @@
+import { setMaxListeners } from "node:events";
 import type { RawObject } from "../admission/object.ts";
 import { CONFIGURATION } from "../kube/names.ts";
+import { withDeadline } from "../support/time.ts";
 import { findApiServers } from "./api-servers.ts";
 import { step, type RoundContext } from "./context.ts";
-import { diagnose } from "./diagnosis.ts";
+import { diagnose, problem } from "./diagnosis.ts";
+import { checkForeign } from "./foreign/check.ts";
 import { checkOwn } from "./own.ts";
-import { readConfigurations } from "./registrations.ts";
+import { readConfigurations, registrationsOf, type Configuration } from "./registrations.ts";
 import { merge, type Findings } from "./report.ts";
 
 /** What to gate. */
@@ -17,18 +20,43 @@ export interface Scope {
 export const OWN_SCOPE: Scope = { names: [CONFIGURATION], all: false, objects: [] };
 
 /** Looks at everything once, from the live configurations. Whatever goes wrong is a finding. */
-export async function runRound(base: Omit<RoundContext, "apiServers">, scope: Scope): Promise<Findings> {
-  const { reached, notes, close } = await findApiServers(base);
-  try {
-    return merge([...(await check({ ...base, apiServers: reached }, scope)), { notes }]);
-  } catch (error) {
-    return merge([{ problems: [{ target: "API server", ...diagnose(error) }] }]);
-  } finally {
-    await close();
-  }
+export function runRound(base: Omit<RoundContext, "apiServers">, scope: Scope): Promise<Findings> {
+  return withDeadline(Infinity, base.signal, async (signal) => {
+    // Every probe in flight listens to it, which is why it is not the caller's own.
+    setMaxListeners(0, signal);
+    const { reached, notes, close } = await findApiServers({ ...base, signal });
+    try {
+      return merge([...(await check({ ...base, signal, apiServers: reached }, scope)), { notes }]);
+    } catch (error) {
+      return merge([{ problems: [{ target: "API server", ...diagnose(error) }] }]);
+    } finally {
+      await close();
+    }
+  });
 }
 
 async function check(context: RoundContext, scope: Scope): Promise<Partial<Findings>[]> {
-  const configurations = await step(context, (signal) => readConfigurations(context.client, scope.names, signal));
-  return [await checkOwn(context, configurations)];
+  const { names, all, objects } = scope;
+  const found = await step(context, (signal) => readConfigurations(context.client, all ? "all" : names, signal));
+  const own = found.filter(({ metadata }) => metadata?.name === CONFIGURATION);
+  const foreign = found.filter((configuration) => !own.includes(configuration));
+  const checked = await Promise.all([
+    own.length > 0 || names.includes(CONFIGURATION) ? checkOwn(context, own) : {},
+    checkForeign(context, foreign.flatMap(registrationsOf), objects),
+  ]);
+  return [{ problems: missing(scope, found) }, ...checked];
+}
+
+/** With nothing registered, every write is admitted, and a gate that only looked for failures would pass. */
+function missing({ names, all }: Scope, found: Configuration[]): Findings["problems"] {
+  const isEmpty = ({ webhooks = [] }: Configuration) => webhooks.length === 0;
+  if (all && names.length === 0 && found.every(isEmpty)) {
+    return [problem("cluster", "not-registered", "it has no webhook entry at all")];
+  }
+  return names.flatMap((name) => {
+    const named = found.filter(({ metadata }) => metadata?.name === name);
+    if (name === CONFIGURATION || !named.every(isEmpty)) return [];
+    const message = named.length > 0 ? "it has no entries" : "it does not exist";
+    return [problem(`configuration ${name}`, "not-registered", message)];
+  });
 }

@@ -25,7 +25,3 @@ export function labelsFor({ matchLabels, matchExpressions = [] }: V1LabelSelecto
     ...matchLabels,
   };
 }
-
-export function isEmpty({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {}): boolean {
-  return Object.keys(matchLabels).length + matchExpressions.length === 0;
-}

@@ -1,7 +1,7 @@
 import { printable, truncate } from "../support/text.ts";
 import { groupBy } from "./collections.ts";
 import {
-  failuresOf,
+  groupFailures,
   rowsOf,
   type Cell,
   type Failure,
@@ -73,12 +73,6 @@ function failureLines(findings: Findings): string[] {
       `  next: ${group[0].remedy}`,
     ];
   });
-}
-
-/** One frozen replica fails every row, and is worth saying once. */
-function groupFailures(findings: Findings): [Failure, ...Failure[]][] {
-  const keyOf = ({ target, cause, entry, message }: Failure) => `${target} ${cause} ${entry ? "" : message}`;
-  return [...groupBy(failuresOf(findings), keyOf).values()];
 }
 
 function headline({ target, cause, message }: Failure): string {

@@ -1,0 +1,106 @@
+import { Counter, Gauge, type Registry } from "prom-client";
+import { failuresOf, groupFailures, rowsOf, type Findings } from "../gate/report.ts";
+import { OWN_SCOPE, runRound } from "../gate/round.ts";
+import { recordEvent, type Happening } from "../kube/events.ts";
+import { SYSTEM_NAMESPACE, WEBHOOK } from "../kube/names.ts";
+import { SERVICES } from "../kube/resources.ts";
+import { messageOf } from "../support/errors.ts";
+import { pause, SECOND } from "../support/time.ts";
+import type { ControllerContext, Duty } from "./duty.ts";
+
+/** A round for each of Prometheus's usual scrapes, and sooner while something fails, to see it mend. */
+const INTERVALS = { healthy: 30 * SECOND, failing: 5 * SECOND };
+
+/** Twice an entry's timeout, so that the API server gives up on a replica first and says why. */
+const PATIENCE = 10 * SECOND;
+
+/** Runs a round of the gate again and again, exports each result, and records an Event when one changes. */
+export function watchdogDuty(context: ControllerContext, intervals = INTERVALS): Duty {
+  const { client, log, registry } = context;
+  const metrics = probeMetrics(registry);
+  return async (signal) => {
+    const announced = new Set<string>();
+    try {
+      while (!signal.aborted) {
+        const findings = await runRound({ client, patience: PATIENCE, signal }, OWN_SCOPE);
+        if (signal.aborted) return;
+        metrics.show(findings);
+        await announce(context, announced, findings, signal).catch((error: unknown) => {
+          if (!signal.aborted) log.warn({ error: messageOf(error) }, "could not record an Event, and will try again");
+        });
+        await pause(failuresOf(findings).length > 0 ? intervals.failing : intervals.healthy, signal);
+      }
+    } finally {
+      // A follower's last results would contradict the new leader's.
+      metrics.clear();
+    }
+  };
+}
+
+function probeMetrics(registry: Registry) {
+  const registers = [registry];
+  const gauge = (name: string, help: string, labelNames: string[]) => new Gauge({ name, help, labelNames, registers });
+  const direct = gauge("gatehouse_probe_success", "1 if the replica answered the path's last probe.", [
+    "path",
+    "replica",
+  ]);
+  const dryRuns = gauge("gatehouse_dry_run_success", "1 if the path answered its last dry run.", [
+    "path",
+    "api_server",
+  ]);
+  const failures = gauge("gatehouse_probe_failures", "Failures in the last round of probes, by diagnosis.", ["cause"]);
+  const rounds = new Counter({ name: "gatehouse_probe_rounds_total", help: "Rounds of probes finished.", registers });
+
+  const clear = () => [direct, dryRuns, failures].forEach((metric) => metric.reset());
+  function show(findings: Findings) {
+    // Replicas and paths come and go, and their series go with them.
+    clear();
+    for (const { path, cells } of rowsOf(findings)) {
+      for (const { via, target, result } of cells) {
+        if (result !== "proved" && result !== "failed") continue;
+        (via === "direct" ? direct : dryRuns).labels(path, target).set(result === "proved" ? 1 : 0);
+      }
+    }
+    for (const { cause } of failuresOf(findings)) failures.inc({ cause });
+    rounds.inc();
+  }
+  return { show, clear };
+}
+
+/** Records how the failures differ from those announced. One that could not be recorded is still a difference. */
+async function announce(
+  { client, log }: ControllerContext,
+  announced: Set<string>,
+  findings: Findings,
+  signal: AbortSignal,
+): Promise<void> {
+  const current = new Map(
+    groupFailures(findings).map((group) => {
+      const entries = group.flatMap(({ entry }) => entry ?? []).join(", ");
+      return [`${group[0].target}: ${group[0].cause}${entries && ` (${entries})`}`, group[0]];
+    }),
+  );
+
+  async function record(happening: Happening) {
+    log[happening.type === "Warning" ? "warn" : "info"]({ reason: happening.reason }, happening.message);
+    const metadata = { namespace: SYSTEM_NAMESPACE, name: WEBHOOK };
+    const service = (await client.get(SERVICES, metadata, { signal })) ?? {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata,
+    };
+    await recordEvent(client, service, { ...happening, occurrence: new Date().toISOString() }, signal);
+  }
+
+  for (const key of announced) {
+    if (current.has(key)) continue;
+    await record({ type: "Normal", reason: "ProbeCleared", message: `No longer seen: ${key}` });
+    announced.delete(key);
+  }
+  for (const [key, failure] of current) {
+    if (announced.has(key)) continue;
+    const type = failure.cause === "rollout-unfinished" ? "Normal" : "Warning";
+    await record({ type, reason: "ProbeFailed", message: `${key}: ${failure.message}. ${failure.remedy}` });
+    announced.add(key);
+  }
+}

@@ -1,0 +1,45 @@
+import type { Fields } from "../../support/json.ts";
+
+const NAME = "gatehouse-probe";
+const labels = { app: NAME };
+
+/** It meets the restricted Pod Security Standard and a quota's demand for limits. No dry run pulls its image. */
+const podSpec = {
+  containers: [
+    {
+      name: NAME,
+      image: "registry.k8s.io/pause:3.10",
+      resources: { limits: { cpu: "100m", memory: "64Mi" } },
+      securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
+    },
+  ],
+  securityContext: { runAsNonRoot: true, seccompProfile: { type: "RuntimeDefault" } },
+};
+const template = { metadata: { labels }, spec: podSpec };
+const workload = { spec: { selector: { matchLabels: labels }, template } };
+const job = { spec: { template: { spec: { ...podSpec, restartPolicy: "Never" } } } };
+const binding = { roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "view" } };
+
+/**
+ * Valid objects of common built-in kinds, whose schemas leave out most of what their validation demands.
+ * An entry that takes many kinds is probed with the first of these that it takes.
+ */
+export const BUILT_IN_BODIES = new Map<string, Fields>([
+  ["configmaps", {}],
+  ["pods", { spec: podSpec }],
+  ["secrets", {}],
+  ["serviceaccounts", {}],
+  ["services", { spec: { ports: [{ port: 80 }] } }],
+  ["persistentvolumeclaims", { spec: { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } } }],
+  ["deployments.apps", workload],
+  ["statefulsets.apps", workload],
+  ["daemonsets.apps", workload],
+  ["replicasets.apps", workload],
+  ["jobs.batch", job],
+  ["cronjobs.batch", { spec: { schedule: "0 0 1 1 *", jobTemplate: job } }],
+  ["ingresses.networking.k8s.io", { spec: { rules: [{ host: `${NAME}.example.com` }] } }],
+  ["networkpolicies.networking.k8s.io", { spec: { podSelector: {} } }],
+  ["rolebindings.rbac.authorization.k8s.io", binding],
+  ["clusterrolebindings.rbac.authorization.k8s.io", binding],
+  ["namespaces", {}],
+]);

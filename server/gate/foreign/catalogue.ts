@@ -1,0 +1,72 @@
+import { apiVersionOf, resource, resourceName, type KubeObject, type Resource } from "../../admission/object.ts";
+import { hasStatus } from "../../kube/client.ts";
+import { PROBE_NAMESPACE } from "../../kube/names.ts";
+import { NAMESPACES } from "../../kube/resources.ts";
+import { messageOf } from "../../support/errors.ts";
+import { fieldsOf, type Fields } from "../../support/json.ts";
+import { memoized } from "../collections.ts";
+import { step, type RoundContext } from "../context.ts";
+import { isForbidden } from "../diagnosis.ts";
+import { BUILT_IN_BODIES } from "./built-in-bodies.ts";
+import { discover, type Served } from "./discovery.ts";
+import { minimalBody, type Schemas } from "./schema.ts";
+
+/** What one round knows of the cluster, to make probes from. */
+export interface Catalogue {
+  /** The kinds that are easiest to probe come first. */
+  served: Served[];
+  /** Those that take new objects: the probe namespace, then `default`, then the rest. */
+  namespaces: KubeObject[];
+  bodyOf: (served: Served) => Promise<Fields>;
+  /** Why a dry run of the resource cannot be trusted to store nothing, if it cannot. */
+  riskOf: (resource: Resource) => Promise<string | undefined>;
+}
+
+const API_SERVICES = resource("apiregistration.k8s.io/v1", "APIService", { clusterScoped: true });
+
+export async function readCatalogue(context: RoundContext): Promise<Catalogue> {
+  const { client } = context;
+  const [served, namespaces] = await step(context, (signal) =>
+    Promise.all([discover(client, signal), client.list(NAMESPACES, { fieldSelector: "status.phase=Active", signal })]),
+  );
+  const schemasAt = memoized((apiVersion) => readSchemas(context, apiVersion));
+  const riskAt = memoized((name) => readRisk(context, name));
+  return {
+    served: preferring([...BUILT_IN_BODIES.keys()], served, (one) => resourceName(one.resource)),
+    namespaces: preferring([PROBE_NAMESPACE, "default"], namespaces, ({ metadata }) => metadata?.name ?? ""),
+    async bodyOf(one) {
+      const known = one.kind.kind === one.resource.kind && BUILT_IN_BODIES.get(resourceName(one.resource));
+      return known || minimalBody(await schemasAt(apiVersionOf(one.resource)), one.kind.kind);
+    },
+    riskOf: async (one) =>
+      BUILT_IN_BODIES.has(resourceName(one)) ? undefined : riskAt(`${one.versions[0]}.${one.group}`),
+  };
+}
+
+function preferring<T>(favourites: string[], items: T[], nameOf: (item: T) => string): T[] {
+  const rank = (item: T) => (favourites.includes(nameOf(item)) ? favourites.indexOf(nameOf(item)) : favourites.length);
+  return items.toSorted((a, b) => rank(a) - rank(b));
+}
+
+async function readSchemas(context: RoundContext, apiVersion: string): Promise<Schemas> {
+  const path = `/openapi/v3/${apiVersion.includes("/") ? "apis" : "api"}/${apiVersion}`;
+  try {
+    const { components } = await step(context, (signal) => context.client.call<Fields>({ path, signal }));
+    return fieldsOf(fieldsOf(components)["schemas"]) as Schemas;
+  } catch (error) {
+    // An extension API server need not publish any.
+    if (hasStatus(error, 404, 503)) return {};
+    throw error;
+  }
+}
+
+async function readRisk(context: RoundContext, name: string): Promise<string | undefined> {
+  try {
+    const apiService = await step(context, (signal) => context.client.get(API_SERVICES, { name }, { signal }));
+    const isExtension = fieldsOf(apiService?.["spec"])["service"];
+    return isExtension ? `an extension API server serves ${name}, and may not honour a dry run` : undefined;
+  } catch (error) {
+    if (isForbidden(error)) return `the gate cannot tell whether ${name} honours a dry run: ${messageOf(error)}`;
+    throw error;
+  }
+}

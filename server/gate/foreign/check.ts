@@ -1,0 +1,135 @@
+// Other people's entries. Their servers know nothing of the gate, so it makes up a request and looks for traces.
+import type { RawObject } from "../../admission/object.ts";
+import { backendName, findBackend, targetOf, type Server } from "../backend.ts";
+import { groupBy, mapBounded } from "../collections.ts";
+import { withConnection } from "../connection.ts";
+import type { RoundContext } from "../context.ts";
+import { diagnose, type Cause } from "../diagnosis.ts";
+import { unproved } from "../dry-run.ts";
+import type { Registration } from "../registrations.ts";
+import type { WebhookResponse } from "../reply.ts";
+import {
+  failed,
+  merge,
+  notProbed,
+  proved,
+  reachable,
+  type Cell,
+  type Findings,
+  type Outcome,
+  type Row,
+} from "../report.ts";
+import { readCatalogue } from "./catalogue.ts";
+import { observe, type Observation } from "./observe.ts";
+import { review } from "./review.ts";
+import { planFor, strayObjects, type Plan, type Sample } from "./samples.ts";
+import { verdictOn } from "./verdict.ts";
+
+/** An entry, once its dry runs are done. */
+interface Subject {
+  registration: Registration;
+  plan: Plan;
+  hasNamesake: boolean;
+  /** One for each API server; undefined where the plan has an obstacle. */
+  observations: (Observation | undefined)[];
+}
+
+const NETWORK_CAUSES: Cause[] = ["refused", "timed-out", "connection-failed"];
+
+export async function checkForeign(
+  context: RoundContext,
+  registrations: Registration[],
+  objects: readonly RawObject[],
+): Promise<Partial<Findings>> {
+  if (registrations.length + objects.length === 0) return {};
+  const catalogue = await readCatalogue(context);
+  const planned = await mapBounded(registrations, async (registration) => ({
+    registration,
+    plan: await planFor(registration, objects, catalogue),
+  }));
+  const trials = planned.flatMap(({ registration, plan }): [Registration, Sample][] =>
+    plan.obstacle === undefined ? [[registration, plan.sample]] : [],
+  );
+  const observed = await Promise.all(context.apiServers.map(({ client }) => observe(context, client, trials)));
+  const subjects = planned.map(({ registration, plan }) => ({
+    registration,
+    plan,
+    hasNamesake: registrations.some((other) => other !== registration && other.name === registration.name),
+    observations: observed.map((byEntry) => byEntry.get(registration)),
+  }));
+
+  const backends = groupBy(subjects, ({ registration }) => backendName(registration.webhook.clientConfig));
+  const findings = await mapBounded([...backends.values()], (group) => checkBackend(context, group));
+  return merge([...findings, { problems: strayObjects(objects, registrations, catalogue) }]);
+}
+
+async function checkBackend(context: RoundContext, subjects: [Subject, ...Subject[]]): Promise<Partial<Findings>> {
+  const { clientConfig } = subjects[0].registration.webhook;
+  const { servers, problems } = await findBackend(context, clientConfig, ["Deployment", "StatefulSet", "DaemonSet"]);
+  const rows = await mapBounded(subjects, (subject) => checkRow(context, subject, servers));
+  return { tables: [{ backend: backendName(clientConfig), rows }], problems };
+}
+
+async function checkRow(context: RoundContext, subject: Subject, servers: Server[]): Promise<Row> {
+  const { registration, plan, hasNamesake, observations } = subject;
+  const { sample, obstacle = "" } = plan;
+  // Webhooks count on the API server's defaults, which only the result of a dry run has.
+  const stored = observations[0]?.run.stored;
+  const filledIn = sample && { ...sample, object: stored ?? sample.object };
+  const answers = await Promise.all(servers.map((server) => ask(context, server, registration, filledIn)));
+  const direct = answers.map(({ outcome }) => outcome);
+  const responses = answers.flatMap(({ response }) => response ?? []);
+
+  const judge = (observation: Observation | undefined) =>
+    observation && sample
+      ? verdictOn({ ...observation, registration, sample, hasNamesake, direct, responses })
+      : unproved(obstacle, direct);
+  const willing = answers.find(({ response }) => response);
+  if (stored && willing && registration.phase === "mutate" && observations.some((one) => !isProved(judge(one)))) {
+    // A mutator has nothing to add to its own result. Only the object as it was sent shows what it changes.
+    const { response } = await ask(context, willing.server, registration, sample);
+    if (response) responses.push(response);
+  }
+
+  const indirect = context.apiServers.map(({ name }, index): Cell => ({
+    target: name,
+    via: "api-server",
+    ...judge(observations[index]),
+  }));
+  const cells = answers.map(({ server, outcome }): Cell => ({
+    target: server.name,
+    via: "direct",
+    ...excuse(server, outcome, indirect),
+  }));
+  const { configuration, name, phase, path } = registration;
+  return { configuration, name, phase, path, cells: [...cells, ...indirect] };
+}
+
+async function ask(
+  context: RoundContext,
+  server: Server,
+  registration: Registration,
+  sample: Sample | undefined,
+): Promise<{ server: Server; outcome: Outcome; response?: WebhookResponse }> {
+  try {
+    if (!sample) {
+      await withConnection(targetOf(server, registration, context), context.signal, () => {});
+      return { server, outcome: reachable("its certificate is trusted, but there is no review to send it") };
+    }
+    const response = await review(context, server, registration, sample);
+    const outcome = proved(`it ${response.allowed ? "allowed" : "denied"} a dry-run review of a ${sample.kind.kind}`);
+    return { server, outcome, response };
+  } catch (error) {
+    return { server, outcome: failed(diagnose(error)) };
+  }
+}
+
+/** A server may be meant for the API server alone. That is believed only once the API server has had its answer. */
+function excuse({ external }: Server, outcome: Outcome, indirect: Outcome[]): Outcome {
+  if (outcome.result !== "failed" || !indirect.every(isProved)) return outcome;
+  if (outcome.cause === "unauthorized") return reachable(`it answers only the API server: ${outcome.message}`);
+  if (!external || !NETWORK_CAUSES.includes(outcome.cause)) return outcome;
+  return notProbed(`only the API server can reach it: ${outcome.message}`);
+}
+
+const isProved = ({ result }: Outcome) => result === "proved";

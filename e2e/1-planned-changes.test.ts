@@ -1,12 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { DOMAINS } from "../server/admission/resources.ts";
 import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../server/kube/names.ts";
 import { MUTATING_CONFIGURATIONS, PODS } from "../server/kube/resources.ts";
 import { pause } from "../server/support/time.ts";
 import { rotateCa, rotateLeaf, rotationStep } from "./support/certificates.ts";
-import { client, inSystem, kubectl, passGate } from "./support/cluster.ts";
+import { client, inSystem, kubectl, kubectlApply, passGate } from "./support/cluster.ts";
 import { mutating, registeredPaths } from "./support/configurations.ts";
-import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
+import { expectNoFailedWrite, moreWrites, type Tally } from "./support/load.ts";
 import { apply } from "./support/overlay.ts";
 import { leader, lease, podNames, podsOf, rollout, settled, signal } from "./support/pods.ts";
 import { domain, TENANT } from "./support/tenant.ts";
@@ -16,81 +15,90 @@ const MUTATING_PATH = "/mutate/domains.gatehouse.dev";
 /** Longer than the Lease's 15 s, so that the controllers lose it. */
 const CONTROLLER_OUTAGE = 17_000;
 
+/** Each leaves the cluster as it found it, so that it can be repeated. */
+const CHANGES: Record<string, (tally: Tally) => Promise<void>> = {
+  async "5 rolling restarts"() {
+    for (let restart = 0; restart < 5; restart++) {
+      await inSystem("rollout", "restart", `deployment/${WEBHOOK}`);
+      await rollout("webhook");
+    }
+    await settled();
+  },
+
+  async "a Config change that removes a path with a second field manager, and one that adds it"() {
+    await addSelectorAsAksDoes();
+    await apply({ config: { rules: { "domain-defaults": { mode: "off" } } } });
+    await expect.poll(registeredPaths).not.toContain(MUTATING_PATH);
+    await apply();
+    await expect.poll(registeredPaths).toContain(MUTATING_PATH);
+    await settled();
+    expect(await passGate()).toContain(MUTATING_PATH);
+  },
+
+  async "a drain of each node"() {
+    const workers = await kubectl("get", "nodes", "--selector=!node-role.kubernetes.io/control-plane", "-o=name");
+    for (const node of workers.trim().split("\n")) {
+      await kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=3m");
+      await settled();
+      expect((await podsOf("webhook")).map(({ spec }) => `node/${spec?.nodeName}`)).not.toContain(node);
+      await kubectl("uncordon", node);
+    }
+  },
+
+  async "scaling from 2 to 4 to 2"(tally) {
+    await apply({ replicas: 4 });
+    await settled(4);
+    await moreWrites(tally, 200);
+    await apply();
+    await settled();
+  },
+
+  async "3 leaf rotations"() {
+    for (let rotation = 0; rotation < 3; rotation++) await rotateLeaf();
+  },
+
+  "a CA rotation": () => rotateCa(),
+
+  "a CA rotation whose leader is killed half-way": () =>
+    rotateCa(async () => {
+      await signal(String(await leader()), "SIGKILL");
+      expect(await rotationStep()).toBeDefined();
+    }),
+
+  async "every controller stopped"() {
+    await onEachController((pod) => signal(pod, "SIGSTOP"));
+    const { renewTime } = await lease();
+    await expect.poll(() => Date.now() - Date.parse(renewTime)).toBeGreaterThan(CONTROLLER_OUTAGE);
+    await onEachController((pod) => signal(pod, "SIGCONT"));
+    await expectControllersToWork();
+  },
+
+  async "every controller starved of CPU"() {
+    await onEachController(starve);
+    await expectControllersToWork();
+  },
+};
+
 describe("no write fails during", () => {
-  test("5 rolling restarts", (context) =>
-    expectNoFailedWrite(context, async () => {
-      for (let restart = 0; restart < 5; restart++) {
-        await inSystem("rollout", "restart", `deployment/${WEBHOOK}`);
-        await rollout("webhook");
-      }
-      await settled();
-    }));
+  const changes = Object.entries(CHANGES);
+  const goal = Number(process.env.E2E_WRITES);
+  let writes = 0;
 
-  test("a Config change that removes a path, whose entry has a second field manager", (context) =>
-    expectNoFailedWrite(context, async () => {
-      await addSelectorAsAksDoes();
-      await apply({ config: { rules: { "domain-defaults": { mode: "off" } } } });
-      await settled();
-      await expect.poll(registeredPaths).not.toContain(MUTATING_PATH);
-    }));
+  for (const [name, change] of changes) {
+    test(name, async (context) => {
+      writes += (await expectNoFailedWrite(context, change)).writes;
+    });
+  }
 
-  test("a Config change that adds a path", (context) =>
-    expectNoFailedWrite(context, async () => {
-      await apply();
-      await settled();
-      expect(await passGate()).toContain("mutate");
-      expect(await registeredPaths()).toContain(MUTATING_PATH);
-    }));
-
-  test("a drain of each node", (context) =>
-    expectNoFailedWrite(context, async () => {
-      const workers = await kubectl("get", "nodes", "--selector=!node-role.kubernetes.io/control-plane", "-o=name");
-      for (const node of workers.trim().split("\n")) {
-        await kubectl("drain", node, "--ignore-daemonsets", "--delete-emptydir-data", "--timeout=3m");
-        await settled();
-        expect((await podsOf("webhook")).map(({ spec }) => `node/${spec?.nodeName}`)).not.toContain(node);
-        await kubectl("uncordon", node);
-      }
-    }));
-
-  test("scaling from 2 to 4 to 2", (context) =>
-    expectNoFailedWrite(context, async (tally) => {
-      await apply({ replicas: 4 });
-      await settled(4);
-      await moreWrites(tally, 500);
-      await apply();
-      await settled();
-    }));
-
-  test("3 leaf rotations", (context) =>
-    expectNoFailedWrite(context, async () => {
-      for (let rotation = 0; rotation < 3; rotation++) await rotateLeaf();
-    }));
-
-  test("a CA rotation", (context) => expectNoFailedWrite(context, () => rotateCa()));
-
-  test("a CA rotation whose leader is killed half-way", (context) =>
-    expectNoFailedWrite(context, () =>
-      rotateCa(async () => {
-        await signal(String(await leader()), "SIGKILL");
-        expect(await rotationStep()).toBeDefined();
+  if (goal > 0) {
+    test(`the same again, in turn, up to ${goal.toLocaleString("en")} writes`, { timeout: 0 }, (context) =>
+      expectNoFailedWrite(context, async (tally) => {
+        let turn = 0;
+        do await changes[turn++ % changes.length]![1](tally);
+        while (writes + tally.writes < goal && tally.failures.length === 0);
       }),
-    ));
-
-  test("every controller stopped", (context) =>
-    expectNoFailedWrite(context, async () => {
-      await onEachController((pod) => signal(pod, "SIGSTOP"));
-      const { renewTime } = await lease();
-      await expect.poll(() => Date.now() - Date.parse(renewTime)).toBeGreaterThan(CONTROLLER_OUTAGE);
-      await onEachController((pod) => signal(pod, "SIGCONT"));
-      await expectDomainToBeGranted("after-the-stop");
-    }));
-
-  test("every controller starved of CPU", (context) =>
-    expectNoFailedWrite(context, async () => {
-      await onEachController(starve);
-      await expectDomainToBeGranted("after-the-starving");
-    }));
+    );
+  }
 });
 
 /** AKS adds this to every entry. It must survive the controller, and must not keep the entry alive. */
@@ -130,7 +138,8 @@ async function limitCpu(name: string, cpu: string) {
     .toBe(cpu);
 }
 
-async function expectDomainToBeGranted(name: string) {
-  await client.create(DOMAINS, domain(name, `${name}.example.com`));
+async function expectControllersToWork() {
+  const name = `after-${Date.now()}`;
+  await kubectlApply([domain(name, `${name}.example.com`)]);
   await kubectl("-n", TENANT, "wait", `domains.gatehouse.dev/${name}`, "--for=condition=Ready", "--timeout=2m");
 }

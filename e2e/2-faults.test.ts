@@ -5,7 +5,7 @@ import { PODS } from "../server/kube/resources.ts";
 import { client, gate } from "./support/cluster.ts";
 import { expectNoFailedWrite, moreWrites, record, underLoad } from "./support/load.ts";
 import { apply, CONTAINER, type Variant } from "./support/overlay.ts";
-import { podNames, podsOf, podStates, settled, signal } from "./support/pods.ts";
+import { podNames, podStates, restarts, settled, signal } from "./support/pods.ts";
 
 test("evicting both replicas at once, which the budget stops", (context) =>
   expectNoFailedWrite(context, async () => {
@@ -63,9 +63,4 @@ async function expectStall(broken: Variant, reason: RegExp) {
   await apply();
   await settled();
   expect(await podNames("webhook")).toEqual(serving);
-}
-
-async function restarts() {
-  const pods = await podsOf("webhook");
-  return pods.reduce((sum, { status }) => sum + (status?.containerStatuses?.[0]?.restartCount ?? 0), 0);
 }

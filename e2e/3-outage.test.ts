@@ -1,8 +1,10 @@
+import { readFile } from "node:fs/promises";
 import { beforeAll, describe, expect, test } from "vitest";
+import type { KubeObject, Resource } from "../server/admission/object.ts";
 import { HTTP_ROUTES } from "../server/admission/resources.ts";
-import { CONFIGURATION, DISABLED_ANNOTATION } from "../server/kube/names.ts";
-import { MUTATING_CONFIGURATIONS } from "../server/kube/resources.ts";
-import { client, inSystem, kubectl, kubectlApply, passGate } from "./support/cluster.ts";
+import { CONFIGURATION, CONTROLLER, DISABLED_ANNOTATION } from "../server/kube/names.ts";
+import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../server/kube/resources.ts";
+import { client, inSystem, kubectl, kubectlApply, passGate, ROOT } from "./support/cluster.ts";
 import { mutating, registeredPaths, validating } from "./support/configurations.ts";
 import { apply } from "./support/overlay.ts";
 import { podStates, settled } from "./support/pods.ts";
@@ -52,6 +54,26 @@ describe("with no pod at all", () => {
     await kubectl("wait", "namespace", LEAVING, "--for=delete", "--timeout=2m");
   });
 
+  test("the emergency switch lets every write through", async () => {
+    const [mutators, validators] = [await mutating(), await validating()];
+    await throwSwitch();
+    await expect.poll(foreignRoute).toBe("admitted");
+
+    // The entries go back, because the next test must start the pods while every call fails.
+    const metadata = { annotations: { [DISABLED_ANNOTATION]: null } };
+    const restore = (resource: Resource<KubeObject>, webhooks: unknown) =>
+      client.patch(
+        resource,
+        { name: CONFIGURATION },
+        "merge",
+        { metadata, webhooks },
+        { query: { fieldManager: CONTROLLER } },
+      );
+    await restore(MUTATING_CONFIGURATIONS, mutators?.webhooks);
+    await restore(VALIDATING_CONFIGURATIONS, validators?.webhooks);
+    await expect.poll(foreignRoute).toBe("failed");
+  });
+
   test("the system comes back unaided", async () => {
     await apply();
     await passGate();
@@ -61,25 +83,28 @@ describe("with no pod at all", () => {
 });
 
 describe("the emergency switch", () => {
-  const configuration = `validatingwebhookconfiguration/${CONFIGURATION}`;
-
-  test("lets every write through", async () => {
-    const patch = { metadata: { annotations: { [DISABLED_ANNOTATION]: "true" } }, webhooks: [] };
-    await kubectl("patch", configuration, "--type=merge", "--patch", JSON.stringify(patch));
-    await expect.poll(foreignRoute).toBe("admitted");
-  });
+  const switchOff = (kind: string) => kubectl("annotate", kind, CONFIGURATION, `${DISABLED_ANNOTATION}-`);
 
   test("is undone by neither the overlay nor the controller", async () => {
+    await throwSwitch();
     await apply();
-    // Once the controller has refilled the other configuration, it has had its chance to refill this one.
-    await client.patch(MUTATING_CONFIGURATIONS, { name: CONFIGURATION }, "merge", { webhooks: [] });
+    // Once the controller has refilled one configuration, it has had its chance to refill the other.
+    await switchOff("mutatingwebhookconfiguration");
     await expect.poll(async () => (await mutating())?.webhooks).toHaveLength(1);
     expect((await validating())?.webhooks).toBeUndefined();
+    expect(await foreignRoute()).toBe("admitted");
   });
 
   test("is undone by removing its annotation", async () => {
-    await kubectl("annotate", configuration, `${DISABLED_ANNOTATION}-`);
+    await switchOff("validatingwebhookconfiguration");
     await passGate();
     expect(await foreignRoute()).toBe("refused");
   });
 });
+
+/** Runs the runbook's first command, as it is printed there. */
+async function throwSwitch() {
+  const runbook = await readFile(`${ROOT}docs/runbook.md`, "utf8");
+  const [, command = ""] = /```sh\nkubectl ([^`]+)\n```/.exec(runbook) ?? [];
+  await kubectl(...command.replaceAll("'", "").split(/[\s\\]+/));
+}

@@ -6,16 +6,15 @@ import { mutating, registeredPaths, validating } from "./support/configurations.
 import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
 import { apply, uninstall } from "./support/overlay.ts";
 import { settled } from "./support/pods.ts";
+import { PRODUCTION, WITH_RULES } from "./support/variants.ts";
 import { EITHER_VERDICT } from "./support/writes.ts";
-
-const PRODUCTION = { base: "overlays/production" };
 
 test("`kubectl delete -k`, which leaves nothing behind", async (context) => {
   await expectNoFailedWrite(
     context,
     async (tally) => {
       await moreWrites(tally, 200);
-      await uninstall();
+      await uninstall(WITH_RULES);
     },
     EITHER_VERDICT,
   );

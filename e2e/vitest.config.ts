@@ -10,7 +10,7 @@ class ByName extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ["e2e/*.test.ts"],
+    include: [process.env.E2E_COLD_STARTS ? "e2e/cold-starts.ts" : "e2e/*.test.ts"],
     globalSetup: "e2e/global-setup.ts",
     reporters: ["verbose", new ScenarioTable()],
     // The scenarios share one cluster, so they run in order, and what follows a failure would prove nothing.

@@ -12,6 +12,8 @@ export interface Tally {
   failures: { at: number; write: string; problem: string }[];
 }
 
+export const emptyTally = (): Tally => ({ writes: 0, refused: 0, failures: [] });
+
 declare module "vitest" {
   interface TaskMeta {
     tally?: { writes: number; refused: number; failed: number };
@@ -20,7 +22,7 @@ declare module "vitest" {
 
 /** Runs `disrupt` while the writers write as fast as they are answered. They never retry. */
 export async function underLoad(disrupt: (tally: Tally) => Promise<unknown>, writes = EVERY_WRITE): Promise<Tally> {
-  const tally: Tally = { writes: 0, refused: 0, failures: [] };
+  const tally = emptyTally();
   const stop = new AbortController();
   const writers = Array.from({ length: WRITERS }, (_, index) => keepWriting(index, writes, tally, stop.signal));
   try {
@@ -41,11 +43,12 @@ export async function expectNoFailedWrite(
   context: TestContext,
   disrupt: (tally: Tally) => Promise<unknown>,
   writes = EVERY_WRITE,
-): Promise<void> {
+): Promise<Tally> {
   const tally = await underLoad(disrupt, writes);
   record(context, tally);
   expect(tally.failures.slice(0, 5), `${tally.failures.length} of ${tally.writes} writes failed`).toEqual([]);
   expect(tally.writes).toBeGreaterThan(WRITERS);
+  return tally;
 }
 
 /** Lets the writers get that much further. */

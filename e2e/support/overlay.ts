@@ -1,8 +1,7 @@
-import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
+import { basename, join, relative } from "node:path";
 import { parse, stringify } from "yaml";
-import type { ConfigInput } from "../../server/config/schema.ts";
 import { SYSTEM_NAMESPACE, WEBHOOK } from "../../server/kube/names.ts";
 import { kubectl, ROOT } from "./cluster.ts";
 
@@ -11,7 +10,11 @@ export interface Variant {
   /** A folder of this repository. */
   base?: string;
   /** Sections that replace those in the base's Config. */
-  config?: ConfigInput;
+  config?: object;
+  /** Rule modules of this repository, for the ConfigMap and the Config. */
+  modules?: string[];
+  /** More manifests of this repository. */
+  resources?: string[];
   /** JSON Patch operations on the webhook's Deployment. */
   webhookPatch?: object[];
   replicas?: number;
@@ -27,7 +30,7 @@ const NO_DRAIN = ["--drain-quiet=0s", "--drain-ceiling=0s"].map((value) => ({
 
 export const apply = (variant: Variant = {}) => kubectlOn(variant, "apply");
 
-export const uninstall = (variant: Variant = {}) => kubectlOn(variant, "delete", "--timeout=3m");
+export const uninstall = (variant: Variant = {}) => kubectlOn(variant, "delete", "--ignore-not-found", "--timeout=3m");
 
 async function kubectlOn(variant: Variant, ...command: string[]): Promise<string> {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "gatehouse-overlay-")));
@@ -39,20 +42,27 @@ async function kubectlOn(variant: Variant, ...command: string[]): Promise<string
   }
 }
 
-function writeOverlay(dir: string, { base = "overlays/e2e", config, webhookPatch = [], replicas }: Variant) {
+function writeOverlay(dir: string, variant: Variant) {
+  const { base = "overlays/e2e", config, modules = [], resources = [], webhookPatch = [], replicas } = variant;
+  const copy = (file: string) => {
+    copyFileSync(join(ROOT, file), join(dir, basename(file)));
+    return basename(file);
+  };
   const [, newName, newTag] = /^(.+):(.+)$/.exec(process.env.E2E_IMAGE || "gatehouse:e2e") ?? [];
   const operations = [...webhookPatch, ...(process.env.E2E_NO_DRAIN ? NO_DRAIN : [])];
   const patch = { target: { kind: "Deployment", name: WEBHOOK }, patch: JSON.stringify(operations) };
-  const configMap = { name: "gatehouse", namespace: SYSTEM_NAMESPACE, behavior: "merge", files: ["config.yaml"] };
+  const moduleFiles = modules.map(copy);
+  const files = ["config.yaml", ...moduleFiles];
+  const configMap = { name: "gatehouse-config", namespace: SYSTEM_NAMESPACE, behavior: "merge", files };
   const kustomization = {
     sortOptions: { order: "fifo" },
-    resources: [relative(dir, join(ROOT, base))],
+    resources: [relative(dir, join(ROOT, base)), ...resources.map(copy)],
     images: [{ name: "gatehouse", newName, newTag }],
     replicas: replicas ? [{ name: WEBHOOK, count: replicas }] : [],
     patches: operations.length > 0 ? [patch] : [],
-    configMapGenerator: config ? [configMap] : [],
+    configMapGenerator: config || modules.length > 0 ? [configMap] : [],
   };
   const baseConfig = parse(readFileSync(join(ROOT, base, "config.yaml"), "utf8"));
   writeFileSync(join(dir, "kustomization.yaml"), stringify(kustomization));
-  writeFileSync(join(dir, "config.yaml"), stringify({ ...baseConfig, ...config }));
+  writeFileSync(join(dir, "config.yaml"), stringify({ ...baseConfig, modules: moduleFiles, ...config }));
 }

@@ -25,6 +25,11 @@ export async function podStates(component: Component): Promise<string[]> {
   return states.toSorted();
 }
 
+export async function restarts(): Promise<number> {
+  const pods = await podsOf("webhook");
+  return pods.reduce((sum, { status }) => sum + (status?.containerStatuses?.[0]?.restartCount ?? 0), 0);
+}
+
 export function rollout(component: Component) {
   return inSystem("rollout", "status", `deployment/gatehouse-${component}`, "--timeout=3m");
 }

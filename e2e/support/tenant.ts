@@ -39,6 +39,16 @@ export function ingress(name: string, host: string): RawObject {
   };
 }
 
+export function deployment(name: string, labels: Record<string, string>): RawObject {
+  const template = { metadata: { labels: { name } }, spec: { containers: [{ name, image: name }] } };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata: { name, namespace: TENANT, labels },
+    spec: { selector: { matchLabels: { name } }, template },
+  };
+}
+
 export const createTenant = () => kubectlApply([namespace(TENANT), namespace(NEIGHBOUR)]);
 
 export async function claimDomains(): Promise<void> {

@@ -1,6 +1,7 @@
-import type { RawObject, Resource } from "../../server/admission/object.ts";
-import { DOMAINS, HTTP_ROUTES, INGRESSES } from "../../server/admission/resources.ts";
+import type { KubeObject, RawObject, Resource } from "../../server/admission/object.ts";
+import { CARRIERS, DOMAINS, HTTP_ROUTES, INGRESSES } from "../../server/admission/resources.ts";
 import { pathOf, type Reply } from "../../server/kube/client.ts";
+import { carrier } from "../../server/rules/shared/samples.ts";
 import { fieldsOf } from "../../server/support/json.ts";
 import { client } from "./cluster.ts";
 import { domain, FOREIGN, ingress, OWNED, route, TENANT } from "./tenant.ts";
@@ -14,12 +15,12 @@ export interface Write {
   expected: Verdict[];
 }
 
-export function dryRun(resource: Resource, body: RawObject): Promise<Reply> {
+export function dryRun(resource: Resource<KubeObject>, body: RawObject): Promise<Reply> {
   const path = pathOf(resource, { namespace: body.metadata?.namespace });
   return client.send({ method: "POST", path, query: { dryRun: "All" }, body });
 }
 
-function store(resource: Resource, body: RawObject): Promise<Reply> {
+function store(resource: Resource<KubeObject>, body: RawObject): Promise<Reply> {
   const headers = { "content-type": "application/apply-patch+yaml" };
   return client.send({
     method: "PATCH",
@@ -76,3 +77,22 @@ export const EVERY_WRITE: Write[] = [
 
 /** While Gatehouse comes or goes there are no Domains and either verdict is right, but a failed call never is. */
 export const EITHER_VERDICT: Write[] = ROUTING.map((write) => ({ ...write, expected: ["admitted", "refused"] }));
+
+/** For a cluster with no Domains. Each gets the expected verdict only if its path is called. */
+export const ONE_FOR_EACH_PATH: Write[] = [
+  ...CARRIERS.map((resource): Write => ({
+    name: `a ${resource.kind} for an unclaimed name`,
+    send: (name) => dryRun(resource, { ...carrier(resource, FOREIGN), metadata: { name, namespace: TENANT } }),
+    expected: ["refused"],
+  })),
+  {
+    name: "a Domain for a public suffix",
+    send: (label) => dryRun(DOMAINS, domain(label, "co.uk")),
+    expected: ["refused"],
+  },
+  {
+    name: "a Domain that is valid only once its spec is filled in",
+    send: (label) => dryRun(DOMAINS, { ...domain(`${label}.${OWNED}`, ""), spec: undefined }),
+    expected: ["admitted"],
+  },
+];

@@ -69,4 +69,4 @@ spec:
             - { name: config, mountPath: /etc/gatehouse, readOnly: true }
       volumes:
         - name: config
-          configMap: { name: gatehouse }
+          configMap: { name: gatehouse-config }

@@ -23,8 +23,9 @@ resources:
   - controller.yaml
 
 # Mounted at /etc/gatehouse. Its name ends in a hash of its content, so a change rolls the pods.
+# It cannot be named `gatehouse`: kustomize would add the hash to that name in the RBAC for the webhook configurations.
 configMapGenerator:
-  - name: gatehouse
+  - name: gatehouse-config
     namespace: gatehouse-system
     files:
       - config.yaml

@@ -29,6 +29,11 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [list, watch]
+  # The addresses of the API servers, each of which is probed.
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [kubernetes]
+    verbs: [get]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]

@@ -1,7 +1,7 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: gatehouse # gains the ConfigMap's hash: see rerun-gate.yaml
+  name: gatehouse-config # gains the ConfigMap's hash: see rerun-gate.yaml
   namespace: gatehouse-system
   labels:
     app.kubernetes.io/name: gatehouse

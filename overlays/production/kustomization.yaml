@@ -16,7 +16,7 @@ replicas:
   - { name: gatehouse-controller, count: 2 }
 
 configMapGenerator:
-  - name: gatehouse
+  - name: gatehouse-config
     namespace: gatehouse-system
     behavior: merge
     files:

@@ -7,11 +7,13 @@ import { domainsDuty } from "./domains/duty.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { supervise } from "./supervise.ts";
+import { watchdogDuty } from "./watchdog.ts";
 
 const DUTIES: Record<string, (context: ControllerContext) => Duty> = {
   certificates: certificatesDuty,
   registration: registrationDuty,
   domains: domainsDuty,
+  watchdog: watchdogDuty,
 };
 
 /** Campaigns for the Lease and performs every duty while it leads, until the signal aborts. */

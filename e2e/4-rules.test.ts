@@ -1,0 +1,41 @@
+import { expect, test } from "vitest";
+import { resource } from "../server/admission/object.ts";
+import { passGate } from "./support/cluster.ts";
+import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
+import { apply } from "./support/overlay.ts";
+import { restarts, settled } from "./support/pods.ts";
+import { deployment } from "./support/tenant.ts";
+import { dryRun, EVERY_WRITE, verdictOf, type Write } from "./support/writes.ts";
+import { WITH_RULES } from "./support/variants.ts";
+
+const create = (labels: Record<string, string>) => dryRun(resource("apps/v1", "Deployment"), deployment("web", labels));
+
+/** The faulty rule is called for these too. */
+const DEPLOYMENTS: Write[] = [
+  { name: "a Deployment with a team", send: () => create({ team: "shop" }), expected: ["admitted"] },
+  { name: "a Deployment with no team", send: () => create({}), expected: ["refused"] },
+];
+
+test("an example rule added by overlay alone", (context) =>
+  expectNoFailedWrite(context, async () => {
+    expect(verdictOf(await create({}))).toBe("admitted");
+    await apply(WITH_RULES);
+    await settled();
+    expect(await passGate()).toMatch(/^\/validate\/rules\/required-labels\/deployments.apps( +proved){3}$/m);
+    expect((await create({})).body).toMatchObject({ message: expect.stringContaining("[required-labels/missing]") });
+  }));
+
+test("a rule that throws, or never resolves, on other requests", (context) =>
+  expectNoFailedWrite(
+    context,
+    async (tally) => {
+      const faults = ["throw", "hang"].flatMap((fault) => Array<string>(20).fill(fault));
+      const replies = await Promise.all(faults.map((fault) => create({ team: "shop", fault })));
+      for (const { body } of replies) {
+        expect(body).toMatchObject({ code: 500, message: expect.stringContaining('rule "faulty" failed') });
+      }
+      await moreWrites(tally, 200);
+      expect(await restarts()).toBe(0);
+    },
+    [...EVERY_WRITE, ...DEPLOYMENTS],
+  ));

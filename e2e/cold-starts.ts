@@ -1,0 +1,45 @@
+// Run by `npm run e2e -- --cold-starts N`. Each start is judged twice: when the gate passes, and when the rollouts end.
+import { expect, test } from "vitest";
+import { passGate } from "./support/cluster.ts";
+import { registeredPaths } from "./support/configurations.ts";
+import { attempt, emptyTally, record, type Tally } from "./support/load.ts";
+import { apply, uninstall } from "./support/overlay.ts";
+import { rollout } from "./support/pods.ts";
+import { ONE_FOR_EACH_PATH } from "./support/writes.ts";
+
+const STARTS = Number(process.env.E2E_COLD_STARTS);
+const WRITES_TO_EACH_PATH = 5;
+
+const afterGate = emptyTally();
+const afterRollout = emptyTally();
+
+/** Resolves to how many of its writes failed. */
+async function burst(tally: Tally): Promise<number> {
+  const before = tally.failures.length;
+  const writes = ONE_FOR_EACH_PATH.flatMap((write) => Array.from({ length: WRITES_TO_EACH_PATH }, () => write));
+  await Promise.all(writes.map((write) => attempt(write, "burst", tally)));
+  return tally.failures.length - before;
+}
+
+test.for(Array.from({ length: STARTS }, (_, index) => index + 1))("cold start %i", async (_, { annotate }) => {
+  await uninstall();
+  await apply();
+  const [gated, ungated] = await Promise.all([
+    passGate().then(() => burst(afterGate)),
+    Promise.all([rollout("webhook"), rollout("controller")]).then(() => burst(afterRollout)),
+  ]);
+  await annotate(`${gated} failed after the gate, and ${ungated} after the rollouts`);
+  expect(await registeredPaths()).toHaveLength(ONE_FOR_EACH_PATH.length);
+});
+
+test("bursts after `kubectl rollout status`", async (context) => {
+  record(context, afterRollout);
+  const admitted = afterRollout.failures.filter(({ problem }) => problem.startsWith("admitted"));
+  await context.annotate(`${admitted.length} of the failures were wrong admissions`);
+  expect(afterRollout.writes).toBe(afterGate.writes);
+});
+
+test("bursts after `gatehouse gate`", (context) => {
+  record(context, afterGate);
+  expect(afterGate.failures).toEqual([]);
+});

@@ -8,7 +8,8 @@ import { isReady, isSameSpec } from "./records.ts";
 export async function takeStep(client: KubeClient, step: Step, signal: AbortSignal): Promise<void> {
   if (step.action === "claim") {
     const claim = { metadata: { name: step.domain.name }, spec: specFor(step.domain, "Pending") };
-    return void (await client.create(DOMAIN_CLAIMS, claim, { signal }));
+    await client.create(DOMAIN_CLAIMS, claim, { signal });
+    return;
   }
   const { metadata, spec } = step.claim.object;
   if (step.action === "withdraw" || step.action === "delete") return client.delete(DOMAIN_CLAIMS, metadata, { signal });

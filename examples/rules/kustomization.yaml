@@ -10,7 +10,7 @@ resources:
   - rbac.yaml
 
 configMapGenerator:
-  - name: gatehouse
+  - name: gatehouse-config
     namespace: gatehouse-system
     behavior: merge
     files:

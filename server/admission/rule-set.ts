@@ -84,6 +84,7 @@ function activate(rule: Rule, config: Config, alone: boolean): ActiveRule[] {
   const settings = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
   const { mode = rule.optIn && !settings ? "off" : (rule.mode ?? "enforce"), ...given } = settings ?? {};
   if (mode === "off") return [];
-  const options = validateSettings(rule.options ?? z.strictObject({}), given, "Config", ["rules", rule.name], ["mode"]);
+  const schema = rule.options ?? z.strictObject({});
+  const options = validateSettings(schema, given, () => "Config", ["rules", rule.name], ["mode"]);
   return bindings.map((binding) => ({ ...binding, rule, mode, options, config, alone }));
 }

@@ -10,7 +10,17 @@ const { version } = createRequire(import.meta.url)("../../package.json") as { ve
 const program = new Command("gatehouse")
   .description("A Kubernetes admission webhook service that stays up, and can prove that it is up.")
   .version(version)
-  .addHelpText("after", "\nExit status: 0 for a pass, 1 for a failed check, 2 for a wrong call or configuration.")
+  .addHelpText(
+    "after",
+    `
+Examples:
+  gatehouse dev                 try it on a local API server
+  gatehouse check manifests/    get the verdicts before you apply
+  gatehouse gate --timeout 5m   wait for admission after an install
+  gatehouse help audit          see a command's flags and examples
+
+Exit status: 0 for a pass, 1 for a failed check, 2 for a wrong call or configuration.`,
+  )
   .exitOverride();
 
 function command(usage: string, description: string, ...examples: string[]): Command {
@@ -53,6 +63,47 @@ command("dev", "run the whole system on a local API server", "gatehouse dev", "g
   .addOption(config())
   .option("--gateway-crds <folder>", "the real Gateway API CRDs; otherwise GATEWAY_API_CRDS, or stand-ins")
   .action(async (flags) => (await import("./dev.ts")).run(flags));
+
+const REPORT_FORMATS = ["text", "json", "junit", "github"];
+
+command(
+  "check",
+  "give the rules' verdicts on manifests, with no cluster",
+  "gatehouse check --config config.yaml manifests/",
+  "kustomize build overlays/production | gatehouse check -",
+  "gatehouse check -o github manifests/",
+)
+  .argument("<path...>", 'YAML or JSON files, folders of them, or "-" for standard input')
+  .addOption(config())
+  .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+  .option("--as <user>", "the user that the rules see", "gatehouse-check")
+  .addOption(repeatable("--as-group <group>", "a group of that user"))
+  .addOption(output(...REPORT_FORMATS))
+  .action(async (paths, flags) => (await import("./check.ts")).run(paths, flags));
+
+withCluster(
+  command(
+    "audit",
+    "list what in a cluster breaks the rules now",
+    "gatehouse audit --config config.yaml",
+    "gatehouse audit --context staging -o json",
+  ),
+)
+  .addOption(config())
+  .addOption(output(...REPORT_FORMATS))
+  .action(async (flags) => (await import("./audit.ts")).run(flags));
+
+withCluster(
+  command(
+    "adopt",
+    "print Domains for what a cluster already serves; it writes nothing",
+    "gatehouse adopt --config config.yaml > domains.yaml",
+    "gatehouse adopt -o json | jq .conflicts",
+  ),
+)
+  .addOption(config())
+  .addOption(output("yaml", "json"))
+  .action(async (flags) => (await import("./adopt.ts")).run(flags));
 
 try {
   await program.parseAsync();

@@ -10,7 +10,9 @@ const duration = (fallback: string) =>
     .prefault(fallback);
 
 /** A key whose entries are all commented out reads as null; it means the same as no key. */
-const orEmpty = <T extends z.ZodType>(empty: object, schema: T) => z.preprocess((value) => value ?? empty, schema);
+const orEmpty = <T extends z.ZodType>(empty: object, schema: T) =>
+  // Typed as a field with a default, since preprocess would make its input both required and unknown.
+  z.preprocess((value) => value ?? empty, schema) as unknown as z.ZodPrefault<T>;
 const list = <T extends z.ZodType>(item: T) => orEmpty([], z.array(item));
 const section = <T extends z.ZodRawShape>(shape: T) => orEmpty({}, z.strictObject(shape));
 

@@ -1,0 +1,34 @@
+// How the leader, which never loads users' modules, has a replica judge the objects that it lists.
+import { createHmac } from "node:crypto";
+import type { Failure, Finding } from "../admission/engine.ts";
+import type { RawObject, Resource } from "../admission/object.ts";
+
+export const AUDIT_PATH = "/audit";
+
+/** The objects of one call are judged side by side, so this bounds their live lookups too. */
+export const MOST_OBJECTS = 50;
+
+/** It follows from the leaf's private key, so only those who may read that Secret can ask. */
+export function auditToken(leafKey: string): string {
+  return createHmac("sha256", leafKey).update("gatehouse audit").digest("hex");
+}
+
+export interface AuditCall {
+  token: string;
+  /** Without these two, the call only asks which kinds there are. */
+  kind?: Resource;
+  objects?: RawObject[];
+}
+
+export interface AuditAnswer {
+  ruleSet: string;
+  kinds: Resource[];
+  /** One for each object. */
+  judgements: Judgement[];
+}
+
+/** It has no values, because Events and reports have other readers than the object has. */
+export interface Judgement {
+  findings: Omit<Finding, "value">[];
+  failures: Failure[];
+}

@@ -1,0 +1,46 @@
+import { stringify } from "yaml";
+import { apiVersionOf } from "../admission/object.ts";
+import { DOMAINS } from "../admission/resources.ts";
+import type { Dispute } from "../adopt/disputes.ts";
+import { planAdoption, type Proposal } from "../adopt/plan.ts";
+import { surveyHosts } from "../adopt/survey.ts";
+import { readState } from "../audit/stored.ts";
+import { loadConfig } from "../config/load.ts";
+import { connect } from "../kube/client.ts";
+import type { ClusterFlags } from "../kube/credentials.ts";
+import { printable } from "../support/text.ts";
+import { finish } from "./finish.ts";
+
+export interface AdoptFlags extends ClusterFlags {
+  config?: string;
+  output: "yaml" | "json";
+}
+
+export async function run(flags: AdoptFlags): Promise<void> {
+  const config = await loadConfig(flags.config);
+  const client = await connect(flags);
+  const state = await readState(client, []);
+  const { proposals, disputes } = planAdoption(await surveyHosts(client, config), state, config);
+  const domains = proposals.map(domainFor);
+  const settled = disputes.length === 0;
+  if (flags.output === "json") {
+    return finish(`${JSON.stringify({ domains, conflicts: disputes }, undefined, 2)}\n`, settled);
+  }
+
+  // Standard output holds only what kubectl can apply. It reads YAML 1.1, where a namespace named `no` needs quotes.
+  for (const line of disputes.flatMap(describe)) console.error(printable(line));
+  console.error(`Domains to create: ${domains.length}. Conflicts to settle: ${disputes.length}.`);
+  await finish(domains.map((domain) => `---\n${stringify(domain, { compat: "yaml-1.1" })}`).join(""), settled);
+}
+
+function domainFor({ namespace, name }: Proposal) {
+  const type = { apiVersion: apiVersionOf(DOMAINS), kind: DOMAINS.kind };
+  return { ...type, metadata: { name, namespace }, spec: { domainName: name } };
+}
+
+function describe({ name, reason, message, remedy, objects }: Dispute): string[] {
+  return [
+    `conflict: ${name || "a pattern"}: ${message} ${remedy} [${reason}]`,
+    ...objects.map((object) => `  ${object.kind} ${object.namespace}/${object.name} serves ${object.hostname}`),
+  ];
+}

@@ -1,0 +1,105 @@
+import { keyOf } from "../admission/object.ts";
+import { describeFailure, describeFinding } from "../admission/response.ts";
+import { printable } from "../support/text.ts";
+import type { Place, Report, Result } from "./report.ts";
+
+/** One thing to say. The levels are GitHub's. */
+interface Note extends Place {
+  level: "error" | "warning" | "notice";
+  text: string;
+}
+
+const LEVELS = { enforce: "error", warn: "warning", audit: "notice" } as const;
+
+export const FORMATS = { text, json, junit, github };
+export type Format = keyof typeof FORMATS;
+
+function text(report: Report): string {
+  const lines = notesIn(report).map((note) => printable(`${placeOf(note)}${note.level}: ${note.text}`));
+  return [...lines, summaryOf(report), ""].join("\n");
+}
+
+function json(report: Report): string {
+  return `${JSON.stringify(report, undefined, 2)}\n`;
+}
+
+/** Workflow commands, which GitHub Actions shows beside the lines of a pull request. */
+function github(report: Report): string {
+  const data = (value: string) => printable(value).replaceAll("%", "%25");
+  const property = (value: string) => data(value).replace(/[:,]/g, encodeURIComponent);
+  const lines = notesIn(report).map(({ level, file, line, text }) => {
+    const place = file === undefined ? "" : `file=${property(file)},line=${line},`;
+    return `::${level} ${place}title=Gatehouse::${data(text)}`;
+  });
+  return [...lines, summaryOf(report), ""].join("\n");
+}
+
+/** One case for each object, and one for each thing that could not be read. */
+function junit({ results, errors }: Report): string {
+  const cases = [
+    ...errors.map((error) => testCase(error.file, `line ${error.line ?? 0}`, "error", [unreadable(error)])),
+    ...results.map((result) => {
+      const outcome = ({ admitted: "system-out", refused: "failure", undecided: "error" } as const)[result.verdict];
+      return testCase(result.file, titleOf(result), outcome, notesOn(result));
+    }),
+  ];
+  const counts = `failures="${count(results, "refused")}" errors="${errors.length + count(results, "undecided")}"`;
+  const suite = `<testsuite name="gatehouse" tests="${cases.length}" ${counts}>`;
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    "<testsuites>",
+    suite,
+    ...cases,
+    "</testsuite>",
+    "</testsuites>\n",
+  ].join("\n");
+}
+
+function testCase(file: string | undefined, name: string, element: string, notes: Note[]): string {
+  const lines = notes.map((note) => xml(`${placeOf(note)}${note.text}`));
+  const message = element === "system-out" ? "" : ` message="${lines[0]}"`;
+  const detail = lines.length > 0 ? `<${element}${message}>${lines.join("\n")}</${element}>` : "";
+  return `  <testcase classname="${xml(file ?? "cluster")}" name="${xml(name)}">${detail}</testcase>`;
+}
+
+function xml(value: string): string {
+  return printable(value)
+    .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, "\uFFFD")
+    .replace(/[<>&"]/g, (char) => `&#${char.charCodeAt(0)};`);
+}
+
+function notesIn({ results, errors }: Report): Note[] {
+  return [...results.flatMap(notesOn), ...errors.map(unreadable)];
+}
+
+function notesOn(result: Result): Note[] {
+  const note = (level: Note["level"], said: string, line = result.line): Note => {
+    return { file: result.file, line, level, text: `${titleOf(result)}: ${said}` };
+  };
+  return [
+    ...result.violations.map((violation) => note(LEVELS[violation.mode], describeFinding(violation), violation.line)),
+    ...result.failures.map((failure) => note(LEVELS[failure.mode], describeFailure(failure))),
+    ...result.warnings.map((warning) => note("warning", warning)),
+  ];
+}
+
+const unreadable = ({ message, ...place }: Report["errors"][number]): Note => ({
+  ...place,
+  level: "error",
+  text: message,
+});
+const placeOf = ({ file, line }: Place) => (file === undefined ? "" : `${file}:${line}: `);
+const titleOf = (result: Result) => `${result.kind} ${keyOf(result)}`;
+const count = (results: Result[], verdict: Result["verdict"]) => results.filter((it) => it.verdict === verdict).length;
+
+function summaryOf({ passed, objects, results, errors }: Report): string {
+  const warned = results.filter((result) => result.verdict === "admitted" && notesOn(result).length > 0);
+  const tallies = [
+    [count(results, "refused"), "refused"],
+    [count(results, "undecided"), "undecided"],
+    [warned.length, "with warnings"],
+    [errors.length, "unreadable"],
+  ] as const;
+  const parts = tallies.filter(([amount]) => amount > 0).map(([amount, label]) => `, ${amount} ${label}`);
+  return `${passed ? "Passed" : "Failed"}: ${objects} ${objects === 1 ? "object" : "objects"}${parts.join("")}.`;
+}

@@ -1,0 +1,56 @@
+// What `check` and `audit` found. `-o json` prints it as it is, so every field here is a promise.
+import { verdictOf, type Decision, type Failure, type Finding, type Verdict } from "../admission/engine.ts";
+import type { Manifest } from "../manifests/parse.ts";
+
+export interface Report {
+  passed: boolean;
+  /** How many objects were read. */
+  objects: number;
+  results: Result[];
+  /** What could not be read. */
+  errors: (Place & { message: string })[];
+}
+
+/** Absent for an object in a cluster. */
+export interface Place {
+  file?: string;
+  line?: number;
+}
+
+export interface Result extends Place {
+  apiVersion?: string;
+  kind?: string;
+  namespace?: string;
+  name?: string;
+  verdict: Verdict;
+  violations: (Omit<Finding, "scopes" | "awaitsDomain"> & Pick<Place, "line">)[];
+  failures: Failure[];
+  warnings: string[];
+}
+
+export function resultOf(decision: Decision, source?: Pick<Manifest, "file" | "lineOf">): Result {
+  const { apiVersion, kind, metadata } = decision.object;
+  return {
+    file: source?.file,
+    line: source?.lineOf([]),
+    apiVersion,
+    kind,
+    namespace: metadata?.namespace,
+    name: metadata?.name ?? metadata?.generateName,
+    verdict: verdictOf(decision),
+    violations: decision.findings.map(({ rule, mode, code, field, value, message, remedy }) => {
+      return { line: source?.lineOf(stepsOf(field)), rule, mode, code, field, value, message, remedy };
+    }),
+    failures: decision.failures,
+    warnings: decision.warnings.map(String),
+  };
+}
+
+/** The keys in `spec.rules[0].host`, in `metadata.labels[example.com/team]`, or in a mutator's JSON Pointer. */
+function stepsOf(field: string): string[] {
+  if (!field.startsWith("/")) return [...field.matchAll(/\[([^\]]*)\]|[^.[]+/g)].map(([key, inner]) => inner ?? key);
+  return field
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+}

@@ -1,0 +1,55 @@
+import { timingSafeEqual } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
+import type { RuleSet } from "../admission/rule-set.ts";
+import type { State } from "../admission/state.ts";
+import { createAuditor } from "../audit/judge.ts";
+import { AUDIT_PATH, auditToken, MOST_OBJECTS } from "../audit/protocol.ts";
+import type { AuditAnswer, AuditCall, Judgement } from "../audit/protocol.ts";
+import { fieldsOf, textOf } from "../support/json.ts";
+import type { Listener } from "./listener.ts";
+
+export interface AuditRouteOptions {
+  ruleSet: RuleSet;
+  state: State;
+  /** The private key of the certificate in use, in PEM. */
+  leafKey(): string | undefined;
+  /** Why the replica is not ready; empty when it is. */
+  obstacles(): string[];
+}
+
+/** Judges the objects that the leader sends: one call at a time, and one object for each turn of the event loop. */
+export function addAuditRoute(app: Listener, options: AuditRouteOptions): void {
+  const auditor = createAuditor(options.ruleSet, options.state);
+  let busy = false;
+
+  async function judgeAll({ kind, objects = [] }: AuditCall): Promise<Judgement[]> {
+    if (!kind) return [];
+    const decisions = [];
+    for (const object of objects) {
+      decisions.push(auditor.judge(kind, object));
+      await setImmediate();
+    }
+    return (await Promise.all(decisions)).map(({ findings, failures }) => ({
+      findings: findings.map(({ rule, mode, code, field, message, remedy }) => {
+        return { rule, mode, code, field, message, remedy };
+      }),
+      failures,
+    }));
+  }
+
+  app.post<{ Body: AuditCall }>(AUDIT_PATH, async ({ body }, reply) => {
+    if (!isLeaders(body, options.leafKey())) return reply.code(401).send("audits need the leader's token\n");
+    if ((body.objects?.length ?? 0) > MOST_OBJECTS) return reply.code(400).send(`at most ${MOST_OBJECTS} objects\n`);
+    const obstacle = busy ? "another audit call is running" : options.obstacles()[0];
+    if (obstacle) return reply.code(503).send(`${obstacle}\n`);
+    busy = true;
+    const judgements = await judgeAll(body).finally(() => (busy = false));
+    return { ruleSet: options.ruleSet.hash, kinds: auditor.kinds, judgements } satisfies AuditAnswer;
+  });
+}
+
+function isLeaders(body: unknown, leafKey: string | undefined): boolean {
+  if (!leafKey) return false;
+  const [given, wanted] = [Buffer.from(textOf(fieldsOf(body)["token"]) ?? ""), Buffer.from(auditToken(leafKey))];
+  return given.length === wanted.length && timingSafeEqual(given, wanted);
+}

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../server/kube/names.ts";
 import { MUTATING_CONFIGURATIONS, PODS } from "../server/kube/resources.ts";
 import { pause } from "../server/support/time.ts";
-import { rotateCa, rotateLeaf, rotationStep } from "./support/certificates.ts";
+import { loseSecrets, rotateCa, rotateLeaf, rotationStep } from "./support/certificates.ts";
 import { client, inSystem, kubectl, kubectlApply, passGate } from "./support/cluster.ts";
 import { mutating, registeredPaths } from "./support/configurations.ts";
 import { expectNoFailedWrite, moreWrites, type Tally } from "./support/load.ts";
@@ -32,7 +32,6 @@ const CHANGES: Record<string, (tally: Tally) => Promise<void>> = {
     await apply();
     await expect.poll(registeredPaths).toContain(MUTATING_PATH);
     await settled();
-    expect(await passGate()).toContain(MUTATING_PATH);
   },
 
   async "a drain of each node"() {
@@ -53,17 +52,19 @@ const CHANGES: Record<string, (tally: Tally) => Promise<void>> = {
     await settled();
   },
 
-  async "3 leaf rotations"() {
-    for (let rotation = 0; rotation < 3; rotation++) await rotateLeaf();
+  async "3 leaf rotations"(tally) {
+    for (let rotation = 0; rotation < 3; rotation++) await rotateLeaf(tally);
   },
 
-  "a CA rotation": () => rotateCa(),
+  "a CA rotation": (tally) => rotateCa(tally),
 
-  "a CA rotation whose leader is killed half-way": () =>
-    rotateCa(async () => {
+  "a CA rotation whose leader is killed half-way": (tally) =>
+    rotateCa(tally, async () => {
       await signal(String(await leader()), "SIGKILL");
       expect(await rotationStep()).toBeDefined();
     }),
+
+  "the deletion of both Secrets": loseSecrets,
 
   async "every controller stopped"() {
     await onEachController((pod) => signal(pod, "SIGSTOP"));

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { passGate } from "./support/cluster.ts";
 import { registeredPaths } from "./support/configurations.ts";
-import { attempt, emptyTally, record, type Tally } from "./support/load.ts";
+import { burst, emptyTally, record, type Tally } from "./support/load.ts";
 import { apply, uninstall } from "./support/overlay.ts";
 import { rollout } from "./support/pods.ts";
 import { ONE_FOR_EACH_PATH } from "./support/writes.ts";
@@ -13,11 +13,9 @@ const WRITES_TO_EACH_PATH = 5;
 const afterGate = emptyTally();
 const afterRollout = emptyTally();
 
-/** Resolves to how many of its writes failed. */
-async function burst(tally: Tally): Promise<number> {
+async function failuresInBurst(tally: Tally): Promise<number> {
   const before = tally.failures.length;
-  const writes = ONE_FOR_EACH_PATH.flatMap((write) => Array.from({ length: WRITES_TO_EACH_PATH }, () => write));
-  await Promise.all(writes.map((write) => attempt(write, "burst", tally)));
+  await burst(ONE_FOR_EACH_PATH, WRITES_TO_EACH_PATH, tally);
   return tally.failures.length - before;
 }
 
@@ -25,8 +23,8 @@ test.for(Array.from({ length: STARTS }, (_, index) => index + 1))("cold start %i
   await uninstall();
   await apply();
   const [gated, ungated] = await Promise.all([
-    passGate().then(() => burst(afterGate)),
-    Promise.all([rollout("webhook"), rollout("controller")]).then(() => burst(afterRollout)),
+    passGate().then(() => failuresInBurst(afterGate)),
+    Promise.all([rollout("webhook"), rollout("controller")]).then(() => failuresInBurst(afterRollout)),
   ]);
   await annotate(`${gated} failed after the gate, and ${ungated} after the rollouts`);
   expect(await registeredPaths()).toHaveLength(ONE_FOR_EACH_PATH.length);

@@ -57,8 +57,13 @@ export async function moreWrites(tally: Tally, count: number): Promise<void> {
   await expect.poll(() => tally.writes).toBeGreaterThanOrEqual(goal);
 }
 
-/** Sends one write, and counts it. */
-export async function attempt(write: Write, writer: string, tally: Tally): Promise<void> {
+/** Sends that many of each write, all at once. */
+export async function burst(writes: Write[], copies: number, tally: Tally): Promise<void> {
+  const all = Array.from({ length: copies }, () => writes).flat();
+  await Promise.all(all.map((write, index) => attempt(write, `burst-${index}`, tally)));
+}
+
+async function attempt(write: Write, writer: string, tally: Tally): Promise<void> {
   const fail = (problem: string) => tally.failures.push({ at: Date.now(), write: write.name, problem });
   try {
     const reply = await write.send(`w${randomBytes(6).toString("hex")}`, writer);

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { Gauge } from "prom-client";
 import { Election, type Timings } from "../kube/election.ts";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../kube/names.ts";
+import { auditDuty } from "./audit/duty.ts";
 import { certificatesDuty } from "./certificates/duty.ts";
 import { domainsDuty } from "./domains/duty.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
@@ -14,6 +15,7 @@ const DUTIES: Record<string, (context: ControllerContext) => Duty> = {
   registration: registrationDuty,
   domains: domainsDuty,
   watchdog: watchdogDuty,
+  audit: auditDuty,
 };
 
 /** Campaigns for the Lease and performs every duty while it leads, until the signal aborts. */

@@ -34,14 +34,14 @@ metadata:
   namespace: gatehouse-system
 rules:
   - apiGroups: [""]
-    resources: [services, pods]
-    verbs: [get, list]
+    resources: [services]
+    verbs: [get]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
-    verbs: [get, list]
+    verbs: [list]
   - apiGroups: [apps]
     resources: [deployments]
-    verbs: [get, list]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -51,3 +51,29 @@ metadata:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: gatehouse-gate }
 subjects:
   - { kind: ServiceAccount, name: gatehouse-gate, namespace: gatehouse-system }
+---
+# What --webhook-config and --all need besides. It is bound to nobody: see docs/gate.md.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gatehouse-gate-any
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [list]
+  # To tell the kinds that an extension API server serves, which are never dry-run.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get]
+  # The API server's count of its calls to each webhook.
+  - nonResourceURLs: [/metrics]
+    verbs: [get]

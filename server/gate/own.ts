@@ -11,7 +11,7 @@ import { groupBy, mapBounded } from "./collections.ts";
 import { step, type ApiServer, type RoundContext } from "./context.ts";
 import { diagnose, diagnosis, problem, type Diagnosis, type Problem } from "./diagnosis.ts";
 import { fetchAdvertisement, probeEntry } from "./direct.ts";
-import { deniedBy, dryRun, explainError } from "./dry-run.ts";
+import { deniedBy, dryRun, explainError, unproved } from "./dry-run.ts";
 import { registrationsOf, type Configuration, type Registration } from "./registrations.ts";
 import { failed, notProbed, proved, type Cell, type Findings, type Outcome, type Row } from "./report.ts";
 
@@ -22,6 +22,10 @@ const TARGET = `configuration ${CONFIGURATION}`;
 type Greeted = Server & ({ advertisement: Advertisement } | { advertisement?: undefined; silence: Diagnosis });
 
 export async function checkOwn(context: RoundContext, configurations: Configuration[]): Promise<Partial<Findings>> {
+  if (configurations.length === 0) {
+    const message = "it does not exist (for other webhooks, use --webhook-config or --all)";
+    return { problems: [problem(TARGET, "not-registered", message)] };
+  }
   const registrations = configurations.flatMap(registrationsOf);
   const backend = await findBackend(context, SERVICE, ["Deployment"]);
   const problems = [...backend.problems, ...configurationProblems(configurations)];
@@ -97,7 +101,8 @@ async function askApiServer(
     return failed(diagnosis("not-registered", `${name} is registered with other settings than the replicas ask for`));
   }
   const { probe } = entry;
-  if (probe.operation !== "CREATE" || probe.subresource) return notProbed("its dry run would need a stored object");
+  if (probe.operation !== "CREATE" || probe.subresource)
+    return unproved("its dry run would need a stored object", direct);
   const resource = await step(context, (signal) => client.served(probe.resource, signal));
   if (!resource) return notProbed(`this cluster does not serve ${resourceName(probe.resource)}`);
 
@@ -140,11 +145,7 @@ function configurationProblems(configurations: Configuration[]): Problem[] {
     return off.map(({ kind }) => problem(TARGET, "switched-off", `the ${kind} is switched off`));
   }
   if (configurations.some(({ webhooks = [] }) => webhooks.length > 0)) return [];
-  const message =
-    configurations.length > 0
-      ? "it has no entries"
-      : "it does not exist (for other webhooks, use --webhook-config or --all)";
-  return [problem(TARGET, "not-registered", message)];
+  return [problem(TARGET, "not-registered", "it has no entries")];
 }
 
 function unregisteredProblems(entries: Entry[]): Problem[] {

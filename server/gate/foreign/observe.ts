@@ -25,7 +25,7 @@ export async function observe(
   if (doubtful.length === 0) return observations;
 
   // Behind a load balancer, only calls on one connection are sure to reach one API server. That way is slower.
-  const pinned = new KubeClient(client.credentials);
+  const pinned = new KubeClient(client.credentials, { connections: 1 });
   try {
     return new Map([...observations, ...(await observeOnce(context, pinned, doubtful))]);
   } finally {

@@ -5,6 +5,7 @@ import { ENVELOPE, subjectOf, type AdmissionRequest } from "./review.ts";
 
 export const PROBE_NAMESPACE = "gatehouse-probe";
 export const PROBE_ANNOTATION = "gatehouse.dev/probe";
+const PATH_ANNOTATION = "gatehouse.dev/probe-path";
 
 /** A replica's word that a path ran its rules' probes, and that each rule did its job. It travels as a warning. */
 export interface Evidence {
@@ -34,8 +35,14 @@ export function nonceOf(request: AdmissionRequest): string | undefined {
   return typeof nonce === "string" && /^[\w-]{1,64}$/.test(nonce) ? nonce : undefined;
 }
 
-export function withNonce(object: RawObject, nonce: string): RawObject {
-  const annotations = { ...object.metadata?.annotations, [PROBE_ANNOTATION]: nonce };
+/** A probe may name the one path that should answer: evidence from dozens would pass the cap on warnings. */
+export function asksEvidenceOf(request: AdmissionRequest, path: string): boolean {
+  return (subjectOf(request).metadata?.annotations?.[PATH_ANNOTATION] ?? path) === path;
+}
+
+export function withNonce(object: RawObject, nonce: string, path?: string): RawObject {
+  const added = { [PROBE_ANNOTATION]: nonce, ...(path && { [PATH_ANNOTATION]: path }) };
+  const annotations = { ...object.metadata?.annotations, ...added };
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 

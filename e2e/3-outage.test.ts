@@ -7,7 +7,7 @@ import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../server/ku
 import { client, inSystem, kubectl, kubectlApply, passGate, ROOT } from "./support/cluster.ts";
 import { mutating, registeredPaths, validating } from "./support/configurations.ts";
 import { apply } from "./support/overlay.ts";
-import { podStates, settled } from "./support/pods.ts";
+import { settled } from "./support/pods.ts";
 import { domain, FOREIGN, namespace, OWNED, route } from "./support/tenant.ts";
 import { dryRun, verdictOf } from "./support/writes.ts";
 
@@ -26,7 +26,7 @@ describe("with no pod at all", () => {
     // The controllers outlast the replicas, so that they have the chance to remove entries, and must not take it.
     for (const component of ["webhook", "controller"] as const) {
       await inSystem("scale", `deployment/gatehouse-${component}`, "--replicas=0");
-      await expect.poll(() => podStates(component)).toEqual([]);
+      await inSystem("wait", "pods", `--selector=app.kubernetes.io/component=${component}`, "--for=delete", "--timeout=2m");
     }
   });
 

@@ -14,17 +14,18 @@ import { figure, judge, median, printTable } from "./support/report.ts";
 /** Each rule in a module is an entry of its own. With the eight built-in entries, these make fifty. */
 const RULES = `import { defineRule, kinds } from "gatehouse";
 
-const KINDS = [kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount, kinds.Role];
+const KINDS = [kinds.ConfigMap, kinds.Secret, kinds.ServiceAccount];
 
-export default Array.from({ length: 42 }, (_, n) =>
-  defineRule({
+export default Array.from({ length: 42 }, (_, n) => {
+  const match = KINDS[n % KINDS.length];
+  const violation = { code: "marked", field: "metadata.labels", message: "It is marked.", remedy: "Remove the label." };
+  return defineRule({
     name: "rule-" + n,
-    match: [KINDS[n % KINDS.length]],
-    validate: ({ metadata }) =>
-      metadata?.labels?.breaks === String(n) ? [{ code: "broken", field: "metadata.labels", message: "No.", remedy: "Remove it." }] : [],
-    probe: { object: { metadata: { labels: { breaks: String(n) } } } },
-  }),
-);
+    match: [match],
+    validate: ({ metadata }) => (metadata?.labels?.mark === String(n) ? [violation] : []),
+    probe: { object: { apiVersion: "v1", kind: match.kind, metadata: { labels: { mark: String(n) } } } },
+  });
+});
 `;
 
 export async function run(args: string[]): Promise<boolean> {

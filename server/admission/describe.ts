@@ -1,4 +1,5 @@
 import { exemptNamespaces, type Config } from "../config/schema.ts";
+import { UsageError } from "../support/errors.ts";
 import type { Entry, EntryProbe, Phase } from "./entry.ts";
 import { PROBE_NAMESPACE } from "./evidence.ts";
 import type { RawObject } from "./object.ts";
@@ -66,8 +67,15 @@ export function probeOf({ resource, subresource, probe }: ActiveRule, config: Co
   return { resource, subresource, operation, object: place(object), oldObject: oldObject && place(oldObject) };
 }
 
-function conditionsOf({ matchConditions = [], options, config }: ActiveRule): readonly MatchCondition[] {
-  return typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
+function conditionsOf({ rule, matchConditions = [], options, config }: ActiveRule): readonly MatchCondition[] {
+  const conditions = typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
+  // The API server would refuse the whole webhook configuration, and with it every other change to an entry.
+  const isSound = ({ name, expression }: MatchCondition, index: number) =>
+    /^\w([\w.-]{0,61}\w)?$/.test(name ?? "") &&
+    typeof expression === "string" &&
+    conditions.findIndex((other) => other.name === name) === index;
+  if (conditions.every(isSound)) return conditions;
+  throw new UsageError(`rule "${rule.name}": each of matchConditions needs a unique one-word name and an expression.`);
 }
 
 /**

@@ -1,9 +1,8 @@
 import { loadConfig } from "../config/load.ts";
 import { findManifests } from "../manifests/find.ts";
 import { loadRuleSet } from "../modules/rule-set.ts";
-import { apply } from "../offline/apply.ts";
+import { checkManifests } from "../offline/check.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
-import { resultOf } from "../offline/report.ts";
 import { finish } from "./finish.ts";
 
 export interface CheckFlags {
@@ -20,9 +19,6 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const { manifests, broken } = await findManifests(paths);
 
   const user = { username: flags.as, groups: [...flags.asGroup, "system:authenticated"] };
-  const applied = await apply(manifests, { ruleSet, config, user, namespace: flags.namespace });
-  const results = applied.map((manifest) => resultOf(manifest.decision, manifest));
-  const errors = broken.map(({ file, line, message }) => ({ file, line, message }));
-  const passed = errors.length === 0 && results.every(({ verdict }) => verdict === "admitted");
-  await finish(FORMATS[flags.output]({ passed, objects: results.length, results, errors }), passed);
+  const report = await checkManifests(manifests, broken, { ruleSet, config, user, namespace: flags.namespace });
+  await finish(FORMATS[flags.output](report), report.passed);
 }

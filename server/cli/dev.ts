@@ -1,12 +1,14 @@
 import { resolve } from "node:path";
-import { loadConfig } from "../config/load.ts";
 import { gatewayCrdsFrom } from "../dev/gateway-crds.ts";
+import { checkedRuleSet } from "../dev/modules.ts";
 import { publishReadyFile } from "../dev/ready-file.ts";
+import { followConfig, reloadOnSave } from "../dev/reload.ts";
 import { startSystem, type System } from "../dev/system.ts";
 import { findTools } from "../dev/tools.ts";
 import { welcome } from "../dev/welcome.ts";
 import { claimWorkspace } from "../dev/workspace.ts";
 import { formatReport } from "../gate/text.ts";
+import { messageOf } from "../support/errors.ts";
 import { shutdownSignal } from "../support/shutdown.ts";
 import { aborted } from "../support/time.ts";
 
@@ -20,7 +22,10 @@ export interface DevFlags {
 const say = (message: string) => console.log(message);
 
 export async function run({ dir, replicas, config, gatewayCrds = process.env["GATEWAY_API_CRDS"] }: DevFlags) {
-  await loadConfig(config);
+  // The modules run in this process too, to be checked. A promise that one forgot to await must not end the session.
+  process.on("unhandledRejection", (error) => say(`Unhandled rejection: ${messageOf(error)}`));
+  const followed = config === undefined ? undefined : await followConfig(config);
+  await checkedRuleSet(config);
   await gatewayCrdsFrom(gatewayCrds);
   await findTools({ progress: say });
 
@@ -31,11 +36,14 @@ export async function run({ dir, replicas, config, gatewayCrds = process.env["GA
     system = await startSystem({ dir, replicas, config, gatewayCrds, signal, progress: say });
     await publishReadyFile(system, signal);
     say(`\n${formatReport(system.report)}\n${welcome(system)}`);
-    await Promise.race([aborted(signal), system.failed]);
+    if (followed) say(`Saving ${config} or one of its modules reloads them.`);
+    await Promise.race([followed ? reloadOnSave(system, followed, say, signal) : aborted(signal), system.failed]);
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
     await system?.stop();
     await release();
   }
+  // A module may have left a timer or a socket open.
+  process.exit(0);
 }

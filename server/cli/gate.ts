@@ -1,9 +1,11 @@
+import type { RawObject } from "../admission/object.ts";
 import { GateError, waitForAdmission, type Report } from "../gate/gate.ts";
 import { formatJunit } from "../gate/junit.ts";
-import { readObjects } from "../gate/object-files.ts";
 import { progressOn } from "../gate/progress.ts";
 import { formatReport } from "../gate/text.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
+import { readObjects } from "../manifests/parse.ts";
+import { UsageError } from "../support/errors.ts";
 
 export interface GateFlags extends ClusterFlags {
   /** Milliseconds. */
@@ -21,7 +23,7 @@ const FORMATS = {
 };
 
 export async function run({ webhookConfig, object, output, ...flags }: GateFlags): Promise<void> {
-  const objects = (await Promise.all(object.map(readObjects))).flat();
+  const objects = (await Promise.all(object.map(objectsIn))).flat();
   const progress = progressOn(process.stderr);
   const options = { ...flags, webhookConfigs: webhookConfig, objects, onProgress: progress.show };
   const report = await waitForAdmission(options).catch((error: unknown) => {
@@ -31,4 +33,10 @@ export async function run({ webhookConfig, object, output, ...flags }: GateFlags
   progress.clear();
   process.stdout.write(FORMATS[output](report));
   process.exitCode = report.passed ? 0 : 1;
+}
+
+async function objectsIn(file: string): Promise<RawObject[]> {
+  const objects = await readObjects(file);
+  if (objects.length === 0) throw new UsageError(`${file} holds no object. Name a manifest that kubectl could create.`);
+  return objects;
 }

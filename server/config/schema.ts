@@ -4,7 +4,7 @@ import { parseDuration } from "../support/time.ts";
 /** Written as "90s", read as milliseconds. */
 const duration = (fallback: string) =>
   z
-    .string()
+    .string("expected a duration such as 90s, 10m or 30d")
     .transform(parseDuration)
     .pipe(z.number("expected a duration such as 90s, 10m or 30d").positive("expected a duration above zero"))
     .prefault(fallback);

@@ -1,5 +1,5 @@
 import { EventEmitter } from "node:events";
-import { SECOND } from "../support/time.ts";
+import { SECOND, withDeadline } from "../support/time.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { START_TIMEOUT } from "./wait.ts";
 
@@ -28,44 +28,41 @@ export class Deployment<T extends Supervisor> extends EventEmitter<{ change: [];
     return this.members.filter((member) => member.pid !== undefined && !member.terminating);
   }
 
-  /** Starts more members, and waits until they are ready. */
-  async add(count: number): Promise<void> {
-    await Promise.all(Array.from({ length: count }, () => this.#addOne()));
+  /** Starts more members, and waits until they are ready. If one cannot start, or `cancel` aborts, none is kept. */
+  async add(count: number, cancel?: AbortSignal): Promise<void> {
+    const added = await Promise.all(Array.from({ length: count }, () => this.#create(++this.#serial)));
+    if (this.#stopped) throw new Error("stopped before it could start");
+    try {
+      await withDeadline(START_TIMEOUT, cancel, (signal) => Promise.all(added.map((it) => this.#start(it, signal))));
+    } catch (error) {
+      await this.#remove(added, GRACE_PERIOD);
+      throw error;
+    }
   }
 
-  /** Each old member stops only once its successor is ready. A successor that cannot start ends the rollout. */
-  async roll(): Promise<void> {
-    for (const old of this.members) {
-      await this.#addOne();
-      await this.#remove(old, GRACE_PERIOD);
-    }
+  /** The old members stop only once all their successors are ready. */
+  async roll(cancel?: AbortSignal): Promise<void> {
+    const old = this.members;
+    await this.add(old.length, cancel);
+    await this.#remove(old, GRACE_PERIOD);
   }
 
   async stop(): Promise<void> {
     this.#stopped = true;
-    await Promise.all(this.members.map((member) => this.#remove(member)));
+    await this.#remove(this.members);
   }
 
-  async #addOne(): Promise<void> {
-    const member = await this.#create(++this.#serial);
-    if (this.#stopped) throw new Error(`stopped before ${member.program.name} could start`);
+  async #start(member: T, giveUp: AbortSignal): Promise<void> {
     this.#members.add(member);
     member.on("change", () => this.emit("change"));
-    const giveUp = setTimeout(() => void member.stop(), START_TIMEOUT);
-    try {
-      await member.start();
-      member.on("crash", (how) => this.emit("crash", member, how));
-    } catch (error) {
-      await this.#remove(member);
-      throw error;
-    } finally {
-      clearTimeout(giveUp);
-    }
+    giveUp.addEventListener("abort", () => void member.stop(GRACE_PERIOD));
+    await member.start();
+    member.on("crash", (how) => this.emit("crash", member, how));
   }
 
-  async #remove(member: T, grace?: number): Promise<void> {
-    await member.stop(grace);
-    this.#members.delete(member);
+  async #remove(members: T[], grace?: number): Promise<void> {
+    await Promise.all(members.map((member) => member.stop(grace)));
+    for (const member of members) this.#members.delete(member);
     this.emit("change");
   }
 }

@@ -1,8 +1,8 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { RawObject } from "../admission/object.ts";
+import { readObjects } from "../manifests/parse.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
-import { readManifests } from "./manifests.ts";
 
 /** A folder that holds the real CRDs, `false` for none, or undefined for the stand-ins. */
 export type GatewayCrds = string | false | undefined;
@@ -34,7 +34,7 @@ export async function gatewayCrdsFrom(source: GatewayCrds): Promise<RawObject[]>
 /** Gateway API ships an admission policy beside its CRDs. It guards upgrades, so it is left out. */
 async function readCrds(dir: string): Promise<RawObject[]> {
   const files = (await readdir(dir)).filter((file) => /\.(ya?ml|json)$/.test(file));
-  const objects = await Promise.all(files.map((file) => readManifests(join(dir, file))));
+  const objects = await Promise.all(files.map((file) => readObjects(join(dir, file))));
   const crds = objects.flat().filter(({ kind }) => kind === CRD_KIND);
   if (crds.length === 0) throw new Error(`no file there holds a ${CRD_KIND}`);
   return crds;

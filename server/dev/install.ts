@@ -1,9 +1,9 @@
 import { fileURLToPath } from "node:url";
 import { resource, type RawObject } from "../admission/object.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { readObjects } from "../manifests/parse.ts";
 import { listOf } from "../support/json.ts";
 import { CRD_KIND, gatewayCrdsFrom, type GatewayCrds } from "./gateway-crds.ts";
-import { readManifests } from "./manifests.ts";
 import { waitUntil } from "./wait.ts";
 
 export const FIELD_MANAGER = "gatehouse-dev";
@@ -39,7 +39,7 @@ export async function install(client: KubeClient, objects: RawObject[]) {
 }
 
 async function baseManifests(): Promise<RawObject[]> {
-  const read = (file: unknown) => readManifests(fileURLToPath(new URL(String(file), BASE)));
+  const read = (file: unknown) => readObjects(fileURLToPath(new URL(String(file), BASE)));
   const [kustomization] = await read("kustomization.yaml");
   const objects = await Promise.all(listOf(kustomization?.resources).map(read));
   return objects.flat().filter(({ kind = "" }) => !POD_KINDS.includes(kind));

@@ -6,7 +6,7 @@ import { waitForAdmission, type Report } from "../gate/gate.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { CONTROLLER, WEBHOOK } from "../kube/names.ts";
 import { messageOf } from "../support/errors.ts";
-import { aborted } from "../support/time.ts";
+import { aborted, SECOND } from "../support/time.ts";
 import { coalesced } from "./coalesced.ts";
 import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from "./control-plane.ts";
 import { Deployment } from "./deployment.ts";
@@ -14,11 +14,15 @@ import { startForwarder } from "./forwarder.ts";
 import type { GatewayCrds } from "./gateway-crds.ts";
 import { installBase } from "./install.ts";
 import { Lifetime } from "./lifetime.ts";
+import { checkedRuleSet, grantModules } from "./modules.ts";
 import { LOOPBACK } from "./ports.ts";
 import { controllerProcess, replicaProcess, type ReplicaProcess } from "./processes.ts";
 import { publishService } from "./service.ts";
 import type { Supervisor } from "./supervisor.ts";
 import { START_TIMEOUT } from "./wait.ts";
+
+/** Outlasts a change of leader by expiry (15 s), and does not leave whoever saved the file long without a diagnosis. */
+const ROLLOUT_GATE_TIMEOUT = 30 * SECOND;
 
 export interface SystemOptions extends ControlPlaneOptions {
   /** Two unless given. */
@@ -37,8 +41,8 @@ export interface System extends ControlPlane {
   controllers: Deployment<Supervisor>;
   /** What the gate found at the start. */
   report: Report;
-  /** Replaces every process, which then reads the Config afresh, and runs the gate again. */
-  rollOut: () => Promise<Report>;
+  /** Replaces every process with one that reads the Config afresh, and runs the gate. A bad Config replaces none. */
+  rollOut: (cancel?: AbortSignal) => Promise<Report>;
 }
 
 /** Starts a control plane, the replicas and the controllers, and resolves once the gate has passed. */
@@ -52,9 +56,11 @@ export function startSystem(options: SystemOptions = {}): Promise<System> {
 
     progress("Installing namespaces, CRDs, RBAC and empty webhook configurations");
     await installBase(client, options);
+    const configFile = await configFileOf(options.config, dir);
+    await grantModules(client, await checkedRuleSet(configFile));
 
     progress(`Starting replicas (${replicaCount}) and controllers (${controllerCount})`);
-    const shared = { dir, signal, configFile: await configFileOf(options.config, dir) };
+    const shared = { dir, signal, configFile };
     const asWebhook = { ...shared, account: await plane.serviceAccount(WEBHOOK) };
     const asController = { ...shared, account: await plane.serviceAccount(CONTROLLER) };
     const replicas = new Deployment((serial) => replicaProcess(`webhook-${serial}`, asWebhook));
@@ -70,13 +76,13 @@ export function startSystem(options: SystemOptions = {}): Promise<System> {
     await Promise.race([started, plane.failed, aborted(signal)]);
 
     progress("Waiting for the gate");
-    const gate = () => waitForAdmission({ client, signal, timeout: START_TIMEOUT });
-    const report = await Promise.race([gate(), plane.failed]);
+    const report = await Promise.race([waitForAdmission({ client, signal, timeout: START_TIMEOUT }), plane.failed]);
 
-    async function rollOut() {
-      await replicas.roll();
-      await controllers.roll();
-      return gate();
+    async function rollOut(cancel = signal) {
+      await grantModules(client, await checkedRuleSet(configFile));
+      await replicas.roll(cancel);
+      await controllers.roll(cancel);
+      return waitForAdmission({ client, signal: cancel, timeout: ROLLOUT_GATE_TIMEOUT });
     }
     return { ...plane, replicas, controllers, report, rollOut, stop };
   });

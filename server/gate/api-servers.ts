@@ -4,7 +4,7 @@ import type { Credentials } from "../kube/credentials.ts";
 import { ENDPOINT_SLICES } from "../kube/resources.ts";
 import { messageOf } from "../support/errors.ts";
 import { SECOND, withDeadline } from "../support/time.ts";
-import { step, type ApiServer, type RoundContext } from "./context.ts";
+import { step, type ApiServer, type RoundSettings } from "./context.ts";
 
 /** Enough for a handshake across the world. From outside a managed cluster, every address takes all of it. */
 const GREETING_TIMEOUT = 1.5 * SECOND;
@@ -16,7 +16,7 @@ export interface ApiServers {
 }
 
 /** Each API server learns of a configuration by itself, so a dry run proves only the one that answered it. */
-export async function findApiServers(context: Omit<RoundContext, "apiServers">): Promise<ApiServers> {
+export async function findApiServers(context: RoundSettings): Promise<ApiServers> {
   const { client, signal } = context;
   const notes: string[] = [];
   const addresses = await step(context, (until) => addressesOf(client, until)).catch((error: unknown) => {

@@ -10,6 +10,9 @@ import { portForward } from "./port-forward.ts";
 import type { Registration } from "./registrations.ts";
 import { rolloutProblems, workloadsBehind, type WorkloadKind } from "./rollout.ts";
 
+/** How many probes one server is sent at once, and so how many port-forwards a round opens to it. */
+export const CALLS_A_SERVER = 3;
+
 export interface Server extends Pick<Target, "host" | "port" | "serverName" | "tunnel"> {
   name: string;
   /** Named by a URL or an ExternalName, so it may be on a network that only the API server is on. */
@@ -43,8 +46,12 @@ export async function findBackend(
 }
 
 /** The server as the API server would call it for this entry: with its CA bundle, and no more time. */
-export function targetOf(server: Server, { ca, webhook }: Registration, { patience }: RoundContext): Target {
-  return { ...server, ca, timeout: Math.min(patience, (webhook.timeoutSeconds ?? 10) * SECOND) };
+export function targetOf(
+  server: Server,
+  { ca, webhook }: Registration,
+  { patience, connections }: RoundContext,
+): Target {
+  return { ...server, ca, connections, timeout: Math.min(patience, (webhook.timeoutSeconds ?? 10) * SECOND) };
 }
 
 function serverAt(url: URL): Server {

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { request, type IncomingMessage } from "node:http";
+import { Agent, request, type IncomingMessage, type RequestOptions } from "node:http";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -14,6 +14,8 @@ import { ProbeError } from "./diagnosis.ts";
 /** The API server's default for a webhook call. */
 const CALL_TIMEOUT = 10 * SECOND;
 
+const HEADERS = { "content-type": "application/json", accept: "application/json", "user-agent": "gatehouse-gate" };
+
 /** One server of a webhook, and what the API server would demand of its certificate. */
 export interface Target {
   host: string;
@@ -25,53 +27,49 @@ export interface Target {
   timeout?: number;
   /** Carries the bytes where the host cannot be dialled. */
   tunnel?: (signal: AbortSignal) => Promise<Duplex>;
+  /** Where to keep the connection for the next call. Without it, each call has its own. */
+  connections?: Connections;
+}
+
+interface Dialling extends RequestOptions {
+  target: Target;
+  deadline: AbortSignal;
 }
 
 /**
- * Runs `use` on a new, verified connection, and throws a ProbeError if either fails.
- * Nothing is pooled, because a certificate is checked only at the handshake.
+ * The connections of one round. A port-forward costs far more than a probe, so probes of one server share them.
+ * None may outlive the round, because a certificate is checked only at the handshake.
  */
-export async function withConnection<T>(
-  target: Target,
-  parent: AbortSignal | undefined,
-  use: (socket: TLSSocket, signal: AbortSignal) => T | Promise<T>,
-): Promise<T> {
-  const { host, port, serverName, ca, timeout = CALL_TIMEOUT } = target;
-  return withDeadline(timeout, parent, async (signal) => {
-    let socket: TLSSocket | undefined;
-    try {
-      socket = connect({
-        host,
-        port,
-        socket: await target.tunnel?.(signal),
-        servername: isIP(serverName) ? undefined : serverName,
-        ca,
-        // Go trusts every certificate in a bundle, not only the self-signed ones.
-        allowPartialTrustChain: true,
-        rejectUnauthorized: true,
-        checkServerIdentity: (_, certificate) => checkName(serverName, certificate),
-      });
-      // Whoever is waiting on the socket reports its errors; one that comes later has nobody to tell.
-      socket.on("error", () => {});
-      await once(socket, "secureConnect", { signal });
-      return await use(socket, signal);
-    } catch (error) {
-      throw explain(signal.aborted ? signal.reason : error, target);
-    } finally {
-      socket?.destroy();
-    }
+export class Connections extends Agent {
+  override getName({ target: { host, port, serverName, ca } }: Dialling): string {
+    return JSON.stringify([host, port, serverName, ca]);
+  }
+
+  override createConnection({ target, deadline }: Dialling, done: (error: Error | null, socket: Duplex) => void) {
+    handshake(target, deadline).then((socket) => done(null, socket), done as (error: Error) => void);
+    return undefined;
+  }
+}
+
+/** The certificate that the server presents to a new connection, if it passes. Otherwise it throws a ProbeError. */
+export function servedCertificate(target: Target, parent?: AbortSignal): Promise<X509Certificate> {
+  return attempt(target, parent, async (signal) => {
+    const socket = await handshake(target, signal);
+    const { raw } = socket.getPeerCertificate();
+    socket.destroy();
+    return new X509Certificate(raw);
   });
 }
 
-/** Gets the path, or posts the body to it, and parses the answer. */
+/** Gets the path, or posts the body to it, and parses the answer. It throws a ProbeError for any failure. */
 export async function exchange(target: Target, path: string, body: unknown, parent?: AbortSignal): Promise<unknown> {
-  const { status, answer } = await withConnection(target, parent, async (socket, signal) => {
+  const { status, answer } = await attempt(target, parent, async (signal) => {
+    const { serverName: host, port, connections: agent = new Connections() } = target;
     const method = body === undefined ? "GET" : "POST";
-    const headers = { "content-type": "application/json", accept: "application/json", "user-agent": "gatehouse-gate" };
-    const { serverName: host, port } = target;
-    const call = request({ createConnection: () => socket, host, port, method, path, headers, signal });
+    const options: Dialling = { agent, host, port, method, path, headers: HEADERS, signal, target, deadline: signal };
+    const call = request(options);
     call.on("error", () => {}).end(JSON.stringify(body));
-    const [response] = (await once(call, "response")) as [IncomingMessage];
+    const [response] = (await once(call, "response", { signal })) as [IncomingMessage];
     return { status: response.statusCode ?? 0, answer: await text(response) };
   });
 
@@ -83,6 +81,35 @@ export async function exchange(target: Target, path: string, body: unknown, pare
     return JSON.parse(answer);
   } catch {
     throw new ProbeError("malformed-reply", `${path} did not answer with JSON: "${excerpt}"`);
+  }
+}
+
+function attempt<T>(target: Target, parent: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>) {
+  return withDeadline(target.timeout ?? CALL_TIMEOUT, parent, (signal) =>
+    work(signal).catch((error: unknown) => Promise.reject(explain(signal.aborted ? signal.reason : error, target))),
+  );
+}
+
+async function handshake({ host, port, serverName, ca, tunnel }: Target, signal: AbortSignal): Promise<TLSSocket> {
+  const socket = connect({
+    host,
+    port,
+    socket: await tunnel?.(signal),
+    servername: isIP(serverName) ? undefined : serverName,
+    ca,
+    // Go trusts every certificate in a bundle, not only the self-signed ones.
+    allowPartialTrustChain: true,
+    rejectUnauthorized: true,
+    checkServerIdentity: (_, certificate) => checkName(serverName, certificate),
+  });
+  // Whoever is waiting on the socket reports its errors; one that comes later has nobody to tell.
+  socket.on("error", () => {});
+  try {
+    await once(socket, "secureConnect", { signal });
+    return socket;
+  } catch (error) {
+    socket.destroy();
+    throw error;
   }
 }
 

@@ -1,13 +1,13 @@
 // Probes that go straight to one Gatehouse replica. Each throws a ProbeError, which carries the diagnosis.
-import { randomUUID, X509Certificate } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { ENTRIES_PATH, type Advertisement, type Entry } from "../admission/entry.ts";
 import { evidenceIn, probeReview, type Evidence } from "../admission/evidence.ts";
-import { exchange, withConnection, type Target } from "./connection.ts";
+import { exchange, servedCertificate, type Target } from "./connection.ts";
 import { ProbeError } from "./diagnosis.ts";
 import { parseReply, responseIn } from "./reply.ts";
 
-export { ProbeError, type Target };
+export { ProbeError, servedCertificate, type Target };
 
 // Loose, so that a newer replica's fields reach the registration.
 const advertisementSchema = z.looseObject({
@@ -39,9 +39,4 @@ export async function probeEntry(target: Target, entry: Entry, signal?: AbortSig
   if (evidence) return evidence;
   const said = status?.message ?? warnings?.join("; ");
   throw new ProbeError("no-evidence", `${entry.path} answered without evidence${said ? `: ${said}` : ""}`);
-}
-
-/** The certificate that the replica presents to a new connection. */
-export function servedCertificate(target: Target, signal?: AbortSignal): Promise<X509Certificate> {
-  return withConnection(target, signal, (socket) => new X509Certificate(socket.getPeerCertificate().raw));
 }

@@ -6,7 +6,7 @@ import { evidenceIn, withNonce } from "../admission/evidence.ts";
 import { resourceName } from "../admission/object.ts";
 import { CONFIGURATION, DISABLED_ANNOTATION, SYSTEM_NAMESPACE, WEBHOOK } from "../kube/names.ts";
 import { messageOf } from "../support/errors.ts";
-import { backendName, findBackend, targetOf, type Server } from "./backend.ts";
+import { backendName, CALLS_A_SERVER, findBackend, targetOf, type Server } from "./backend.ts";
 import { groupBy, mapBounded } from "./collections.ts";
 import { step, type ApiServer, type RoundContext } from "./context.ts";
 import { diagnose, diagnosis, problem, type Diagnosis, type Problem } from "./diagnosis.ts";
@@ -36,7 +36,14 @@ export async function checkOwn(context: RoundContext, configurations: Configurat
   const advertisements = replicas.flatMap(({ advertisement }) => advertisement ?? []);
   const entries = advertisements.flatMap((advertisement) => advertisement.entries);
   const unregistered = entries.filter((entry) => !registrations.some(({ path }) => path === entry.path));
-  const rows = await mapBounded(registrations, (registration) => checkRow(context, registration, replicas));
+  const ask = async (registration: Registration) => ({
+    registration,
+    direct: await directCells(context, registration, replicas),
+  });
+  const asked = await mapBounded(registrations, ask, CALLS_A_SERVER);
+  const rows = await mapBounded(asked, ({ registration, direct }) =>
+    completeRow(context, registration, replicas, direct),
+  );
   return {
     tables: [{ backend: backendName(SERVICE), rows }],
     problems: [...problems, ...ruleSetProblems(replicas), ...unregisteredProblems(unregistered)],
@@ -54,13 +61,21 @@ async function greet(context: RoundContext, server: Server, registration: Regist
   }
 }
 
-async function checkRow(context: RoundContext, registration: Registration, replicas: Greeted[]): Promise<Row> {
-  const { configuration, name, phase, path } = registration;
-  const direct = await Promise.all(
+function directCells(context: RoundContext, registration: Registration, replicas: Greeted[]): Promise<Cell[]> {
+  return Promise.all(
     replicas.map(async (replica): Promise<Cell> => {
       return { target: replica.name, via: "direct", ...(await askReplica(context, registration, replica)) };
     }),
   );
+}
+
+async function completeRow(
+  context: RoundContext,
+  registration: Registration,
+  replicas: Greeted[],
+  direct: Cell[],
+): Promise<Row> {
+  const { configuration, name, phase, path } = registration;
   const indirect = await Promise.all(
     context.apiServers.map(async (server): Promise<Cell> => {
       const outcome = await askApiServer(context, server, registration, replicas, direct).catch((error: unknown) =>

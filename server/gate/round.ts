@@ -3,7 +3,8 @@ import type { RawObject } from "../admission/object.ts";
 import { CONFIGURATION } from "../kube/names.ts";
 import { withDeadline } from "../support/time.ts";
 import { findApiServers } from "./api-servers.ts";
-import { step, type RoundContext } from "./context.ts";
+import { Connections } from "./connection.ts";
+import { step, type RoundContext, type RoundSettings } from "./context.ts";
 import { diagnose, problem } from "./diagnosis.ts";
 import { checkForeign } from "./foreign/check.ts";
 import { checkOwn } from "./own.ts";
@@ -20,16 +21,18 @@ export interface Scope {
 export const OWN_SCOPE: Scope = { names: [CONFIGURATION], all: false, objects: [] };
 
 /** Looks at everything once, from the live configurations. Whatever goes wrong is a finding. */
-export function runRound(base: Omit<RoundContext, "apiServers">, scope: Scope): Promise<Findings> {
+export function runRound(base: RoundSettings, scope: Scope): Promise<Findings> {
   return withDeadline(Infinity, base.signal, async (signal) => {
     // Every probe in flight listens to it, which is why it is not the caller's own.
     setMaxListeners(0, signal);
     const { reached, notes, close } = await findApiServers({ ...base, signal });
+    const connections = new Connections({ keepAlive: true });
     try {
-      return merge([...(await check({ ...base, signal, apiServers: reached }, scope)), { notes }]);
+      return merge([...(await check({ ...base, signal, apiServers: reached, connections }, scope)), { notes }]);
     } catch (error) {
       return merge([{ problems: [{ target: "API server", ...diagnose(error) }] }]);
     } finally {
+      connections.destroy();
       await close();
     }
   });

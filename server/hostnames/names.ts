@@ -5,7 +5,7 @@ export function normalize(name: string): string {
   const lower = name.trim().toLowerCase();
   // domainToASCII also parses URLs and numbers, so it only sees names that need it and hold no URL syntax.
   const ascii = /[^ -~]/.test(lower) && !/[/\\?#%:@]/.test(lower) ? domainToASCII(lower) || lower : lower;
-  return ascii.replace(/(?<!\.)\.$/, "").trimEnd();
+  return ascii.replace(/(?<![.\s])\.$/, "");
 }
 
 /** The name one label up, or "" above a top-level name. */

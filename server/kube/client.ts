@@ -186,5 +186,6 @@ function warningsIn(headers: Record<string, string | string[] | undefined>): str
   const quoted = [headers["warning"] ?? []]
     .flat()
     .flatMap((line) => [...line.matchAll(/299 \S+ "((?:[^"\\]|\\.)*)"/g)]);
-  return quoted.map(([, text = ""]) => text.replace(/\\(.)/g, "$1"));
+  // Headers are read as Latin-1, and the API server writes UTF-8.
+  return quoted.map(([, text = ""]) => Buffer.from(text.replace(/\\(.)/g, "$1"), "latin1").toString());
 }

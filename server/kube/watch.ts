@@ -30,13 +30,16 @@ export function watch<T extends KubeObject>(
       signal,
     });
     if (statusCode !== 200) throw new ApiError(statusCode, await body.text());
+    const lines = createInterface({ input: body });
     try {
-      for await (const line of createInterface({ input: body })) {
+      for await (const line of lines) {
         const event = JSON.parse(line) as WatchEvent<T> | { type: "ERROR"; object: { code: number } };
         if (event.type === "ERROR") throw new ApiError(event.object.code, event.object);
         onEvent(event);
       }
     } finally {
+      // Left open, readline would repeat the error of the destroyed body to no listener, and end the process.
+      lines.close();
       body.on("error", () => {}).destroy();
     }
   });

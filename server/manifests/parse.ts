@@ -25,12 +25,13 @@ const text = z.string({
   error: ({ input }) => (input === undefined ? "is missing" : "must be text: put it in quotes"),
 });
 const strings = z.record(z.string(), text, "must be a map").optional();
-const names = z.array(text, "must be a list").optional();
+const namespace = text.regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "must be the name of a namespace");
+const listed = (item: z.ZodType) => z.array(item, "must be a list").optional();
 
 // Only what Gatehouse itself relies on. The rest of each kind's schema is the API server's to check.
 const objectSchema = z.looseObject({
   apiVersion: text,
-  kind: text,
+  kind: text.regex(/^[A-Za-z][-A-Za-z0-9]*$/, "must be the name of a kind, such as Ingress"),
   metadata: z
     .looseObject(
       { name: text.optional(), namespace: text.optional(), labels: strings, annotations: strings },
@@ -41,8 +42,8 @@ const objectSchema = z.looseObject({
 const domainSchema = objectSchema.extend({
   spec: z
     .strictObject(
-      { domainName: text.optional(), sharedWith: names, delegateTo: names },
-      "must be a map of domainName, sharedWith and delegateTo",
+      { domainName: text.optional(), sharedWith: listed(namespace), delegateTo: listed(namespace.or(z.literal("*"))) },
+      "must be a map with no fields but domainName, sharedWith and delegateTo",
     )
     .optional(),
 });

@@ -28,7 +28,7 @@ export async function apply<T extends { object: RawObject }>(
   { ruleSet, config, user, namespace }: Applier,
 ): Promise<(T & { decision: Decision })[]> {
   const paths = [...ruleSet.paths.values()];
-  const known = [DOMAINS, ...ruleSet.lookups, ...paths.map(({ entry }) => entry.probe.resource)];
+  const known = kindsIn(ruleSet);
   const placed = inputs.map((input, index) => ({ input, index, object: place(input.object, known, namespace) }));
   const state = stateOf(placed.map(({ object }) => object));
 
@@ -39,6 +39,11 @@ export async function apply<T extends { object: RawObject }>(
     results[index] = { ...input, decision };
   }
   return results;
+}
+
+/** Every kind that the rules match or read. */
+export function kindsIn({ lookups, paths }: RuleSet): Resource<KubeObject>[] {
+  return [DOMAINS, ...lookups, ...[...paths.values()].map(({ entry }) => entry.probe.resource)];
 }
 
 /** Fills in the metadata that kubectl and the API server would. */

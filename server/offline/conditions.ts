@@ -12,9 +12,7 @@ export function meets(conditions: readonly MatchCondition[], sent: AdmissionRequ
   let failure: Error | undefined;
   for (const condition of conditions) {
     try {
-      const program = programs.get(condition) ?? environment.parse(condition.expression);
-      programs.set(condition, program);
-      const result: unknown = program({ object, oldObject, request });
+      const result: unknown = programOf(condition)({ object, oldObject, request });
       if (typeof result !== "boolean") throw new Error("it is neither true nor false");
       if (!result) return false;
     } catch (error) {
@@ -23,6 +21,13 @@ export function meets(conditions: readonly MatchCondition[], sent: AdmissionRequ
   }
   if (failure) throw failure;
   return true;
+}
+
+/** Throws if the expression's syntax is wrong. */
+export function programOf(condition: MatchCondition): ParseResult {
+  const program = programs.get(condition) ?? environment.parse(condition.expression);
+  programs.set(condition, program);
+  return program;
 }
 
 /** CEL tells integers from doubles, and the library takes a JavaScript number for a double. */

@@ -2,7 +2,6 @@ import { Deadline } from "../admission/deadline.ts";
 import { TIMEOUT_SECONDS } from "../admission/describe.ts";
 import { verdictOf } from "../admission/engine.ts";
 import { isKind, type KubeObject, type RawObject } from "../admission/object.ts";
-import { DOMAINS } from "../admission/resources.ts";
 import type { Operation, User } from "../admission/review.ts";
 import { buildRuleSet } from "../admission/rule-set.ts";
 import type { Rule, Violation } from "../admission/rule.ts";
@@ -12,7 +11,7 @@ import { parseConfig } from "../config/load.ts";
 import type { ConfigInput } from "../config/schema.ts";
 import { SECOND } from "../support/time.ts";
 import { admit } from "./admit.ts";
-import { place } from "./apply.ts";
+import { kindsIn, place } from "./apply.ts";
 
 /** A typed object, or any literal. */
 export type TestObject = KubeObject | RawObject;
@@ -43,11 +42,11 @@ export interface RuleTestResult<T> {
 export async function testRule<T extends TestObject>(rule: Rule, test: RuleTest<T>): Promise<RuleTestResult<T>> {
   const { subresource, user = {}, operation = test.oldObject ? "UPDATE" : "CREATE" } = test;
   const config = parseConfig({ ...test.config, rules: { [rule.name]: { ...test.options, mode: "enforce" } } });
-  const { paths, lookups } = buildRuleSet([], config, { rules: [rule], sources: [] });
-  const bindings = [...paths.values()].flatMap(({ rules }) => rules);
+  const ruleSet = buildRuleSet([], config, { rules: [rule], sources: [] });
+  const paths = [...ruleSet.paths.values()];
+  const bindings = paths.flatMap(({ rules }) => rules);
 
-  const known = [DOMAINS, ...lookups, ...bindings.map(({ resource }) => resource)];
-  const placed = (object: TestObject) => place(object as RawObject, known, "default");
+  const placed = (object: TestObject) => place(object as RawObject, kindsIn(ruleSet), "default");
   const write = { operation, subresource, user, object: placed(test.object) };
   if (!subresource && !bindings.some(({ resource }) => isKind(write.object, resource))) {
     throw new Error(`rule "${rule.name}" does not match the object's apiVersion and kind, so the test proves nothing`);
@@ -58,7 +57,7 @@ export async function testRule<T extends TestObject>(rule: Rule, test: RuleTest<
   if (problem) throw new Error(`${problem}, so a replica that loads it would never be ready`);
 
   const oldObject = test.oldObject && placed(test.oldObject);
-  const decision = await admit(paths.values(), { ...write, oldObject }, fixtureState((test.state ?? []).map(placed)));
+  const decision = await admit(paths, { ...write, oldObject }, fixtureState((test.state ?? []).map(placed)));
   if (decision.failures[0]) throw new Error(`rule "${rule.name}" failed: ${decision.failures[0].reason}`);
   return {
     allowed: verdictOf(decision) === "admitted",

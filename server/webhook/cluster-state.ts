@@ -5,12 +5,16 @@ import { ClaimIndex } from "../hostnames/claim-index.ts";
 import { DomainIndex, summarize, type DomainSummary } from "../hostnames/domain-index.ts";
 import { claimOf, type Claim, type Domain, type DomainClaim } from "../hostnames/domain.ts";
 import { WatchCache } from "../kube/cache.ts";
-import type { KubeClient } from "../kube/client.ts";
+import { hasStatus, type KubeClient } from "../kube/client.ts";
+import { messageOf } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
-import { SECOND } from "../support/time.ts";
+import { SECOND, withDeadline } from "../support/time.ts";
+import { CUT_OFF, PATIENCE } from "./hand-off.ts";
+import { watchToCatchUp, type ReadBudget } from "./read-budget.ts";
 
 export interface ClusterStateOptions {
   client: KubeClient;
+  budget: ReadBudget;
   log: Logger;
   lookups: readonly Resource<KubeObject>[];
   trustLimit: number;
@@ -21,15 +25,17 @@ export class ClusterState implements State {
   readonly claims = new ClaimIndex();
   readonly domains = new DomainIndex();
   readonly #client: KubeClient;
+  readonly #budget: ReadBudget;
   readonly #claimCache: WatchCache<DomainClaim, Claim>;
   readonly #domainCache: WatchCache<Domain, DomainSummary>;
   readonly #lookups: Map<string, WatchCache<KubeObject>>;
   readonly #caches: Pick<WatchCache<KubeObject>, "age" | "run">[];
 
-  constructor({ client, log, lookups, trustLimit }: ClusterStateOptions) {
+  constructor({ client, budget, log, lookups, trustLimit }: ClusterStateOptions) {
     // A cache is up to two watches old, so four in a trust limit leave room for one to fail.
     const options = { log, watchSeconds: Math.max(1, Math.floor(trustLimit / 4.5 / SECOND)) };
     this.#client = client;
+    this.#budget = budget;
     this.#claimCache = new WatchCache(client, DOMAIN_CLAIMS, { ...options, keep: claimOf });
     this.#domainCache = new WatchCache(client, DOMAINS, { ...options, keep: summarize });
     this.#lookups = new Map(
@@ -72,8 +78,12 @@ export class ClusterState implements State {
 
   async get<T extends KubeObject>(kind: Resource<T>, name: string, namespace?: string): Promise<T | undefined> {
     const ref = { name, namespace: kind.namespaced ? namespace : undefined };
-    const cached = this.#lookups.get(resourceName(kind))?.get(keyOf(ref)) as T | undefined;
-    return cached ?? this.#client.get(kind, ref);
+    const cached = () => this.#lookups.get(resourceName(kind))?.get(keyOf(ref)) as T | undefined;
+    if (cached()) return cached();
+    if (!(await this.#budget.take())) return watchToCatchUp().then(cached);
+    return withDeadline(PATIENCE, undefined, (signal) => this.#client.get(kind, ref, { signal })).catch((error) => {
+      throw hasStatus(error, 400, 403) ? error : new Error(`${CUT_OFF}: ${messageOf(error)}`);
+    });
   }
 
   list<T extends KubeObject>(kind: Resource<T>, namespace?: string): T[] {

@@ -2,13 +2,13 @@ import type { Server } from "node:https";
 import type { Socket } from "node:net";
 import fastify, { type FastifyError, type FastifyInstance } from "fastify";
 import { MalformedReview } from "../admission/review.ts";
-import { messageOf } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
 import { printable } from "../support/text.ts";
 import { SECOND } from "../support/time.ts";
+import { BODY_LIMIT, MIB, parseBody } from "./body.ts";
 import type { Drain } from "./drain.ts";
 import { HAND_OFF_HEADERS, HandOff } from "./hand-off.ts";
-import { BODY_LIMIT, type Load } from "./load.ts";
+import type { Load } from "./load.ts";
 import type { Metrics } from "./metrics.ts";
 
 /** The API server closes idle connections after 90 s. If we closed first, we would race a POST that is not retried. */
@@ -50,15 +50,14 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
   });
   app.server.maxConnections = MOST_CONNECTIONS;
 
-  // JSON.parse keeps `__proto__` as an ordinary key, which it is in a ConfigMap. fastify's parser would refuse it.
   app.removeAllContentTypeParsers();
   for (const type of ["application/json", "*"]) {
     app.addContentTypeParser(type, { parseAs: "buffer" }, (_, body, done) => {
       let parsed: unknown;
       try {
-        parsed = JSON.parse(body.toString());
+        parsed = parseBody(body as Buffer);
       } catch (error) {
-        return done(new MalformedReview(`the body is not JSON: ${messageOf(error)}`));
+        return done(error as Error);
       }
       done(null, parsed);
     });
@@ -96,7 +95,8 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       return say(503, `could not decide on this replica: ${error.message}`);
     }
     if (error instanceof MalformedReview) return say(400, `not an AdmissionReview: ${error.message}`);
-    if (error.statusCode === 413) return say(413, `the body is over the limit of ${BODY_LIMIT / 2 ** 20} MiB`);
+    if (error.code === "FST_ERR_CTP_BODY_TOO_LARGE")
+      return say(413, `the body is over the limit of ${BODY_LIMIT / MIB} MiB`);
     if (error.statusCode && error.statusCode < 500) return say(error.statusCode, error.message);
     log.error({ error: error.message }, "could not decide");
     return say(500, `could not decide: ${error.message}`);

@@ -2,16 +2,10 @@ import { DOMAINS } from "../admission/resources.ts";
 import { summarize, type DomainSummary } from "../hostnames/domain-index.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { pause, SECOND, withDeadline } from "../support/time.ts";
+import { watchToCatchUp, type ReadBudget } from "./read-budget.ts";
 
 /** The least time between two reads of one namespace, so that its refusals cannot use up everyone's reads. */
 const SPACING = 50;
-
-/** Reads of all namespaces together: 50 a second, after a burst of 100. */
-const INTERVAL = 20;
-const BURST = 100;
-
-/** The longest wait for a turn. A healthy watch has long delivered a Domain by then, so the cache can stand in. */
-const LONGEST_WAIT = 200;
 
 /** Nobody waits for a read longer than a review's timeout. */
 const READ_TIMEOUT = 5 * SECOND;
@@ -29,18 +23,8 @@ interface Lane {
   next?: ReturnType<LiveDomains>;
 }
 
-export function liveDomains(client: KubeClient): LiveDomains {
+export function liveDomains(client: KubeClient, budget: ReadBudget): LiveDomains {
   const lanes = new Map<string, Lane>();
-  let nextTurn = -Infinity;
-
-  async function takeTurn(): Promise<boolean> {
-    const now = performance.now();
-    const turn = Math.max(nextTurn, now - BURST * INTERVAL);
-    if (turn - now > LONGEST_WAIT) return false;
-    nextTurn = turn + INTERVAL;
-    if (turn > now) await pause(turn - now);
-    return true;
-  }
 
   async function list(namespace: string): Promise<DomainSummary[]> {
     const domains = await withDeadline(READ_TIMEOUT, undefined, (signal) =>
@@ -51,7 +35,7 @@ export function liveDomains(client: KubeClient): LiveDomains {
 
   async function read(namespace: string, lane: Lane): ReturnType<LiveDomains> {
     await lane.free;
-    const domains = (await takeTurn()) ? list(namespace) : pause(LONGEST_WAIT).then(() => undefined);
+    const domains = (await budget.take()) ? list(namespace) : watchToCatchUp().then(() => undefined);
     lane.next = undefined;
     lane.free = Promise.allSettled([domains, pause(SPACING)]).then(() => {
       if (!lane.next) lanes.delete(namespace);

@@ -1,9 +1,5 @@
+import { BODY_LIMIT, MIB } from "./body.ts";
 import { HandOff } from "./hand-off.ts";
-
-const MIB = 2 ** 20;
-
-/** An update of a 3 MiB object that is all `<` escapes to about 27 MiB. */
-export const BODY_LIMIT = 32 * MIB;
 
 export interface LoadLimits {
   /** The API server's own default for mutating requests in flight is 200; this allows for several servers. */

@@ -1,7 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
 import { verdictOf, type Decision } from "../admission/engine.ts";
 import { SECOND } from "../support/time.ts";
-import type { HandOffReason } from "./hand-off.ts";
+import { HAND_OFF_REASONS, type HandOffReason } from "./hand-off.ts";
 
 export interface Metrics {
   registry: Registry;
@@ -16,7 +16,7 @@ export interface Readings {
 }
 
 /** Labels hold only paths and rules of the rule set and fixed words, so no request can add a series. */
-export function createMetrics(readings: Readings): Metrics {
+export function createMetrics(paths: Iterable<string>, readings: Readings): Metrics {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
@@ -49,6 +49,10 @@ export function createMetrics(readings: Readings): Metrics {
     buckets: [0.0001, 0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 5],
     registers,
   });
+
+  // Prometheus cannot see a series rise to its first value, so an alert would miss the first failure.
+  for (const path of paths) for (const result of ["admitted", "refused", "undecided"]) reviews.inc({ path, result }, 0);
+  for (const reason of HAND_OFF_REASONS) handOffs.inc({ reason }, 0);
 
   return {
     registry,

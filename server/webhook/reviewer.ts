@@ -9,7 +9,7 @@ import type { State } from "../admission/state.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
 import { printable, truncate } from "../support/text.ts";
-import { HandOff } from "./hand-off.ts";
+import { CUT_OFF, HandOff } from "./hand-off.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Settle } from "./settle.ts";
 
@@ -60,6 +60,8 @@ export function createReviewer({ replica, ruleSet, state, settle, metrics, log }
     const startedAt = performance.now();
     let decision = await decide(path.rules, { request, state, deadline });
     if (decision.findings.length > 0) decision = await reconsider(decision, path, request, deadline);
+    const cutOff = decision.failures.find(({ mode, reason }) => mode === "enforce" && reason.startsWith(CUT_OFF));
+    if (cutOff) throw new HandOff("api-server", cutOff.reason);
     const response = respond(request.uid, decision);
 
     const nonce = nonceOf(request);

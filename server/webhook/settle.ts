@@ -4,14 +4,11 @@ import { delegatesTo } from "../hostnames/conflict.ts";
 import type { DomainSummary } from "../hostnames/domain-index.ts";
 import { lineage } from "../hostnames/names.ts";
 import { mayUse } from "../hostnames/ownership.ts";
-import { SECOND } from "../support/time.ts";
 import type { ClusterState } from "./cluster-state.ts";
+import { CUT_OFF, PATIENCE } from "./hand-off.ts";
 import type { LiveDomains } from "./live-domains.ts";
 
-/** How long to wait for a live read: half of a review's budget, which leaves the rest for another replica. */
-const PATIENCE = 2 * SECOND;
-
-/** The same, when the last read went unanswered and this replica is probably cut off. */
+/** How long to wait for a live read when the last one went unanswered and this replica is probably cut off. */
 const PATIENCE_WHEN_CUT_OFF = 300;
 
 /**
@@ -27,7 +24,7 @@ export function settler(state: ClusterState, readLive: LiveDomains): Settle {
     return new Promise((resolve, reject) => {
       const giveUp = () => {
         cutOff = true;
-        reject(new Error("the API server did not answer in time"));
+        reject(new Error(CUT_OFF));
       };
       const timer = setTimeout(giveUp, cutOff ? PATIENCE_WHEN_CUT_OFF : PATIENCE);
       const reading = readLive(namespace).finally(() => clearTimeout(timer));

@@ -17,6 +17,7 @@ import { createListener } from "./listener.ts";
 import { liveDomains } from "./live-domains.ts";
 import { Load, type LoadLimits } from "./load.ts";
 import { createMetrics } from "./metrics.ts";
+import { ReadBudget } from "./read-budget.ts";
 import { createReviewer } from "./reviewer.ts";
 import { addRoutes } from "./routes.ts";
 import { probeSelf } from "./self-probe.ts";
@@ -59,10 +60,11 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   let certificate: ServingCertificate | undefined;
   let unproved: string | undefined = "the paths have not been probed yet";
 
-  const state = new ClusterState({ client, log, lookups: ruleSet.lookups, trustLimit });
+  const budget = new ReadBudget();
+  const state = new ClusterState({ client, budget, log, lookups: ruleSet.lookups, trustLimit });
   const load = new Load(options.limits);
   const drain = new Drain(options.drain);
-  const metrics = createMetrics({
+  const metrics = createMetrics(ruleSet.paths.keys(), {
     cacheAge: () => state.age(),
     certificateExpiry: () => certificate?.expiresAt ?? 0,
     inFlight: () => load.requests,
@@ -85,7 +87,14 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const app = createListener({ load, drain, metrics, log, askForClientCertificate: secure });
   addRoutes(app, {
     advertisement: { replica, ruleSet: ruleSet.hash, entries },
-    review: createReviewer({ replica, ruleSet, state, settle: settler(state, liveDomains(client)), metrics, log }),
+    review: createReviewer({
+      replica,
+      ruleSet,
+      state,
+      settle: settler(state, liveDomains(client, budget)),
+      metrics,
+      log,
+    }),
     load,
     staleness,
     requireClientCertificate: secure,

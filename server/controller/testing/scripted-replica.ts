@@ -20,7 +20,7 @@ export interface ScriptedReplica extends Replica {
 
 export async function startScriptedReplica(name: string, leaf: KeyPair, entries: Entry[]): Promise<ScriptedReplica> {
   const server = createServer({ cert: leaf.certificate.toString(), key: leaf.key }, (request, response) => {
-    const path = request.url ?? "";
+    const path = request.url?.split("?")[0] ?? "";
     if (replica.silent) return void request.socket.destroy();
     if (path === ENTRIES_PATH) return void response.end(JSON.stringify({ ...identity, entries: replica.entries }));
     json(request).then(

@@ -1,8 +1,8 @@
 // Other people's entries. Their servers know nothing of the gate, so it makes up a request and looks for traces.
 import type { RawObject } from "../../admission/object.ts";
-import { backendName, findBackend, targetOf, type Server } from "../backend.ts";
+import { backendName, CALLS_A_SERVER, findBackend, targetOf, type Server } from "../backend.ts";
 import { groupBy, mapBounded } from "../collections.ts";
-import { withConnection } from "../connection.ts";
+import { servedCertificate } from "../connection.ts";
 import type { RoundContext } from "../context.ts";
 import { diagnose, type Cause } from "../diagnosis.ts";
 import { unproved } from "../dry-run.ts";
@@ -66,7 +66,7 @@ export async function checkForeign(
 async function checkBackend(context: RoundContext, subjects: [Subject, ...Subject[]]): Promise<Partial<Findings>> {
   const { clientConfig } = subjects[0].registration.webhook;
   const { servers, problems } = await findBackend(context, clientConfig, ["Deployment", "StatefulSet", "DaemonSet"]);
-  const rows = await mapBounded(subjects, (subject) => checkRow(context, subject, servers));
+  const rows = await mapBounded(subjects, (subject) => checkRow(context, subject, servers), CALLS_A_SERVER);
   return { tables: [{ backend: backendName(clientConfig), rows }], problems };
 }
 
@@ -113,7 +113,7 @@ async function ask(
 ): Promise<{ server: Server; outcome: Outcome; response?: WebhookResponse }> {
   try {
     if (!sample) {
-      await withConnection(targetOf(server, registration, context), context.signal, () => {});
+      await servedCertificate(targetOf(server, registration, context), context.signal);
       return { server, outcome: reachable("its certificate is trusted, but there is no review to send it") };
     }
     const response = await review(context, server, registration, sample);

@@ -87,3 +87,16 @@ export function routeReview(namespace: string, hostname: string) {
     },
   };
 }
+
+/** How many such calls the API server has answered, by its own metrics. */
+export async function callsTo(client: KubeClient, plural: string, verb: string): Promise<number> {
+  return sumOf(client, "apiserver_request_total", `resource="${plural}"`, `verb="${verb}"`);
+}
+
+/** The sum of an API server's metric, over the series that have all these labels. */
+export async function sumOf(client: KubeClient, metric: string, ...labels: string[]): Promise<number> {
+  const text = await client.call<string>({ path: "/metrics", headers: { accept: "text/plain" } });
+  const series = text.split("\n").filter((line) => line.startsWith(`${metric}{`));
+  const chosen = series.filter((line) => labels.every((label) => line.includes(label)));
+  return chosen.reduce((sum, line) => sum + Number(line.slice(line.lastIndexOf(" "))), 0);
+}

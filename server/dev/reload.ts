@@ -1,0 +1,66 @@
+import { readdir } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { loadConfig } from "../config/load.ts";
+import { GateError } from "../gate/gate.ts";
+import { formatReport } from "../gate/text.ts";
+import { loadRuleSet } from "../modules/rule-set.ts";
+import { messageOf } from "../support/errors.ts";
+import { Saves } from "./saves.ts";
+import type { System } from "./system.ts";
+
+export interface FollowedConfig {
+  file: string;
+  saves: Saves;
+}
+
+/** Starts to follow a Config, its modules and what they import. Call it before the system starts, to miss no save. */
+export async function followConfig(file: string): Promise<FollowedConfig> {
+  const config = { file, saves: new Saves() };
+  await followSources(config);
+  return config;
+}
+
+/** Rolls the system out after each save, until the signal aborts. A later save cuts an unfinished rollout short. */
+export async function reloadOnSave(system: System, config: FollowedConfig, say: (text: string) => void, signal: AbortSignal) {
+  async function reload(superseded: AbortSignal) {
+    try {
+      await followSources(config);
+      say(`${formatReport(await system.rollOut(superseded))}\nReloaded.`);
+    } catch (error) {
+      if (superseded.aborted) return;
+      const outcome =
+        error instanceof GateError
+          ? "The new replicas are serving, but the gate failed."
+          : "Not reloaded: the replicas from before are still serving.";
+      say(`${messageOf(error)}\n${outcome} Save again to retry.`);
+    }
+  }
+
+  let changed = await config.saves.next(signal);
+  while (changed.length > 0) {
+    say(`\n${changed.map((file) => basename(file)).join(", ")} changed; reloading`);
+    const superseded = new AbortController();
+    const reloading = reload(superseded.signal);
+    changed = await config.saves.next(signal);
+    superseded.abort();
+    await reloading;
+  }
+}
+
+async function followSources({ file, saves }: FollowedConfig): Promise<void> {
+  await saves.follow([resolve(file)]);
+  const config = await loadConfig(file);
+  await saves.follow(config.modules);
+  try {
+    await saves.follow((await loadRuleSet(config)).files);
+  } catch (error) {
+    // A load that fails does not say what it would have imported, and the fix may be in any of those files.
+    for (const module of config.modules) await saves.follow(await scriptsIn(dirname(module)));
+    throw error;
+  }
+}
+
+async function scriptsIn(dir: string): Promise<string[]> {
+  const names = await readdir(dir).catch(() => []);
+  return names.filter((name) => /\.[cm]?[jt]s$/.test(name)).map((name) => join(dir, name));
+}

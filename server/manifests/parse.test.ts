@@ -1,0 +1,60 @@
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { parseManifests } from "./parse.ts";
+
+const read = (content) => parseManifests(Buffer.from(content), "f.yaml");
+const objectsIn = (content) => read(content).manifests.map(({ object }) => object);
+
+const CLEAN = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: menu\ndata:\n  a: café\n  b: café\n";
+const OBJECT = parse(CLEAN);
+const JSON_TEXT = JSON.stringify(OBJECT, undefined, "\t");
+
+test.each([
+  ["CRLF", CLEAN.replaceAll("\n", "\r\n"), 1],
+  ["a byte-order mark", `\uFEFF${CLEAN}`, 1],
+  ["UTF-16, as PowerShell redirects", Buffer.from(`\uFEFF${CLEAN}`, "utf16le"), 1],
+  ["comments and empty documents", `# é\n---\n---\n# none\n---\n${CLEAN}...\n---\n`, 1],
+  ["an anchor", CLEAN.replace("a: café", "a: &it café").replace("b: café", "b: *it"), 1],
+  ["a merge key", CLEAN.replace("a: café", "<<: { a: café, b: overridden }"), 1],
+  ["fields with no value", CLEAN.replace("name: menu", "name: menu\n  labels:\n  creationTimestamp: null"), 1],
+  ["two files with marks, joined", `\uFEFF${CLEAN}---\n\uFEFF${CLEAN}`, 2],
+  ["JSON with tabs", JSON_TEXT, 1],
+  ["JSON objects one after another, as jq prints them", `${JSON_TEXT}\n${JSON_TEXT}\n`, 2],
+  ["a List in a List", JSON.stringify({ kind: "List", items: [OBJECT, { kind: "List", items: [OBJECT] }] }), 2],
+  ["a typed list", JSON.stringify({ apiVersion: "v1", kind: "ConfigMapList", items: [{ ...OBJECT, kind: undefined }] }), 1],
+])("a manifest saved with %s reads like a clean one", (_, content, count) => {
+  expect(read(content).broken).toEqual([]);
+  expect(objectsIn(content)).toEqual(Array(count).fill(OBJECT));
+});
+
+test("plain scalars read as kubectl reads them", () => {
+  const [{ spec }] = objectsIn(`${CLEAN}spec: [yes, Off, "no", 0644, 0x10, 1e3, 2024-01-02, 12:30, ., 1.2.3]`);
+  expect(spec).toEqual([true, false, "no", 420, 16, 1000, "2024-01-02", "12:30", ".", "1.2.3"]);
+});
+
+test("`__proto__` is an ordinary key, and an anchor may be used hundreds of times", () => {
+  const [{ data, spec }] = objectsIn(`${CLEAN}  __proto__: &x a\nspec: [${Array(500).fill("*x").join()}]`);
+  expect(Object.keys(data)).toEqual(["a", "b", "__proto__"]);
+  expect(spec).toHaveLength(500);
+});
+
+const tenfold = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(10).fill(`*a${n}`).join()}]`);
+
+test.each([
+  ["a tab", "kind: A\nspec:\n\tx: 1", 3, "Tabs are not allowed"],
+  ["an open quote", 'kind: "A', 2, "Missing closing"],
+  ["an open bracket", "kind: A\nspec: [1, 2", 3, "]"],
+  ["a repeated key", "kind: A\nspec: 1\nspec: 2", 3, "must be unique"],
+  ["no apiVersion", "kind: A", 1, "apiVersion is missing"],
+  ["no kind", "apiVersion: v1\nmetadata: {}", 1, "kind is missing"],
+  ["a label that is a number", "apiVersion: v1\nkind: A\nmetadata:\n  labels:\n    v: 1.0", 5, "put it in quotes"],
+  ["a Domain shared with text", "apiVersion: gatehouse.dev/v1alpha1\nkind: Domain\nspec:\n  sharedWith: b", 4, "a list"],
+  ["a bare list", "- kind: A", 1, "bare list"],
+  ["an alias to nothing", "kind: *a", 1, "Unresolved alias"],
+  ["an alias to itself", "&a { kind: *a }", 1, "circular"],
+  ["aliases that expand without end", ["a0: &a0 [x]", ...tenfold].join("\n"), 1, "alias count"],
+])("a document with %s is named by line, and the others are still read", (_, document, line, message) => {
+  const { manifests, broken } = read(`${CLEAN}---\n${document}\n---\n${CLEAN}`);
+  expect(broken).toMatchObject([{ file: "f.yaml", line: 8 + line, message: expect.stringContaining(message) }]);
+  expect(manifests.map(({ object }) => object)).toEqual([OBJECT, OBJECT]);
+});

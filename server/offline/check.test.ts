@@ -1,0 +1,93 @@
+import { spawnSync } from "node:child_process";
+import { mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { CLI } from "../dev/processes.ts";
+import { scratchDir } from "../dev/testing/scratch.ts";
+
+const example = (name) => readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
+const ingress = (host) => `apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: { name: web }
+spec:
+  rules:
+    - host: ${host}
+`;
+const DOMAIN = "apiVersion: gatehouse.dev/v1alpha1\nkind: Domain\nmetadata: { name: shop.example.com }\n";
+
+function folderOf(files) {
+  const dir = scratchDir();
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    writeFileSync(join(dir, name), content);
+  }
+  return dir;
+}
+
+const check = (cwd, args, input = "") =>
+  spawnSync(process.execPath, [CLI, "check", ...args], { cwd, input, encoding: "utf8" });
+
+test("a folder is read whole, its Domains count wherever they stand, and other YAML is left alone", () => {
+  const dir = folderOf({
+    "a/ingress.yml": ingress("www.shop.example.com"),
+    "z/domain.YAML": DOMAIN,
+    "values.yaml": "replicas: 2",
+    "kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization",
+    ".git/hidden.yaml": ingress("other.example.com"),
+  });
+  symlinkSync(dir, join(dir, "a/loop"));
+  expect(check(dir, [".", "z"])).toMatchObject({ status: 0, stdout: "Passed: 2 objects.\n" });
+});
+
+test("standard input is checked in the given namespace, and a refusal has the field's line", () => {
+  const { status, stdout } = check(scratchDir(), ["-", "-n", "team-b"], `${ingress("shop.example.com")}---\n${example("shop")}`);
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/^<stdin>:6: error: Ingress team-b\/web: spec.rules\[0\].host = "shop.example.com": .*taken\]\n/);
+});
+
+test("a broken document and a misspelt kind fail the check, and the rest is still checked", () => {
+  const documents = ["kind: [", ingress("a.example.com"), ingress("b.example.com").replace("Ingress", "ingress")];
+  const { status, stdout } = check(folderOf({ "a.yaml": documents.join("\n---\n") }), ["a.yaml", "-o", "json"]);
+  expect(status).toBe(1);
+  expect(JSON.parse(stdout)).toMatchObject({
+    passed: false,
+    results: [{ file: "a.yaml", line: 3, verdict: "refused", violations: [{ line: 8, code: "unclaimed" }] }, {}],
+    errors: [{ line: 2 }, { line: 12, message: "there is no kind ingress. Write Ingress." }],
+  });
+});
+
+test("a version that only an API server could convert is undecided, not passed", () => {
+  const { status, stdout } = check(scratchDir(), ["-"], ingress("a.example.com").replace("/v1", "/v1beta1"));
+  expect({ status, stdout }).toEqual({ status: 1, stdout: expect.stringContaining("only an API server can convert") });
+});
+
+test("a rule in warn mode is reported and passes", () => {
+  const dir = folderOf({ "config.yaml": "rules: { hostname-ownership: { mode: warn } }" });
+  const { status, stdout } = check(dir, ["-", "--config", "config.yaml"], ingress("a.example.com"));
+  expect({ status, stdout }).toEqual({ status: 0, stdout: expect.stringMatching(/^<stdin>:6: warning: /) });
+});
+
+test.each([
+  ["an empty folder", "empty", "empty holds no manifests"],
+  ["a file of comments", "comments.yaml", "comments.yaml holds no manifests"],
+  ["empty standard input", "-", "standard input holds no manifests"],
+  ["a path that is not there", "missing", "cannot read missing"],
+  ["a file past the limit", "huge.yaml", "huge.yaml is over 16 MiB"],
+])("%s is an error, even beside a good file", (_, path, message) => {
+  const dir = folderOf({ "good.yaml": DOMAIN, "empty/notes.txt": "", "comments.yaml": "# later\n---", "huge.yaml": "" });
+  truncateSync(join(dir, "huge.yaml"), 2 ** 30);
+  expect(check(dir, ["good.yaml", path])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+});
+
+test("users' text stays text in GitHub annotations, JUnit and the terminal", () => {
+  const hostile = ingress("a.example.com").replace("name: web", String.raw`name: "<b>%0A\n::stop-commands::\e[2J"`);
+  const dir = folderOf({ "a,b.yaml": hostile });
+  const title = String.raw`%0A\u{a}::stop-commands::\u{1b}[2J`;
+  expect(check(dir, ["."]).stdout).toContain(`<b>${title}: `);
+  expect(check(dir, [".", "-o", "github"]).stdout).toContain(
+    `::error file=a%2Cb.yaml,line=6,title=Gatehouse::Ingress default/<b>${title.replace("%", "%25")}: `,
+  );
+  const junit = check(dir, [".", "-o", "junit"]).stdout;
+  expect(junit).toContain('tests="1" failures="1" errors="0"');
+  expect(junit).toContain(`name="Ingress default/&#60;b&#62;${title}"><failure message="a,b.yaml:6: `);
+});

@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { defineRule, kinds, testRule } from "../index.ts";
+
+const object = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "web" }, spec: { replicas: 3 } };
+const violation = { code: "no", field: "spec", message: "No.", remedy: "Stop." };
+
+function ruleWhen(expressions, fields = {}) {
+  const matchConditions = expressions.map((expression, index) => ({ name: `c${index}`, expression }));
+  const match = [{ resource: kinds.Deployment, matchConditions }];
+  return defineRule({ name: "test", match, probe: { object }, validate: () => [violation], ...fields });
+}
+
+test.each([
+  [["object.spec.replicas + 1 == 4"], false],
+  [["oldObject == null", 'request.namespace == "default"', '"devs" in request.userInfo.groups'], false],
+  [["true", 'request.operation == "UPDATE"'], true],
+  [["object.missing == 1", "false"], true],
+])("under the conditions %j, allowed is %s", async (conditions, allowed) => {
+  expect(await testRule(ruleWhen(conditions), { object, user: { groups: ["devs"] } })).toMatchObject({ allowed });
+});
+
+test.each([
+  ["a condition fails", ruleWhen(["object.missing == 1"]), object, 'cannot evaluate its condition "c0"'],
+  ["a condition needs the API server", ruleWhen(['authorizer.path("/").check("get").allowed()']), object, "cannot evaluate"],
+  ["the rule ignores its probe", ruleWhen([], { validate: () => [] }), object, "neither flagged nor changed its probe"],
+  ["the rule is not for that kind", ruleWhen([]), { ...object, kind: "StatefulSet" }, "the test proves nothing"],
+])("it rejects when %s", async (_, rule, given, message) => {
+  await expect(testRule(rule, { object: given })).rejects.toThrow(message);
+});

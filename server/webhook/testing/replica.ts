@@ -1,0 +1,59 @@
+import { Writable } from "node:stream";
+import { pino } from "pino";
+import { Agent, request } from "undici";
+import { buildRuleSet } from "../../admission/rule-set.ts";
+import type { Rule } from "../../admission/rule.ts";
+import { configSchema, type ConfigInput } from "../../config/schema.ts";
+import { LOOPBACK } from "../../dev/ports.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { SERVER_NAME } from "../../kube/names.ts";
+import { BUILT_IN_RULES } from "../../rules/index.ts";
+import { startWebhook, type WebhookOptions } from "../webhook.ts";
+import { ROUTES_PATH } from "./fixtures.ts";
+
+export interface ReplicaOptions extends Partial<Pick<WebhookOptions, "drain" | "limits" | "clientCa">> {
+  client: KubeClient;
+  /** What the test trusts. */
+  ca: string;
+  config?: ConfigInput;
+  rules?: Rule[];
+}
+
+/** A replica in this process, with its logs kept and a client of its own. */
+export async function startReplica({ ca, config: given = {}, rules = [], ...options }: ReplicaOptions) {
+  const logs: string[] = [];
+  const log = pino(new Writable({ write: (line, _, done) => done(void logs.push(String(line))) }));
+  const config = configSchema.parse(given);
+  const ruleSet = buildRuleSet(BUILT_IN_RULES, config, { rules, sources: [] });
+  const place = { name: "replica", host: LOOPBACK, port: 0, metricsPort: 0, drain: { quiet: 1, ceiling: 1000 } };
+  const webhook = await startWebhook({ ...place, config, ruleSet, log, ...options });
+  const tls = { ca, servername: SERVER_NAME };
+  const agent = new Agent({ connect: tls });
+
+  async function post(body: unknown, { path = ROUTES_PATH, dispatcher = agent } = {}) {
+    const reply = await request(`https://${LOOPBACK}:${webhook.port}${path}`, {
+      method: "POST",
+      headers: { "content-type": "application/json", host: SERVER_NAME },
+      body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
+      dispatcher,
+    });
+    const text = await reply.body.text();
+    const response = reply.statusCode === 200 ? JSON.parse(text).response : undefined;
+    return { status: reply.statusCode, headers: reply.headers, text, response };
+  }
+
+  async function get(path: string) {
+    const reply = await request(`http://${LOOPBACK}:${webhook.metricsPort}${path}`, { dispatcher: agent });
+    return { status: reply.statusCode, text: await reply.body.text() };
+  }
+
+  /** The value of one series, given as it is exposed. */
+  async function metric(series: string) {
+    const line = (await get("/metrics")).text.split("\n").find((one) => one.startsWith(`${series} `));
+    return Number(line?.slice(series.length));
+  }
+
+  let stopped: Promise<void> | undefined;
+  const stop = () => (stopped ??= webhook.stop().then(() => agent.destroy()));
+  return { ...webhook, ruleSet, tls, logs, post, get, metric, stop };
+}

@@ -26,7 +26,13 @@ describe("with no pod at all", () => {
     // The controllers outlast the replicas, so that they have the chance to remove entries, and must not take it.
     for (const component of ["webhook", "controller"] as const) {
       await inSystem("scale", `deployment/gatehouse-${component}`, "--replicas=0");
-      await inSystem("wait", "pods", `--selector=app.kubernetes.io/component=${component}`, "--for=delete", "--timeout=2m");
+      await inSystem(
+        "wait",
+        "pods",
+        `--selector=app.kubernetes.io/component=${component}`,
+        "--for=delete",
+        "--timeout=2m",
+      );
     }
   });
 

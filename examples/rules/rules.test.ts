@@ -15,7 +15,8 @@ test("a workload needs the configured labels, and those that its namespace adds"
 });
 
 test("an old workload without the label can be edited, but the label cannot be removed", async () => {
-  const update = (before) => testRule(requiredLabels, { oldObject: deployment(before), object: deployment({ a: "b" }) });
+  const update = (before) =>
+    testRule(requiredLabels, { oldObject: deployment(before), object: deployment({ a: "b" }) });
   expect(await update({})).toMatchObject({ allowed: true });
   expect(await update({ team: "shop" })).toMatchObject({ allowed: false });
 });

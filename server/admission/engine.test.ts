@@ -10,7 +10,12 @@ import { fixtureState } from "./state.ts";
 
 const WIDGETS = resource("example.com/v1", "Widget");
 const widget = (spec = {}) => ({ apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "w" }, spec });
-const rule = (fields) => ({ name: "test", match: [WIDGETS], probe: { object: widget({ colours: ["red"] }) }, ...fields });
+const rule = (fields) => ({
+  name: "test",
+  match: [WIDGETS],
+  probe: { object: widget({ colours: ["red"] }) },
+  ...fields,
+});
 
 const noRed = rule({
   name: "no-red",

@@ -48,7 +48,8 @@ function convert(value, leaf = (it) => it) {
 /** Text that shows every own key and every digit, whatever the order of keys. */
 function exactly(value) {
   if (Array.isArray(value)) return `[${value.map(exactly).join()}]`;
-  if (typeof value !== "object" || value === null) return typeof value === "bigint" ? `${value}` : JSON.stringify(value);
+  if (typeof value !== "object" || value === null)
+    return typeof value === "bigint" ? `${value}` : JSON.stringify(value);
   const keys = Object.keys(value).toSorted();
   return `{${keys.map((key) => `${JSON.stringify(key)}:${exactly(value[key])}`).join()}}`;
 }

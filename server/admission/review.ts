@@ -48,6 +48,8 @@ export function requestOf(review: unknown): AdmissionRequest {
   if (!isFields(request)) throw new MalformedReview("request is missing");
   const { uid, operation, namespace = "", name = "" } = request;
   if (typeof uid !== "string" || uid === "") throw new MalformedReview("request.uid is missing");
+  // It is sent back, and a caller that did not read the reply would otherwise pin as much memory as it liked.
+  if (uid.length > 128) throw new MalformedReview("request.uid is longer than 128 characters");
   if (typeof namespace !== "string" || typeof name !== "string") {
     throw new MalformedReview("request.namespace and request.name must be strings");
   }

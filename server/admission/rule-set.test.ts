@@ -35,7 +35,11 @@ test.each([
   ["a misspelt match", { match: [{ resource: PODS, operation: [] }] }, 'Did you mean "operations"?'],
   ["an unknown mode", { mode: "Enforce" }, "needs a mode of enforce"],
   ["a name that no path can hold", { name: "My Rule" }, "needs a name of lower-case"],
-  ["a condition that is only text", { match: [{ resource: PODS, matchConditions: ["true"] }] }, "name and an expression"],
+  [
+    "a condition that is only text",
+    { match: [{ resource: PODS, matchConditions: ["true"] }] },
+    "name and an expression",
+  ],
 ])("a rule with %s is refused", (_, fields, message) => {
   expect(() => build([rule(fields)])).toThrow(message);
   expect(() => build([rule(fields)])).toThrow(UsageError);
@@ -58,7 +62,10 @@ test("each module rule has an entry of its own, with its own conditions and fail
       path: "/validate/rules/a/pods",
       webhook: { failurePolicy: "Fail", matchConditions: [{ expression: "true" }] },
     },
-    { path: "/validate/rules/b/pods", webhook: { failurePolicy: "Ignore", matchConditions: [{ expression: "false" }] } },
+    {
+      path: "/validate/rules/b/pods",
+      webhook: { failurePolicy: "Ignore", matchConditions: [{ expression: "false" }] },
+    },
   ]);
 });
 

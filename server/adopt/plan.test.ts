@@ -20,7 +20,10 @@ function plan(lines, state = fixtureState([])) {
   const { proposals, disputes } = planAdoption(servedBy(lines), state, config);
   return [
     ...proposals.map(({ namespace, name }) => `${namespace} ${name}`),
-    ...disputes.map(({ reason, name, objects }) => `${reason} ${name} ${[...new Set(objects.map((it) => it.namespace))].toSorted((a, b) => a.localeCompare(b)).join()}`),
+    ...disputes.map(
+      ({ reason, name, objects }) =>
+        `${reason} ${name} ${[...new Set(objects.map((it) => it.namespace))].toSorted((a, b) => a.localeCompare(b)).join()}`,
+    ),
   ];
 }
 
@@ -45,7 +48,12 @@ test.each([
 
 test("adopt respects the Domains that are there", () => {
   const domain = (namespace, spec) => {
-    return { apiVersion: "gatehouse.dev/v1alpha1", kind: "Domain", metadata: { namespace, name: spec.domainName }, spec };
+    return {
+      apiVersion: "gatehouse.dev/v1alpha1",
+      kind: "Domain",
+      metadata: { namespace, name: spec.domainName },
+      spec,
+    };
   };
   const state = fixtureState([
     domain("a", { domainName: "x.com", sharedWith: ["b"], delegateTo: ["c"] }),
@@ -70,7 +78,9 @@ test("every host is covered or listed, no Domain covers another's host, and no t
 
     for (const host of served) {
       const covering = proposals.filter(({ name }) => isAtOrBelow(host.name, name));
-      expect(covering.map(({ namespace }) => namespace)).toEqual(listed.includes(host.objectName) ? [] : [host.namespace]);
+      expect(covering.map(({ namespace }) => namespace)).toEqual(
+        listed.includes(host.objectName) ? [] : [host.namespace],
+      );
     }
     for (const one of proposals) {
       for (const other of proposals.filter((it) => it !== one && it.namespace === one.namespace)) {

@@ -15,7 +15,8 @@ function saved(content) {
   return file;
 }
 
-const CLEAN = "# Équipe réseau\nplatformNamespaces: [edge]\nexemptNamespaces: [edge]\nrules:\n  domain-name: { mode: off }\n";
+const CLEAN =
+  "# Équipe réseau\nplatformNamespaces: [edge]\nexemptNamespaces: [edge]\nrules:\n  domain-name: { mode: off }\n";
 
 test.each([
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
@@ -33,10 +34,16 @@ test.each([
 });
 
 test.each([
-  ["kind: Config\nplatformNamespace: []", ':2: top level: unknown field "platformNamespace". Did you mean "platformNamespaces"?'],
+  [
+    "kind: Config\nplatformNamespace: []",
+    ':2: top level: unknown field "platformNamespace". Did you mean "platformNamespaces"?',
+  ],
   ["domains:\n  unclaimd: Allow", ':2: domains: unknown field "unclaimd". Did you mean "unclaimed"?'],
   ["domains:\n  unclaimed: allow", ':2: domains.unclaimed: "allow" is not one of Deny, Allow. Did you mean "Allow"?'],
-  ["rules:\n  a:\n    mode: warning", ':3: rules.a.mode: "warning" is not one of enforce, warn, audit, off. Did you mean "warn"?'],
+  [
+    "rules:\n  a:\n    mode: warning",
+    ':3: rules.a.mode: "warning" is not one of enforce, warn, audit, off. Did you mean "warn"?',
+  ],
   ["audit: { interval: soon }", ":1: audit.interval: expected a duration such as 90s"],
   ["audit: { interval: 600 }", ":1: audit.interval: expected a duration such as 90s"],
   ["exemptNamespaces:\n- a\n- gatehouse-probe", ":3: exemptNamespaces[1]: gatehouse-probe cannot be exempt"],

@@ -66,7 +66,10 @@ describe("a session of gatehouse dev", () => {
     const KUBEBUILDER_ASSETS = join((await findTools()).etcd, "..");
     const env = { PATH: process.env.PATH, HOME: home, KUBECONFIG: usersKubeconfig, KUBEBUILDER_ASSETS };
     // A process group of its own, as a terminal gives it.
-    dev = spawn(process.execPath, [CLI, "dev", "--dir", dir, "--config", join(root, "config.yaml")], { env, detached: true });
+    dev = spawn(process.execPath, [CLI, "dev", "--dir", dir, "--config", join(root, "config.yaml")], {
+      env,
+      detached: true,
+    });
     for (const stream of [dev.stdout, dev.stderr]) stream.on("data", (text) => (output += text));
     await new Promise((resolve, reject) => {
       dev.stdout.on("data", () => output.includes("Ctrl-C") && resolve(undefined));
@@ -128,7 +131,10 @@ describe("a session of gatehouse dev", () => {
   const admits = (word) =>
     client
       .create(resource("v1", "ConfigMap"), { metadata: { namespace: "default", generateName: "w-" }, data: { word } })
-      .then(() => true, (error) => (error.message.includes("[words/word]") ? false : Promise.reject(error)));
+      .then(
+        () => true,
+        (error) => (error.message.includes("[words/word]") ? false : Promise.reject(error)),
+      );
 
   test.for([
     ["a misspelt field", "config.yaml", "modulse: [rule.ts]\n", /unknown field "modulse". Did you mean "modules"\?/],
@@ -160,13 +166,18 @@ describe("a session of gatehouse dev", () => {
   });
 
   test("leaves no process and no ready.json after Ctrl-C", async () => {
-    const processes = async () => (await run("ps", ["-A", "-o", "pid=,ppid=,pgid=,stat="])).stdout.trim().split("\n").map((line) => line.trim().split(/\s+/));
+    const processes = async () =>
+      (await run("ps", ["-A", "-o", "pid=,ppid=,pgid=,stat="])).stdout
+        .trim()
+        .split("\n")
+        .map((line) => line.trim().split(/\s+/));
     const groups = (await processes()).filter(([, parent]) => Number(parent) === dev.pid).map(([, , group]) => group);
     expect(groups).toHaveLength(6);
 
     process.kill(-dev.pid, "SIGINT");
     expect(await once(dev, "exit")).toEqual([0, null]);
-    const left = async () => (await processes()).filter(([, , group, state]) => groups.includes(group) && !state.startsWith("Z"));
+    const left = async () =>
+      (await processes()).filter(([, , group, state]) => groups.includes(group) && !state.startsWith("Z"));
     await expect.poll(left).toEqual([]);
     expect(existsSync(join(dir, "ready.json"))).toBe(false);
   });

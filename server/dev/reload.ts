@@ -21,7 +21,12 @@ export async function followConfig(file: string): Promise<FollowedConfig> {
 }
 
 /** Rolls the system out after each save, until the signal aborts. A later save cuts an unfinished rollout short. */
-export async function reloadOnSave(system: System, config: FollowedConfig, say: (text: string) => void, signal: AbortSignal) {
+export async function reloadOnSave(
+  system: System,
+  config: FollowedConfig,
+  say: (text: string) => void,
+  signal: AbortSignal,
+) {
   async function reload(superseded: AbortSignal) {
     try {
       await followSources(config);

@@ -38,7 +38,10 @@ describe("on a cluster that gains Gateway API", () => {
 
   test("with one kind, that kind is checked from its first write, and the gate passes", async () => {
     const crds = await gatewayCrdsFrom(undefined);
-    await install(system.client, crds.filter(({ spec }) => spec.names.kind === "HTTPRoute"));
+    await install(
+      system.client,
+      crds.filter(({ spec }) => spec.names.kind === "HTTPRoute"),
+    );
     expect(await refusalOf(route(["nobody.example.org"]))).toContain("[hostname-ownership/unclaimed]");
     await gate();
   });

@@ -122,7 +122,7 @@ async function askApiServer(
   if (!resource) return notProbed(`this cluster does not serve ${resourceName(probe.resource)}`);
 
   const nonce = randomUUID();
-  const run = await dryRun(context, client, resource, withNonce(probe.object, nonce));
+  const run = await dryRun(context, client, resource, withNonce(probe.object, nonce, path));
   const evidence = evidenceIn(run.warnings, nonce).find((found) => found.path === path);
   if (evidence && replicas.some(({ advertisement }) => advertisement?.ruleSet === evidence.ruleSet)) {
     return proved(`${evidence.replica} answered the dry run`);

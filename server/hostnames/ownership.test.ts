@@ -17,7 +17,10 @@ const claim = fc.record({
   sharedWith: fc.subarray(NAMESPACES, { maxLength: 1 }),
   delegateTo: fc.subarray([...NAMESPACES, "*"], { maxLength: 1 }),
 });
-const history = fc.array(fc.oneof({ arbitrary: claim, weight: 2 }, { arbitrary: name, weight: 1 }), { size: "medium", maxLength: 30 });
+const history = fc.array(fc.oneof({ arbitrary: claim, weight: 2 }, { arbitrary: name, weight: 1 }), {
+  size: "medium",
+  maxLength: 30,
+});
 const RUNS = { seed: 4, numRuns: 1500 };
 
 /** Sets each claim and deletes each name, in the index and in a plain list. */
@@ -52,7 +55,9 @@ function modelAdmits(list, who, host, unclaimed) {
   if (owner) return above.slice(0, above.indexOf(owner) + 1).every(isUser(who));
   if (above.length > 0 || unclaimed === "Deny") return false;
   const reach = { one: 1, many: Infinity }[host.wildcard] ?? 0;
-  return strictlyBelow(settled, host.name).filter((it) => depth(it.name, host.name) <= reach).every(isUser(who));
+  return strictlyBelow(settled, host.name)
+    .filter((it) => depth(it.name, host.name) <= reach)
+    .every(isUser(who));
 }
 
 function modelConflicts(list, wanted) {
@@ -67,7 +72,7 @@ function modelConflicts(list, wanted) {
   ].filter((it) => it.namespace !== wanted.namespace);
 }
 
-const namesOf = (claims) => [...claims].map((it) => it.name).toSorted();
+const namesOf = (claims) => [...claims].map((it) => it.name).toSorted((a, b) => a.localeCompare(b));
 
 test("notshop.example.com is not under shop.example.com", () => {
   const shop = { name: "shop.example.com", namespace: "a", state: "Granted", sharedWith: [], delegateTo: [] };
@@ -91,12 +96,18 @@ test("after any history, the index finds the claims above and below a name that 
 test("a namespace may use exactly the hostnames that the model lets it", () => {
   const answers = new Set();
   const host = fc.record({ name, wildcard: fc.constantFrom(undefined, "one", "many") });
-  const property = fc.property(history, namespace, host, fc.constantFrom("Deny", "Allow"), (steps, who, used, unclaimed) => {
-    const { index, list } = replay(steps);
-    const answer = access(index, who, used, { platformNamespaces: ["platform"], unclaimed });
-    expect(answer === "allowed").toBe(modelAdmits(list, who, used, unclaimed));
-    answers.add(answer);
-  });
+  const property = fc.property(
+    history,
+    namespace,
+    host,
+    fc.constantFrom("Deny", "Allow"),
+    (steps, who, used, unclaimed) => {
+      const { index, list } = replay(steps);
+      const answer = access(index, who, used, { platformNamespaces: ["platform"], unclaimed });
+      expect(answer === "allowed").toBe(modelAdmits(list, who, used, unclaimed));
+      answers.add(answer);
+    },
+  );
   fc.assert(property, RUNS);
   expect(answers).toEqual(new Set(["allowed", "unclaimed", "taken", "releasing", "shadows"]));
 });

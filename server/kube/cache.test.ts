@@ -36,8 +36,8 @@ async function setUp({ kind = HTTP_ROUTES, ...options } = {}) {
     cache,
     put: (name, note = name) => plane.client.apply(kind, { metadata: { namespace, name }, spec: { note } }, "test"),
     remove: (name) => plane.client.delete(kind, { namespace, name }),
-    holds: (...notes) => expect.poll(() => [...cache.values()].toSorted()).toEqual(notes),
-    async start() {
+    holds: (...notes) => expect.poll(() => [...cache.values()].toSorted((a, b) => a.localeCompare(b))).toEqual(notes),
+    start: async () => {
       void cache.run(signal);
       await expect.poll(proxy.isWatched).toBe(true);
     },
@@ -117,7 +117,8 @@ test.for([401, 429, 500, 503])("carries on after a watch is answered with %i", a
   const { proxy, put, holds, start } = await setUp();
   await start();
   let refusals = 2;
-  proxy.intercept = (query, response) => query.watch && refusals-- > 0 && response.writeHead(status).end(failure(status));
+  proxy.intercept = (query, response) =>
+    query.watch && refusals-- > 0 && response.writeHead(status).end(failure(status));
   proxy.cut((response) => response.destroy());
   await put("a");
   await holds("a");
@@ -128,7 +129,9 @@ test("lists again when the server has lost its place, and drops what went meanwh
   await put("a");
   await start();
   // The real server answers so old a version with its real 410.
-  proxy.intercept = (query) => void (query.watch && proxy.lists() === 1 && (query.resourceVersion = "1"));
+  proxy.intercept = (query) => {
+    if (query.watch && proxy.lists() === 1) query.resourceVersion = "1";
+  };
   const open = [];
   proxy.cut((response) => open.push(response));
   await remove("a");

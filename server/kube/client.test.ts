@@ -46,7 +46,10 @@ async function whoIs(caller) {
 describe("the client", () => {
   test("keeps the fields that typed models drop", async () => {
     const spec = { podSelector: {}, ingress: [{ from: [{ podSelector: {} }] }], policyTypes: ["Ingress"] };
-    const policy = await client.create(resource("networking.k8s.io/v1", "NetworkPolicy"), { metadata: ref("raw"), spec });
+    const policy = await client.create(resource("networking.k8s.io/v1", "NetworkPolicy"), {
+      metadata: ref("raw"),
+      spec,
+    });
     expect(policy.spec).toEqual(spec);
 
     await client.create(CONFIG_MAPS, { metadata: ref("raw"), data: JSON.parse('{"__proto__": "kept"}') });
@@ -81,7 +84,7 @@ describe("the client", () => {
   });
 
   test("passes on warnings with their quotes", async () => {
-    const body = { metadata: { name: "warned" }, "größe": true };
+    const body = { metadata: { name: "warned" }, größe: true };
     const { warnings } = await client.send({ method: "POST", path: "/api/v1/namespaces/default/configmaps", body });
     expect(warnings).toEqual(['unknown field "größe"']);
   });
@@ -113,7 +116,11 @@ describe("in a pod", () => {
     mount(token);
     writeFileSync(join(dir, "ca.crt"), ca);
     const { hostname, port } = new URL(plane.url);
-    const env = { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port, GATEHOUSE_SERVICE_ACCOUNT_DIR: dir };
+    const env = {
+      KUBERNETES_SERVICE_HOST: hostname,
+      KUBERNETES_SERVICE_PORT: port,
+      GATEHOUSE_SERVICE_ACCOUNT_DIR: dir,
+    };
     return { caller: clientFor(await loadCredentials({}, env)), mount };
   }
 
@@ -137,7 +144,9 @@ describe("in a pod", () => {
   });
 
   test("an IPv6 address of the API server gets its brackets", async () => {
-    expect((await loadCredentials({}, { KUBERNETES_SERVICE_HOST: "2001:db8::1" })).server).toBe("https://[2001:db8::1]:443");
+    expect((await loadCredentials({}, { KUBERNETES_SERVICE_HOST: "2001:db8::1" })).server).toBe(
+      "https://[2001:db8::1]:443",
+    );
   });
 });
 
@@ -168,7 +177,11 @@ describe("a kubeconfig", () => {
   const PRINT_TOKEN = `printf '{"kind":"ExecCredential","status":{"token":"%s","expirationTimestamp":"2999-01-01T00:00:00Z"}}'`;
 
   test("is chosen by --kubeconfig before KUBECONFIG, and by KUBECONFIG before the pod's account", async () => {
-    const env = { KUBECONFIG: kubeconfig(as("second")), KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: "1" };
+    const env = {
+      KUBECONFIG: kubeconfig(as("second")),
+      KUBERNETES_SERVICE_HOST: "127.0.0.1",
+      KUBERNETES_SERVICE_PORT: "1",
+    };
     expect(await userOf({ kubeconfig: kubeconfig(as("first")) }, env)).toBe("first");
     expect(await userOf({}, env)).toBe("second");
   });

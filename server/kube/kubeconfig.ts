@@ -20,7 +20,8 @@ export function readKubeconfig(files: string[], context: string | undefined): Cr
 
   const cluster = kubeConfig.getCurrentCluster();
   if (!cluster) throw new Error(`the cluster of context "${wanted}" is missing.`);
-  if (cluster.proxyUrl) throw new Error("proxy-url is not supported. Run where the API server can be reached directly.");
+  if (cluster.proxyUrl)
+    throw new Error("proxy-url is not supported. Run where the API server can be reached directly.");
   const user: FileUser | null = kubeConfig.getCurrentUser();
   return {
     server: cluster.server,

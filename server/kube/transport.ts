@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Agent, type Dispatcher } from "undici";
 import { fieldsOf, textOf } from "../support/json.ts";
+import { unlessAborted } from "../support/time.ts";
 import { IDENTITY_LIFETIME, type Credentials, type Identity } from "./credentials.ts";
 
 export type Query = Record<string, string | number | boolean | undefined>;
@@ -71,7 +72,7 @@ export class Transport {
     const identity = await this.#currentIdentity();
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
     const search = new URLSearchParams(given.map(([key, value]): [string, string] => [key, String(value)])).toString();
-    return this.#agentFor(identity.tls).request({
+    const response = this.#agentFor(identity.tls).request({
       origin: this.#server.origin,
       path: `${this.#server.pathname.replace(/\/$/, "")}${path}${search && `?${search}`}`,
       method,
@@ -85,6 +86,8 @@ export class Transport {
       body: body === undefined ? undefined : JSON.stringify(body),
       signal,
     });
+    // undici heeds the signal only once it has a connection, which in a partition it never gets.
+    return unlessAborted(response, signal);
   }
 
   async #currentIdentity(): Promise<Identity> {

@@ -21,7 +21,11 @@ test.each([
   ["JSON with tabs", JSON_TEXT, 1],
   ["JSON objects one after another, as jq prints them", `${JSON_TEXT}\n${JSON_TEXT}\n`, 2],
   ["a List in a List", JSON.stringify({ kind: "List", items: [OBJECT, { kind: "List", items: [OBJECT] }] }), 2],
-  ["a typed list", JSON.stringify({ apiVersion: "v1", kind: "ConfigMapList", items: [{ ...OBJECT, kind: undefined }] }), 1],
+  [
+    "a typed list",
+    JSON.stringify({ apiVersion: "v1", kind: "ConfigMapList", items: [{ ...OBJECT, kind: undefined }] }),
+    1,
+  ],
 ])("a manifest saved with %s reads like a clean one", (_, content, count) => {
   expect(read(content).broken).toEqual([]);
   expect(objectsIn(content)).toEqual(Array(count).fill(OBJECT));
@@ -42,13 +46,18 @@ const tenfold = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${Ar
 
 test.each([
   ["a tab", "kind: A\nspec:\n\tx: 1", 3, "Tabs are not allowed"],
-  ["an open quote", 'kind: "A', 2, "Missing closing"],
+  ["an open quote", 'kind: "A', 1, "Missing closing"],
   ["an open bracket", "kind: A\nspec: [1, 2", 3, "]"],
   ["a repeated key", "kind: A\nspec: 1\nspec: 2", 3, "must be unique"],
   ["no apiVersion", "kind: A", 1, "apiVersion is missing"],
   ["no kind", "apiVersion: v1\nmetadata: {}", 1, "kind is missing"],
   ["a label that is a number", "apiVersion: v1\nkind: A\nmetadata:\n  labels:\n    v: 1.0", 5, "put it in quotes"],
-  ["a Domain shared with text", "apiVersion: gatehouse.dev/v1alpha1\nkind: Domain\nspec:\n  sharedWith: b", 4, "a list"],
+  [
+    "a Domain shared with text",
+    "apiVersion: gatehouse.dev/v1alpha1\nkind: Domain\nspec:\n  sharedWith: b",
+    4,
+    "a list",
+  ],
   ["a bare list", "- kind: A", 1, "bare list"],
   ["an alias to nothing", "kind: *a", 1, "Unresolved alias"],
   ["an alias to itself", "&a { kind: *a }", 1, "circular"],

@@ -24,11 +24,14 @@ function scalar(type: string, test: RegExp, resolve: (text: string) => unknown) 
 /** Room for an anchor on every line of a large file, and none for one that expands without end. */
 const MOST_ALIASES = 10_000;
 
+/** With no later quote to find, the parser takes every later document into a string that was left open. */
+const LAST_LINE = `\n# '"`;
+
 /** The documents of a YAML or JSON stream that are not empty. One that is broken does not hide the others. */
 export function parseStream(bytes: Uint8Array, dialect: Tags = []): Parsed[] {
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0) => Math.max(1, lineCounter.linePos(offset).line);
-  const documents = parseAllDocuments(asYaml(legacyHookDecode(bytes)), {
+  const documents = parseAllDocuments(asYaml(legacyHookDecode(bytes)).replace(/\n?$/, LAST_LINE), {
     lineCounter,
     merge: true,
     prettyErrors: false,

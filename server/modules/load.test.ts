@@ -58,7 +58,11 @@ test.each([
   ["an exception", "interface A {\n  a: 1;\n}\nthrow new Error('no');", "a.ts:4: cannot load the module: no"],
   ["a missing package", '\nimport "left-pad";', "a.ts:2: cannot load the module: Cannot find module 'left-pad'"],
   ["an error in a file that it imports", 'import "./helper.ts";', "helper.ts:2: cannot load the module"],
-  ["a rule with no probe", moduleWith('"a"').replace(/probe.*/, ""), 'a.ts:4: cannot load the module: rule "a" has no probe'],
+  [
+    "a rule with no probe",
+    moduleWith('"a"').replace(/probe.*/, ""),
+    'a.ts:4: cannot load the module: rule "a" has no probe',
+  ],
   ["no default export", "export const a = 1;", "a.ts: cannot load the module: its default export must be a rule"],
 ])("%s is named by file and line", async (_, content, message) => {
   const dir = folderOf({ "a.ts": content, "helper.ts": "\nnull.a;" });

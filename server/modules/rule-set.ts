@@ -17,14 +17,19 @@ export async function loadRuleSet(config: Config): Promise<RuleSet & { files: st
 
 /** Otherwise the mistake would show only when the controller failed to register the entry. */
 async function checkConditions({ paths }: RuleSet): Promise<void> {
-  for (const { entry, rules: [first] } of paths.values()) {
+  for (const {
+    entry,
+    rules: [first],
+  } of paths.values()) {
     if (!first?.alone) continue;
     for (const condition of entry.webhook.matchConditions ?? []) {
       const { programOf } = await import("../offline/conditions.ts");
       try {
         programOf(condition);
       } catch (error) {
-        throw new UsageError(`rule "${first.rule.name}": cannot parse its condition "${condition.name}": ${messageOf(error)}`);
+        throw new UsageError(
+          `rule "${first.rule.name}": cannot parse its condition "${condition.name}": ${messageOf(error)}`,
+        );
       }
     }
   }

@@ -40,9 +40,15 @@ test("a folder is read whole, its Domains count wherever they stand, and other Y
 });
 
 test("standard input is checked in the given namespace, and a refusal has the field's line", () => {
-  const { status, stdout } = check(scratchDir(), ["-", "-n", "team-b"], `${ingress("shop.example.com")}---\n${example("shop")}`);
+  const { status, stdout } = check(
+    scratchDir(),
+    ["-", "-n", "team-b"],
+    `${ingress("shop.example.com")}---\n${example("shop")}`,
+  );
   expect(status).toBe(1);
-  expect(stdout).toMatch(/^<stdin>:6: error: Ingress team-b\/web: spec.rules\[0\].host = "shop.example.com": .*taken\]\n/);
+  expect(stdout).toMatch(
+    /^<stdin>:6: error: Ingress team-b\/web: spec.rules\[0\].host = "shop.example.com": .*taken\]\n/,
+  );
 });
 
 test("a broken document and a misspelt kind fail the check, and the rest is still checked", () => {
@@ -74,7 +80,12 @@ test.each([
   ["a path that is not there", "missing", "cannot read missing"],
   ["a file past the limit", "huge.yaml", "huge.yaml is over 16 MiB"],
 ])("%s is an error, even beside a good file", (_, path, message) => {
-  const dir = folderOf({ "good.yaml": DOMAIN, "empty/notes.txt": "", "comments.yaml": "# later\n---", "huge.yaml": "" });
+  const dir = folderOf({
+    "good.yaml": DOMAIN,
+    "empty/notes.txt": "",
+    "comments.yaml": "# later\n---",
+    "huge.yaml": "",
+  });
   truncateSync(join(dir, "huge.yaml"), 2 ** 30);
   expect(check(dir, ["good.yaml", path])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
 });

@@ -32,18 +32,16 @@ afterAll(() => system?.stop());
 /** Each built-in rule's fixture as objects to create, renamed so that all of them fit in one cluster. */
 function builtInFixtures() {
   const fixtures = Object.values(FIXTURES).flat();
-  return fixtures
-    .filter(canBeCreated)
-    .map(({ held = [], object }, serial) => {
-      const domains = held.map(({ name, namespace, sharedWith, delegateTo }) => ({
-        ...domain(name),
-        metadata: { name: "held", namespace },
-        spec: { domainName: name, sharedWith, delegateTo },
-      }));
-      const renamed = JSON.parse(JSON.stringify([...domains, object]).replace(/example/gi, `$&${serial}`));
-      for (const [index, { metadata }] of renamed.entries()) metadata.name = `f${serial}-${index}-${metadata.name}`;
-      return renamed;
-    });
+  return fixtures.filter(canBeCreated).map(({ held = [], object }, serial) => {
+    const domains = held.map(({ name, namespace, sharedWith, delegateTo }) => ({
+      ...domain(name),
+      metadata: { name: "held", namespace },
+      spec: { domainName: name, sharedWith, delegateTo },
+    }));
+    const renamed = JSON.parse(JSON.stringify([...domains, object]).replace(/example/gi, `$&${serial}`));
+    for (const [index, { metadata }] of renamed.entries()) metadata.name = `f${serial}-${index}-${metadata.name}`;
+    return renamed;
+  });
 }
 
 async function create(object) {
@@ -63,7 +61,12 @@ async function createAll(groups) {
   const turnOf = ({ kind, spec, metadata }) =>
     kind === "Domain" ? lineage(normalize(spec?.domainName || metadata.name)).length : 1000;
   const replies = [];
-  for (const turn of new Set(groups.flat().map(turnOf).toSorted((a, b) => a - b))) {
+  for (const turn of new Set(
+    groups
+      .flat()
+      .map(turnOf)
+      .toSorted((a, b) => a - b),
+  )) {
     const waiting = groups.map((group) => group.filter((it) => it.kind !== "Namespace" && turnOf(it) === turn));
     const work = async () => {
       while (waiting.length > 0) for (const object of waiting.pop()) replies.push(await create(object));
@@ -90,7 +93,7 @@ function expectedOf({ verdict, violations, failures, warnings }, entry = "") {
   return {
     status: { admitted: 201, refused: 403, undecided: 500 }[verdict],
     problems: lines((item) => item.mode === "enforce" && inEntry(item)),
-    warnings: [...warnings, ...lines(({ mode }) => mode === "warn")].toSorted(),
+    warnings: [...warnings, ...lines(({ mode }) => mode === "warn")].toSorted(alphabetically),
   };
 }
 
@@ -115,16 +118,27 @@ test("check and the API server give the same verdict and message on every fixtur
     const [, entry, said] = /^admission webhook "(.+?)" denied the request: (.*)$/s.exec(body.message ?? "") ?? [];
     const problems = (said ?? body.message)?.replace(/^\d+ problems:\n- /, "").split("\n- ") ?? [];
     // The API server has deprecation warnings of its own.
-    const ours = warnings.filter((warning) => !/is deprecated[;,] /.test(warning)).toSorted();
+    const ours = warnings.filter((warning) => !/is deprecated[;,] /.test(warning)).toSorted(alphabetically);
     expect.soft({ status, problems, warnings: ours }, id).toEqual(expectedOf(results.get(id), entry));
   }
 
   // Agreement means little unless every rule, and every verdict, had its turn.
   const spoke = new Set(report.results.flatMap((it) => [...it.violations, ...it.failures].map(({ rule }) => rule)));
-  expect([...spoke].toSorted((a, b) => a.localeCompare(b))).toEqual([
-    ...["allowed-registries", "by-user", "conditional", "domain-conflict", "domain-name", "gateway-listeners"],
-    ...["hostname-ownership", "hostname-required", "only-warns", "required-labels", "throws"],
-  ]);
+  expect(spoke).toEqual(
+    new Set([
+      "allowed-registries",
+      "by-user",
+      "conditional",
+      "domain-conflict",
+      "domain-name",
+      "gateway-listeners",
+      "hostname-ownership",
+      "hostname-required",
+      "only-warns",
+      "required-labels",
+      "throws",
+    ]),
+  );
   expect(new Set(replies.map(({ status }) => status))).toEqual(new Set([201, 403, 500]));
   expect(results.get("ConfigMap team-b/misses-condition").verdict).toBe("admitted");
   expect(results.get("ConfigMap team-a/reinvoked").verdict).toBe("refused");
@@ -160,3 +174,7 @@ test("the registry example sees an ephemeral container that is added to a pod", 
   await expect(debug("evil.test/shell")).rejects.toThrow('spec.ephemeralContainers[0].image = "evil.test/shell"');
   await expect(debug("busybox")).resolves.toMatchObject({ spec: { ephemeralContainers: [{ image: "busybox" }] } });
 });
+
+function alphabetically(a, b) {
+  return a.localeCompare(b);
+}

@@ -21,7 +21,12 @@ test.each([
 
 test.each([
   ["a condition fails", ruleWhen(["object.missing == 1"]), object, 'cannot evaluate its condition "c0"'],
-  ["a condition needs the API server", ruleWhen(['authorizer.path("/").check("get").allowed()']), object, "cannot evaluate"],
+  [
+    "a condition needs the API server",
+    ruleWhen(['authorizer.path("/").check("get").allowed()']),
+    object,
+    "cannot evaluate",
+  ],
   ["the rule ignores its probe", ruleWhen([], { validate: () => [] }), object, "neither flagged nor changed its probe"],
   ["the rule is not for that kind", ruleWhen([]), { ...object, kind: "StatefulSet" }, "the test proves nothing"],
 ])("it rejects when %s", async (_, rule, given, message) => {

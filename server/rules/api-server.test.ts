@@ -23,7 +23,8 @@ function testEveryFixture() {
   test.for(Object.keys(FIXTURES))("%s says of every fixture what it says with no API server", async (rule) => {
     for (const fixture of FIXTURES[rule].filter((it) => !it.offSchema && pathFor(rule, it))) {
       const { status, body, warnings } = await (await rig.prepare(rule, fixture))(fixture.object);
-      const lines = status < 300 ? [] : body.message.replace(/^.*denied the request: (\d+ problems:\n- )?/, "").split("\n- ");
+      const lines =
+        status < 300 ? [] : body.message.replace(/^.*denied the request: (\d+ problems:\n- )?/, "").split("\n- ");
       expect.soft(lines, fixture.name).toEqual(fixture.refused ?? []);
       expect.soft(warnings, fixture.name).toEqual(expect.arrayContaining(fixture.warnings ?? []));
       if (fixture.spec) expect.soft(body.spec, fixture.name).toEqual(fixture.spec);
@@ -36,7 +37,8 @@ function testUpdatesThatKeepHostnames() {
     const { listeners, rules } = old.spec;
     const spec = (fields) => ({ ...old, spec: { ...old.spec, ...fields } });
     const byKind = {
-      Ingress: () => spec({ rules: [{ host: HOST, http: { paths: [{ path: "/v2", pathType: "Exact", backend: BACKEND }] } }] }),
+      Ingress: () =>
+        spec({ rules: [{ host: HOST, http: { paths: [{ path: "/v2", pathType: "Exact", backend: BACKEND }] } }] }),
       listeners: () => spec({ listeners: [{ ...listeners[0], allowedRoutes: { kinds: [{ kind: "GRPCRoute" }] } }] }),
       routes: () => spec({ rules: [{ backendRefs: [{ ...rules[0].backendRefs[0], weight: 7 }] }] }),
     };
@@ -80,10 +82,15 @@ describe("with stand-in CRDs", () => {
   testUpdatesThatKeepHostnames();
 
   // With no Domains and limits that allow nothing, whatever a rule reads can change its verdict.
-  const config = (rule) => ({ rules: { [rule]: rule === "gateway-listeners" ? { classes: [], listeners: [], allowedRoutes: [] } : {} } });
+  const config = (rule) => ({
+    rules: { [rule]: rule === "gateway-listeners" ? { classes: [], listeners: [], allowedRoutes: [] } : {} },
+  });
   const aliases = Object.fromEntries(HOSTNAME_ANNOTATIONS.slice(0, 2).map((key) => [key, `alias.${HOST}`]));
   const parent = { ...SHARED, group: "gateway.networking.k8s.io", kind: "Gateway", sectionName: "web", port: 80 };
-  const listeners = [{ hostname: HOST, allowedRoutes: { namespaces: { from: "Same" } } }, { protocol: "TCP", port: 22 }];
+  const listeners = [
+    { hostname: HOST, allowedRoutes: { namespaces: { from: "Same" } } },
+    { protocol: "TCP", port: 22 },
+  ];
   const routeSpec = { parentRefs: [parent], useDefaultGateways: "None", rules: undefined };
   const ingressSpec = { tls: [{ hosts: [HOST] }], defaultBackend: BACKEND, rules: [{ host: HOST }] };
   const FULL = {

@@ -3,10 +3,12 @@ import type { RawObject, Resource } from "../admission/object.ts";
 import { DOMAINS } from "../admission/resources.ts";
 import { defineRule } from "../admission/rule.ts";
 import { normalize } from "../hostnames/names.ts";
-import { isFields } from "../support/json.ts";
+import { fieldsOf, isFields, textOf } from "../support/json.ts";
 import { truncate } from "../support/text.ts";
 import { specField, whenChanged } from "./shared/conditions.ts";
 import { domain } from "./shared/samples.ts";
+
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
 export const domainDefaults = defineRule({
   name: "domain-defaults",
@@ -29,7 +31,16 @@ export const domainDefaults = defineRule({
     if (domainName === spec["domainName"]) return;
     object["spec"] = { ...spec, domainName };
     if (!spec["domainName"]) return;
+    keepLastAppliedTrue(object, written, domainName);
     const [from, to] = [written, domainName].map((name) => JSON.stringify(truncate(name, 260)));
     context.warn(`spec.domainName ${from} is stored as ${to}. Write it that way, or GitOps tools will show drift.`);
   },
 });
+
+/** Server-side apply takes over from client-side apply only where this record matches what is stored. */
+function keepLastAppliedTrue(object: RawObject, written: string, stored: string): void {
+  const annotations = fieldsOf(object.metadata?.annotations);
+  const field = (name: string) => `"domainName":${JSON.stringify(name)}`;
+  const record = textOf(annotations[LAST_APPLIED]);
+  if (record) annotations[LAST_APPLIED] = record.replace(field(written), () => field(stored));
+}

@@ -15,7 +15,9 @@ const gatewayCrds = gatewayApiFolder("GATEWAY_API_CRDS");
 const folder = gatewayApiFolder("GATEWAY_API_EXAMPLES");
 
 const files = folder ? readdirSync(folder, { recursive: true }).filter((file) => /\.ya?ml$/.test(file)) : [];
-const manifests = await Promise.all(files.map(async (file) => ({ file, objects: await readObjects(join(folder, file)) })));
+const manifests = await Promise.all(
+  files.map(async (file) => ({ file, objects: await readObjects(join(folder, file)) })),
+);
 
 const namespaceOf = ({ metadata }) => metadata.namespace ?? "default";
 const isCarrier = (object) => CARRIERS.some(({ kind }) => kind === object.kind);
@@ -29,7 +31,9 @@ function hostlessCodes(object) {
     const catchAll = listeners.filter(({ hostname, protocol }) => !hostname && !["TCP", "UDP"].includes(protocol));
     return catchAll.map(() => "hostname-required/listener");
   }
-  const foreign = parentRefs.filter(({ kind, namespace }) => namespace && namespace !== namespaceOf(object) && kind !== "Service");
+  const foreign = parentRefs.filter(
+    ({ kind, namespace }) => namespace && namespace !== namespaceOf(object) && kind !== "Service",
+  );
   return hostnames ? [] : foreign.map(() => "hostname-required/foreign-parent");
 }
 
@@ -40,21 +44,32 @@ describe.skipIf(!gatewayCrds || !folder)("Gateway API's examples", () => {
 
   beforeAll(async () => {
     system = await startSystem({ gatewayCrds, replicas: 1, controllers: 1 });
-    for (const name of [...namespaces, "owner", "stranger"]) await system.client.apply(NAMESPACES, { metadata: { name } }, "test");
+    for (const name of [...namespaces, "owner", "stranger"])
+      await system.client.apply(NAMESPACES, { metadata: { name } }, "test");
 
-    const names = new Set(everything.filter(isCarrier).flatMap(hostnamesOf).map((host) => getDomain(host.replace("*.", ""))));
+    const names = new Set(
+      everything
+        .filter(isCarrier)
+        .flatMap(hostnamesOf)
+        .map((host) => getDomain(host.replace("*.", ""))),
+    );
     for (const name of names) {
       const spec = { domainName: name, sharedWith: namespaces };
       await system.client.create(DOMAINS, { metadata: { namespace: "owner", name }, spec });
     }
-    expect(await system.kubectl(["wait", "domains", "--all", "-n", "owner", "--for=condition=Ready"])).toMatchObject({ code: 0 });
+    expect(await system.kubectl(["wait", "domains", "--all", "-n", "owner", "--for=condition=Ready"])).toMatchObject({
+      code: 0,
+    });
   });
   afterAll(() => system?.stop());
 
   /** The codes with which Gatehouse refuses the object. Any other failure fails the test. */
   async function refusalsOf(object, namespace) {
     const clusterScoped = ["Namespace", "GatewayClass"].includes(object.kind);
-    const path = pathOf(resource(object.apiVersion, object.kind, { clusterScoped }), { namespace, name: object.metadata.name });
+    const path = pathOf(resource(object.apiVersion, object.kind, { clusterScoped }), {
+      namespace,
+      name: object.metadata.name,
+    });
     const { status, body } = await system.client.send({
       method: "PATCH",
       path,
@@ -71,12 +86,15 @@ describe.skipIf(!gatewayCrds || !folder)("Gateway API's examples", () => {
     expect(new Set(everything.filter(isCarrier).map(({ kind }) => kind)).size).toBe(5);
   });
 
-  test.for(manifests)("$file is refused only for host-less parts, and in a stranger's namespace for each hostname", async ({ objects }) => {
-    for (const object of objects) {
-      expect(await refusalsOf(object, namespaceOf(object))).toEqual(isCarrier(object) ? hostlessCodes(object) : []);
-      if (!isCarrier(object) || hostnamesOf(object).length === 0) continue;
-      const taken = (await refusalsOf(object, "stranger")).filter((code) => code === "hostname-ownership/taken");
-      expect(taken).toHaveLength(hostnamesOf(object).length);
-    }
-  });
+  test.for(manifests)(
+    "$file is refused only for host-less parts, and in a stranger's namespace for each hostname",
+    async ({ objects }) => {
+      for (const object of objects) {
+        expect(await refusalsOf(object, namespaceOf(object))).toEqual(isCarrier(object) ? hostlessCodes(object) : []);
+        if (!isCarrier(object) || hostnamesOf(object).length === 0) continue;
+        const taken = (await refusalsOf(object, "stranger")).filter((code) => code === "hostname-ownership/taken");
+        expect(taken).toHaveLength(hostnamesOf(object).length);
+      }
+    },
+  );
 });

@@ -29,6 +29,16 @@ export function aborted(signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => signal.addEventListener("abort", () => resolve(), { once: true }));
 }
 
+/** The work's result, or a rejection as soon as the signal aborts, whether or not the work heeds it. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = () => reject(signal?.reason);
+    if (signal?.aborted) giveUp();
+    signal?.addEventListener("abort", giveUp, { once: true });
+    work.then(resolve, reject).finally(() => signal?.removeEventListener("abort", giveUp));
+  });
+}
+
 /**
  * Runs `work` with a signal that aborts after `ms` or with `parent`.
  * AbortSignal.any would be shorter, but on Node 20 it leaks, and loses timeouts to the garbage collector.

@@ -6,6 +6,7 @@ import { createAuditor } from "../audit/judge.ts";
 import { AUDIT_PATH, auditToken, MOST_OBJECTS } from "../audit/protocol.ts";
 import type { AuditAnswer, AuditCall, Judgement } from "../audit/protocol.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
+import { HttpError } from "./http-error.ts";
 import type { Listener } from "./listener.ts";
 
 export interface AuditRouteOptions {
@@ -18,7 +19,7 @@ export interface AuditRouteOptions {
 }
 
 /** Judges the objects that the leader sends: one call at a time, and one object for each turn of the event loop. */
-export function addAuditRoute(app: Listener, options: AuditRouteOptions): void {
+export function addAuditRoute(listener: Listener, options: AuditRouteOptions): void {
   const auditor = createAuditor(options.ruleSet, options.state);
   let busy = false;
 
@@ -37,18 +38,18 @@ export function addAuditRoute(app: Listener, options: AuditRouteOptions): void {
     }));
   }
 
-  app.post<{ Body: AuditCall }>(AUDIT_PATH, async ({ body }, reply) => {
-    if (!isLeaders(body, options.leafKey())) return reply.code(401).send("audits need the leader's token\n");
-    if ((body.objects?.length ?? 0) > MOST_OBJECTS) return reply.code(400).send(`at most ${MOST_OBJECTS} objects\n`);
+  listener.post(AUDIT_PATH, async (body) => {
+    if (!isLeaders(body, options.leafKey())) throw new HttpError(401, "audits need the leader's token");
+    if ((body.objects?.length ?? 0) > MOST_OBJECTS) throw new HttpError(400, `at most ${MOST_OBJECTS} objects`);
     const obstacle = busy ? "another audit call is running" : options.obstacles()[0];
-    if (obstacle) return reply.code(503).send(`${obstacle}\n`);
+    if (obstacle) throw new HttpError(503, obstacle);
     busy = true;
     const judgements = await judgeAll(body).finally(() => (busy = false));
     return { ruleSet: options.ruleSet.hash, kinds: auditor.kinds, judgements } satisfies AuditAnswer;
   });
 }
 
-function isLeaders(body: unknown, leafKey: string | undefined): boolean {
+function isLeaders(body: unknown, leafKey: string | undefined): body is AuditCall {
   if (!leafKey) return false;
   const [given, wanted] = [Buffer.from(textOf(fieldsOf(body)["token"]) ?? ""), Buffer.from(auditToken(leafKey))];
   return given.length === wanted.length && timingSafeEqual(given, wanted);

@@ -1,5 +1,7 @@
+import type { IncomingMessage } from "node:http";
 import { MalformedReview } from "../admission/review.ts";
 import { messageOf } from "../support/errors.ts";
+import { HttpError } from "./http-error.ts";
 
 export const MIB = 2 ** 20;
 
@@ -12,14 +14,31 @@ export const BODY_LIMIT = 32 * MIB;
  */
 const MOST_VALUES = 3 * MIB;
 
-export class TooLarge extends Error {
-  readonly statusCode = 413;
+const tooLarge = () => new HttpError(413, `the body is over the limit of ${BODY_LIMIT / MIB} MiB`);
+
+/** The most bytes that a call's body can have. The API server always says how many. */
+export function declaredLength({ headers }: IncomingMessage): number {
+  const bytes = Number(headers["content-length"] ?? BODY_LIMIT);
+  if (bytes > BODY_LIMIT) throw tooLarge();
+  return bytes;
+}
+
+export function readBody(call: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    call.on("data", (chunk: Buffer) =>
+      (bytes += chunk.length) > BODY_LIMIT ? reject(tooLarge()) : chunks.push(chunk),
+    );
+    call.on("end", () => resolve(Buffer.concat(chunks.splice(0))));
+    call.on("error", () => reject(new HttpError(400, "the connection closed before the body had arrived")));
+  });
 }
 
 /** JSON.parse keeps `__proto__` as an ordinary key, which it is in a ConfigMap. fastify's parser would refuse it. */
 export function parseBody(body: Buffer): unknown {
   if (body.length > MOST_VALUES && punctuationIn(body) > MOST_VALUES) {
-    throw new TooLarge("the body holds more values than an API server can send");
+    throw new HttpError(413, "the body holds more values than an API server can send");
   }
   try {
     return JSON.parse(body.toString());

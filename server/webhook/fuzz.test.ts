@@ -14,13 +14,13 @@ const cluster = useCluster();
 const listeners = [{ name: "web", port: 80, protocol: "HTTP", hostname: FORBIDDEN }];
 const routeSpec = { parentRefs: [{ name: "shared" }], hostnames: ["blog.example.com", FORBIDDEN] };
 const THEFTS = [
-  ["httproutes.gateway.networking.k8s.io", "HTTPRoute", routeSpec],
-  ["grpcroutes.gateway.networking.k8s.io", "GRPCRoute", routeSpec],
-  ["tlsroutes.gateway.networking.k8s.io", "TLSRoute", routeSpec],
-  ["gateways.gateway.networking.k8s.io", "Gateway", { gatewayClassName: "shared", listeners }],
-  ["listenersets.gateway.networking.k8s.io", "ListenerSet", { parentRef: { name: "shared" }, listeners }],
-  ["ingresses.networking.k8s.io", "Ingress", { rules: [{ host: FORBIDDEN }], tls: [{ hosts: [FORBIDDEN] }] }],
-].map(([resource, kind, spec]) => ({ path: `/validate/${resource}`, kind, spec }));
+  ["/validate/httproutes.gateway.networking.k8s.io", "HTTPRoute", routeSpec],
+  ["/validate/grpcroutes.gateway.networking.k8s.io", "GRPCRoute", routeSpec],
+  ["/validate/tlsroutes.gateway.networking.k8s.io", "TLSRoute", routeSpec],
+  ["/validate/gateways.gateway.networking.k8s.io", "Gateway", { gatewayClassName: "shared", listeners }],
+  ["/validate/listenersets.gateway.networking.k8s.io", "ListenerSet", { parentRef: { name: "shared" }, listeners }],
+  ["/validate/ingresses.networking.k8s.io", "Ingress", { rules: [{ host: FORBIDDEN }], tls: [{ hosts: [FORBIDDEN] }] }],
+].map(([path, kind, spec]) => ({ path, kind, spec }));
 const DOMAINS = ["validate", "mutate"].map((phase) => ({
   path: `/${phase}/domains.gatehouse.dev`,
   kind: "Domain",

@@ -18,6 +18,3 @@ export class HandOff extends Error {
     this.reason = reason;
   }
 }
-
-/** Without `Connection: close`, the retry would come straight back on the same connection. */
-export const HAND_OFF_HEADERS = { "retry-after": "0", connection: "close" };

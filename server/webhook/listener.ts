@@ -1,13 +1,14 @@
 import type { Server } from "node:https";
 import type { Socket } from "node:net";
-import fastify, { type FastifyError, type FastifyInstance } from "fastify";
+import { finished } from "node:stream/promises";
+import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { MalformedReview } from "../admission/review.ts";
 import type { Logger } from "../support/log.ts";
 import { printable } from "../support/text.ts";
 import { SECOND } from "../support/time.ts";
-import { BODY_LIMIT, MIB, parseBody } from "./body.ts";
+import { declaredLength, parseBody, readBody } from "./body.ts";
 import type { Drain } from "./drain.ts";
-import { HAND_OFF_HEADERS, HandOff } from "./hand-off.ts";
+import { HandOff } from "./hand-off.ts";
 import type { Load } from "./load.ts";
 import type { Metrics } from "./metrics.ts";
 
@@ -23,7 +24,16 @@ const CONNECTION_LIFETIME = 30 * SECOND;
 /** Each costs some 50 kB. Far more than the reviews that may be in flight, so only abuse reaches it. */
 const MOST_CONNECTIONS = 4096;
 
-export type Listener = FastifyInstance<Server>;
+/** Resolves to the reply, as an object for JSON. `arrivedAt` is when the call's headers came. */
+export type Answer = (body: unknown, call: FastifyRequest, arrivedAt: number) => Promise<unknown>;
+
+export interface Listener {
+  app: FastifyInstance<Server>;
+  /** Adds a route whose calls count against the replica's load. */
+  post(url: string, answer: Answer): void;
+  /** Stops listening, and lets the calls in flight end. */
+  close(): Promise<void>;
+}
 
 export interface ListenerOptions {
   load: Load;
@@ -43,63 +53,66 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       requestCert: askForClientCertificate,
       rejectUnauthorized: false,
     },
-    bodyLimit: BODY_LIMIT,
     keepAliveTimeout: KEEP_ALIVE,
     requestTimeout: ARRIVAL_TIMEOUT,
     return503OnClosing: false,
   });
   app.server.maxConnections = MOST_CONNECTIONS;
+  // This leaves the body unread until there is room for it.
+  app.addHttpMethod("POST", { hasBody: false, overrideExisting: true });
 
-  app.removeAllContentTypeParsers();
-  for (const type of ["application/json", "*"]) {
-    app.addContentTypeParser(type, { parseAs: "buffer" }, (_, body, done) => {
-      let parsed: unknown;
-      try {
-        parsed = parseBody(body as Buffer);
-      } catch (error) {
-        return done(error as Error);
-      }
-      done(null, parsed);
-    });
-  }
+  const openedAt = new Map<Socket, number>();
+  app.server.on("secureConnection", (socket) => {
+    openedAt.set(socket, performance.now());
+    socket.on("close", () => openedAt.delete(socket));
+  });
 
-  app.addHook("onRequest", ({ raw, headers }, reply, done) => {
-    if (raw.method !== "POST") return done();
+  async function receive(call: FastifyRequest, reply: FastifyReply, answer: Answer): Promise<unknown> {
+    const { raw, socket } = call;
+    const arrivedAt = performance.now();
     drain.noteCall();
-    const bytes = Number(headers["content-length"] ?? BODY_LIMIT);
-    if (bytes > BODY_LIMIT) return done();
-    const room = load.reserve(bytes);
-    // Closing with the body unread would reset the connection, and the API server does not retry a reset.
-    if (room instanceof HandOff) return void raw.on("end", () => done(room)).resume();
-    reply.raw.on("close", room);
-    done();
-  });
-
-  const openedAt = new WeakMap<Socket, number>();
-  app.server.on("secureConnection", (socket) => openedAt.set(socket, performance.now()));
-  app.addHook("onSend", ({ socket }, reply, _, done) => {
-    const age = performance.now() - (openedAt.get(socket) ?? 0);
-    if (drain.started || age > CONNECTION_LIFETIME) reply.header("connection", "close");
-    done();
-  });
+    const bytes = declaredLength(raw);
+    const refusal = load.reserve(bytes);
+    if (refusal) {
+      // Closing with the body unread would reset the connection, and the API server does not retry a reset.
+      await finished(raw.resume()).catch(() => {});
+      throw refusal;
+    }
+    try {
+      return await answer(parseBody(await readBody(raw)), call, arrivedAt);
+    } finally {
+      load.release(bytes);
+      const age = arrivedAt - (openedAt.get(socket) ?? 0);
+      if (drain.started || age > CONNECTION_LIFETIME) reply.header("connection", "close");
+    }
+  }
 
   app.setErrorHandler((error: FastifyError, _, reply) => {
     const say = (status: number, text: string) =>
       reply
         .code(status)
         .type("text/plain")
+        .header("connection", "close")
         .send(`${printable(text)}\n`);
     if (error instanceof HandOff) {
       metrics.handedOff(error.reason);
-      reply.headers(HAND_OFF_HEADERS);
+      // The API server then tries again at once, and since this connection closes, on another.
+      reply.header("retry-after", "0");
       return say(503, `could not decide on this replica: ${error.message}`);
     }
     if (error instanceof MalformedReview) return say(400, `not an AdmissionReview: ${error.message}`);
-    if (error.code === "FST_ERR_CTP_BODY_TOO_LARGE")
-      return say(413, `the body is over the limit of ${BODY_LIMIT / MIB} MiB`);
-    if (error.statusCode && error.statusCode < 500) return say(error.statusCode, error.message);
+    if (error.statusCode) return say(error.statusCode, error.message);
     log.error({ error: error.message }, "could not decide");
     return say(500, `could not decide: ${error.message}`);
   });
-  return app;
+
+  return {
+    app,
+    post: (url, answer) => void app.post(url, (call, reply) => receive(call, reply, answer)),
+    async close() {
+      // Once it is closing, Node no longer times out a connection that sends nothing, and would wait on it for ever.
+      const cutOff = setTimeout(() => openedAt.forEach((_, socket) => socket.destroy()), ARRIVAL_TIMEOUT);
+      await app.close().finally(() => clearTimeout(cutOff));
+    },
+  };
 }

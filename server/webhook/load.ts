@@ -17,6 +17,8 @@ const SMALL_BODY = 256 * 1024;
 const SAMPLE_INTERVAL = 100;
 const REMEMBERED_HAND_OFFS = 10_000;
 
+const budgetFor = (bytes: number) => (bytes <= SMALL_BODY ? "smallBytes" : "largeBytes");
+
 /** Bounds the work that a replica has taken on. */
 export class Load {
   readonly #limits: LoadLimits;
@@ -33,17 +35,19 @@ export class Load {
     return this.#requests;
   }
 
-  /** Reserves room for a body before it is read. Returns the way to give it back, or why there is none. */
-  reserve(bytes: number): (() => void) | HandOff {
-    const budget = bytes <= SMALL_BODY ? "smallBytes" : "largeBytes";
+  /** Reserves room for a body before it is read, or returns why there is none. */
+  reserve(bytes: number): HandOff | undefined {
+    const budget = budgetFor(bytes);
     if (this.#requests >= this.#limits.requests) return new HandOff("requests", "too many reviews are in flight");
     if (this.#bytes[budget] + bytes > this.#limits[budget]) return new HandOff("bytes", "too many bytes are in flight");
     this.#requests++;
     this.#bytes[budget] += bytes;
-    return () => {
-      this.#requests--;
-      this.#bytes[budget] -= bytes;
-    };
+    return undefined;
+  }
+
+  release(bytes: number): void {
+    this.#requests--;
+    this.#bytes[budgetFor(bytes)] -= bytes;
   }
 
   /**

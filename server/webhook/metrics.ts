@@ -10,6 +10,7 @@ export interface Metrics {
 }
 
 export interface Readings {
+  isReady(): boolean;
   cacheAge(): number;
   certificateExpiry(): number;
   inFlight(): number;
@@ -27,6 +28,7 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
     const metric: Gauge = new Gauge({ name, help, registers, collect: () => metric.set(read()) });
   };
 
+  gauge("gatehouse_ready", "1 while this replica is ready, and 0 otherwise.", () => Number(readings.isReady()));
   gauge("gatehouse_cache_age_seconds", "Age of the oldest cache.", () => readings.cacheAge() / SECOND);
   gauge("gatehouse_reviews_in_flight", "Reviews being read or decided.", () => readings.inFlight());
   gauge(

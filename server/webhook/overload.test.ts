@@ -8,7 +8,7 @@ import { pause } from "../support/time.ts";
 import { HandOff } from "./hand-off.ts";
 import { Load, LOAD_LIMITS } from "./load.ts";
 import { useCluster } from "./testing/cluster.ts";
-import { callsTo, routeReview, ROUTES_PATH } from "./testing/fixtures.ts";
+import { callsTo, configMapReview, routeReview, ROUTES_PATH } from "./testing/fixtures.ts";
 import { startLink } from "./testing/link.ts";
 
 const cluster = useCluster();
@@ -97,7 +97,7 @@ describe("a replica that is cut off from the API server", () => {
   async function cutOff(options) {
     const link = await startLink(Number(new URL(cluster.plane.url).port));
     const client = new KubeClient({ ...cluster.plane.client.credentials, server: `https://127.0.0.1:${link.port}` });
-    onTestFinished(() => client.close().then(link.stop));
+    onTestFinished(() => client.close().then(() => link.stop()));
     const replica = await cluster.ready({ client, ...options });
     link.cut();
     return { replica, link };
@@ -106,7 +106,7 @@ describe("a replica that is cut off from the API server", () => {
   test("admits from its cache, and hands off what it would have to check live", async () => {
     const { replica } = await cutOff({ rules: [needsService] });
     expect((await replica.post(own())).response.allowed).toBe(true);
-    const unsure = await Promise.all([replica.post(stolen()), replica.post(own(), lookingUp)]);
+    const unsure = await Promise.all([replica.post(stolen()), replica.post(configMapReview("team-a"), lookingUp)]);
     expect(unsure).toMatchObject([HANDED_OFF, HANDED_OFF]);
   });
 
@@ -126,9 +126,9 @@ describe("a replica that is cut off from the API server", () => {
 
 describe("a flood of refused writes makes at most 50 calls a second, after a burst of 100", () => {
   test.each([
-    ["for hostnames", "domains", "LIST", {}],
-    ["for a missed lookup", "services", "GET", lookingUp],
-  ])("%s, from many namespaces", async (_, plural, verb, where) => {
+    ["for hostnames", "domains", "LIST", {}, (namespace) => routeReview(namespace, "www.shop.example.com")],
+    ["for a missed lookup", "services", "GET", lookingUp, configMapReview],
+  ])("%s, from many namespaces", async (_, plural, verb, where, reviewFrom) => {
     const { client } = cluster.plane;
     const replica = await cluster.ready({ client, rules: [needsService], limits: { ...LOAD_LIMITS, delay: Infinity } });
     const before = await callsTo(client, plural, verb);
@@ -136,7 +136,7 @@ describe("a flood of refused writes makes at most 50 calls a second, after a bur
     const verdicts = new Set();
     const writer = async (_, index) => {
       for (let turn = 0; turn < 10; turn++) {
-        const review = routeReview(`team-${index}-${turn}`, "www.shop.example.com");
+        const review = reviewFrom(`team-${index}-${turn}`);
         verdicts.add((await replica.post(review, where)).response?.allowed);
       }
     };

@@ -1,8 +1,8 @@
 import type { Deadline } from "../admission/deadline.ts";
 import { decide, verdictOf, type Decision } from "../admission/engine.ts";
-import { formatEvidence, nonceOf } from "../admission/evidence.ts";
+import { asksEvidenceOf, formatEvidence, nonceOf } from "../admission/evidence.ts";
 import { respond, withoutValues } from "../admission/response.ts";
-import type { AdmissionRequest, AdmissionResponse } from "../admission/review.ts";
+import { MalformedReview, subjectOf, type AdmissionRequest, type AdmissionResponse } from "../admission/review.ts";
 import type { AdmissionPath, RuleSet } from "../admission/rule-set.ts";
 import { selfTest } from "../admission/self-test.ts";
 import type { State } from "../admission/state.ts";
@@ -56,6 +56,7 @@ export function createReviewer({ replica, ruleSet, state, settle, metrics, log }
   return async (url, request, deadline) => {
     const path = ruleSet.paths.get(url);
     if (!path) return retired(url, request);
+    checkKind(path, request);
 
     const startedAt = performance.now();
     let decision = await decide(path.rules, { request, state, deadline });
@@ -70,12 +71,18 @@ export function createReviewer({ replica, ruleSet, state, settle, metrics, log }
       metrics.reviewed(url, decision, performance.now() - startedAt);
       if (decision.findings.length + decision.failures.length > 0) report(url, request, decision);
     }
-    if (nonce !== undefined && verdictOf(decision) !== "undecided") {
+    if (nonce !== undefined && asksEvidenceOf(request, url) && verdictOf(decision) !== "undecided") {
       // First, because the API server cuts warnings from the end.
       response.warnings = [...(await evidence(path, nonce, deadline)), ...(response.warnings ?? [])];
     }
     return response;
   };
+}
+
+/** The rules would look for hostnames where another kind has none. A subresource may have a kind of its own. */
+function checkKind({ entry: { probe } }: AdmissionPath, request: AdmissionRequest): void {
+  if (probe.subresource || subjectOf(request).kind === probe.resource.kind) return;
+  throw new MalformedReview(`the object's kind must be ${probe.resource.kind} on this path`);
 }
 
 /** During a rollout that removes a path, its entry stays until no ready replica has it. A 404 would fail the write. */

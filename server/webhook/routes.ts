@@ -5,8 +5,10 @@ import { TIMEOUT_SECONDS } from "../admission/describe.ts";
 import { ENTRIES_PATH, type Advertisement } from "../admission/entry.ts";
 import { nonceOf, PROBE_NAMESPACE } from "../admission/evidence.ts";
 import { ENVELOPE, requestOf, type AdmissionRequest } from "../admission/review.ts";
+import { fieldsOf, textOf } from "../support/json.ts";
 import { SECOND } from "../support/time.ts";
 import { HandOff } from "./hand-off.ts";
+import { HttpError } from "./http-error.ts";
 import type { Listener } from "./listener.ts";
 import type { Load } from "./load.ts";
 import type { Reviewer } from "./reviewer.ts";
@@ -20,44 +22,44 @@ export interface RouteOptions {
   requireClientCertificate: boolean;
 }
 
-type Call = FastifyRequest<{ Querystring: { timeout?: unknown } }>;
-
-export function addRoutes(app: Listener, options: RouteOptions): void {
+export function addRoutes(listener: Listener, options: RouteOptions): void {
   const { advertisement, review, load, requireClientCertificate } = options;
 
-  async function answer(path: string, call: Call, elapsed: number) {
-    const request = requestOf(call.body);
+  async function answer(path: string, body: unknown, call: FastifyRequest, arrivedAt: number) {
+    const request = requestOf(body);
     if (requireClientCertificate && !(call.socket as TLSSocket).authorized && !isProbe(request)) {
-      throw Object.assign(new Error("reviews need a client certificate signed by --client-ca"), { statusCode: 401 });
+      throw new HttpError(401, "reviews need a client certificate signed by --client-ca");
     }
     const staleness = options.staleness();
     if (staleness) throw new HandOff("stale", staleness);
     const timeout = timeoutOf(call);
+    const elapsed = performance.now() - arrivedAt;
     if (elapsed > timeout) throw new HandOff("expired", "the call's timeout passed before its body arrived");
     load.checkDelay(request.uid);
 
     // The API server rounds what is left up to a whole second, so up to a second of it may not exist.
     const deadline = new Deadline(Math.max(timeout - SECOND, timeout / 2) - elapsed);
     try {
-      return { ...ENVELOPE, response: await review(path, request, deadline) };
+      const { apiVersion, kind } = ENVELOPE;
+      return { apiVersion, kind, response: await review(path, request, deadline) };
     } finally {
       deadline.release();
     }
   }
 
-  app.get(ENTRIES_PATH, () => advertisement);
-  // With an onResponse hook, fastify starts each reply's clock when the call's headers arrive.
-  app.addHook("onResponse", (_call, _reply, done) => done());
-  for (const phase of ["mutate", "validate"]) {
-    app.post<{ Querystring: { timeout?: unknown }; Params: { "*": string } }>(`/${phase}/*`, (call, reply) =>
-      answer(`/${phase}/${call.params["*"]}`, call, reply.elapsedTime),
-    );
+  listener.app.get(ENTRIES_PATH, () => advertisement);
+  for (const { path } of advertisement.entries) {
+    listener.post(path, (body, call, arrivedAt) => answer(path, body, call, arrivedAt));
+  }
+  // The paths of other versions of the rule set, which get calls during a rollout.
+  for (const url of ["/mutate/*", "/validate/*"]) {
+    listener.post(url, (body, call, arrivedAt) => answer(call.url.replace(/\?.*/, ""), body, call, arrivedAt));
   }
 }
 
 /** The API server allows 1 to 30 seconds. */
-function timeoutOf({ query }: Call): number {
-  const seconds = typeof query.timeout === "string" ? Number.parseInt(query.timeout) : 0;
+function timeoutOf({ query }: FastifyRequest): number {
+  const seconds = Number.parseInt(textOf(fieldsOf(query)["timeout"]) ?? "");
   return (seconds > 0 ? Math.min(seconds, 30) : TIMEOUT_SECONDS) * SECOND;
 }
 

@@ -11,6 +11,7 @@ import { LEAF_SECRET, SYSTEM_NAMESPACE } from "../kube/names.ts";
 import { SECRETS } from "../kube/resources.ts";
 import { useCluster } from "./testing/cluster.ts";
 import {
+  configMapReview,
   createDomain,
   grant,
   newCertificate,
@@ -79,7 +80,7 @@ describe("verdicts", () => {
     ["never resolves", () => new Promise(() => {})],
   ])("a rule that %s could not decide, by name, and other paths go on", async (_, validate) => {
     const replica = await cluster.ready({ rules: [customRule(validate)] });
-    const { response } = await replica.post(own(), { path: `${custom.path}?timeout=1s` });
+    const { response } = await replica.post(configMapReview("team-a"), { path: `${custom.path}?timeout=1s` });
     expect(response).toMatchObject({
       allowed: false,
       status: { code: 500, message: expect.stringMatching(/^could not decide: rule "custom"/) },
@@ -98,6 +99,21 @@ describe("bad input", () => {
   ])("%j gets a 400 that says why", async (body, reason) => {
     const replica = await cluster.ready();
     expect(await replica.post(body)).toMatchObject({ status: 400, text: expect.stringContaining(reason) });
+  });
+
+  test("an object of another kind than the path's gets a 400", async () => {
+    const replica = await cluster.ready();
+    const reply = await replica.post(own(), { path: "/validate/ingresses.networking.k8s.io" });
+    expect(reply).toMatchObject({ status: 400, text: expect.stringContaining("kind must be Ingress") });
+  });
+
+  test("a body that does not declare its length is cut off at the same limit", async () => {
+    const replica = await cluster.ready();
+    const socket = connect({ host: "127.0.0.1", port: replica.port, ...replica.tls });
+    const size = 32 * 2 ** 20 + 1;
+    socket.write(`POST ${ROUTES_PATH} HTTP/1.1\r\nhost: x\r\ntransfer-encoding: chunked\r\n\r\n`);
+    socket.write(`${size.toString(16)}\r\n${" ".repeat(size)}`);
+    expect((await socket.toArray()).join("")).toMatch(/^HTTP\/1.1 413 /);
   });
 
   test("a body over 32 MiB gets a 413 before it is sent", async () => {

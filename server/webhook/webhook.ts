@@ -10,6 +10,7 @@ import { messageOf } from "../support/errors.ts";
 import { serveHealth } from "../support/health.ts";
 import type { Logger } from "../support/log.ts";
 import { backoff, pause, SECOND } from "../support/time.ts";
+import { addAuditRoute } from "./audit-route.ts";
 import { readCertificate, type ServingCertificate } from "./certificate.ts";
 import { ClusterState } from "./cluster-state.ts";
 import { Drain, type DrainTimes } from "./drain.ts";
@@ -65,6 +66,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const load = new Load(options.limits);
   const drain = new Drain(options.drain);
   const metrics = createMetrics(ruleSet.paths.keys(), {
+    isReady: () => obstacles().length === 0,
     cacheAge: () => state.age(),
     certificateExpiry: () => certificate?.expiresAt ?? 0,
     inFlight: () => load.requests,
@@ -84,8 +86,10 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const obstacles = () => [...prerequisites(), unproved, drain.started && "draining"].filter(isText);
 
   const secure = clientCa !== undefined;
-  const app = createListener({ load, drain, metrics, log, askForClientCertificate: secure });
-  addRoutes(app, {
+  const listener = createListener({ load, drain, metrics, log, askForClientCertificate: secure });
+  const { app } = listener;
+  addAuditRoute(listener, { ruleSet, state, leafKey: () => certificate?.key, obstacles });
+  addRoutes(listener, {
     advertisement: { replica, ruleSet: ruleSet.hash, entries },
     review: createReviewer({
       replica,
@@ -142,7 +146,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
     async stop() {
       log.info("draining");
       await drain.run();
-      await app.close();
+      await listener.close();
       running.abort();
       await Promise.all([background, health.close()]);
     },

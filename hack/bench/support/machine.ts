@@ -16,13 +16,9 @@ export function need(...programs: string[]): void {
   process.exit(2);
 }
 
-function mebibytes(pid: number, field: string): number {
-  const kibibytes = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
-  return Number(kibibytes) / 1024;
+/** The most resident memory since the process started, or since `resetPeak`, in MiB. */
+export function peakMemoryOf(pid: number): number {
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
 }
 
-export const memoryOf = (pid: number) => mebibytes(pid, "VmRSS");
-
-/** The most resident memory since the process started, or since `resetPeak`. */
-export const peakMemoryOf = (pid: number) => mebibytes(pid, "VmHWM");
 export const resetPeak = (pid: number) => writeFileSync(`/proc/${pid}/clear_refs`, "5");

@@ -32,11 +32,19 @@ interface Launch extends Pick<Server, "name" | "url" | "readyUrl"> {
 const rival = (file: string) => fileURLToPath(new URL(`../rivals/${file}`, import.meta.url));
 
 /** `gatehouse serve` as it is shipped: the default Config, with metrics and logs. */
-export async function startGatehouse(stage: Stage): Promise<Server> {
+export async function startGatehouse(stage: Stage, prefix: string[] = []): Promise<Server> {
   const [port, metricsPort] = [await reservePort(), await reservePort()];
   return start(stage, {
     name: "Gatehouse",
-    command: [process.execPath, CLI, "serve", `--host=${LOOPBACK}`, `--port=${port}`, `--metrics-port=${metricsPort}`],
+    command: [
+      ...prefix,
+      process.execPath,
+      CLI,
+      "serve",
+      `--host=${LOOPBACK}`,
+      `--port=${port}`,
+      `--metrics-port=${metricsPort}`,
+    ],
     env: (await stage.serviceAccount(WEBHOOK)).env,
     url: `https://${LOOPBACK}:${port}${ROUTES_PATH}?timeout=5s`,
     readyUrl: `http://${LOOPBACK}:${metricsPort}/readyz`,

@@ -62,7 +62,9 @@ afterAll(async () => {
 
 const samples = async (name) => (await registry.getSingleMetric(`gatehouse_audit_${name}`).get()).values;
 const violations = async () =>
-  Object.fromEntries((await samples("violations")).map(({ labels, value }) => [`${labels.rule} ${labels.mode}`, value]));
+  Object.fromEntries(
+    (await samples("violations")).map(({ labels, value }) => [`${labels.rule} ${labels.mode}`, value]),
+  );
 const eventsIn = (namespace) => client.list(EVENTS, { namespace, fieldSelector: "reason=RuleViolation" });
 
 async function twoMoreAudits() {
@@ -73,7 +75,8 @@ async function twoMoreAudits() {
   }
 }
 
-const configMap = (name, data, namespace = "team-a") => client.create(CONFIG_MAPS, { metadata: { namespace, name }, data });
+const configMap = (name, data, namespace = "team-a") =>
+  client.create(CONFIG_MAPS, { metadata: { namespace, name }, data });
 
 test("a route whose name was unshared shows in the metrics, in one Event, and in a report once that kind exists", async () => {
   const domain = { namespace: "team-a", name: "shop.example.com" };

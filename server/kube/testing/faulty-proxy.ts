@@ -7,7 +7,8 @@ import { KubeClient } from "../client.ts";
 /** Stands between a cache and a real API server for one test, and fails in the ways that a network does. */
 export async function startFaultyProxy(upstream: KubeClient) {
   const watches = new Map<ServerResponse, () => void>();
-  const server = createServer(async (request, response) => {
+  const server = createServer((request, response) => void relay(request, response));
+  async function relay(request, response) {
     const url = new URL(request.url, "http://proxy");
     const query = Object.fromEntries(url.searchParams);
     proxy.calls.push({ ...query });
@@ -22,7 +23,7 @@ export async function startFaultyProxy(upstream: KubeClient) {
     } finally {
       watches.delete(response);
     }
-  });
+  }
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   const identity = async () => ({ headers: {}, tls: {} });

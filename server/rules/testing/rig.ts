@@ -30,9 +30,8 @@ export async function startRig() {
   const admitAll = answer;
   // The API server's own certificate is for loopback too.
   const [cert, key] = [plane.caFile, join(plane.dir, "state", "apiserver.key")].map((file) => readFileSync(file));
-  const server = createServer({ cert, key }, async (request, response) => {
-    response.end(JSON.stringify({ ...ENVELOPE, response: await answer((await json(request)).request) }));
-  });
+  const reply = async (call) => JSON.stringify({ ...ENVELOPE, response: await answer((await json(call)).request) });
+  const server = createServer({ cert, key }, (call, response) => void reply(call).then((text) => response.end(text)));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const clientConfig = { url: `https://127.0.0.1:${server.address().port}`, caBundle: cert.toString("base64") };
 
@@ -51,10 +50,13 @@ export async function startRig() {
     if (registered.has(identity)) return registered.get(identity);
     const name = `entry-${registered.size}`;
     const labels = { [LABEL]: name };
-    const webhooks = [{ ...webhook, name: "rule.gatehouse.dev", clientConfig, objectSelector: { matchLabels: labels } }];
+    const webhooks = [
+      { ...webhook, name: "rule.gatehouse.dev", clientConfig, objectSelector: { matchLabels: labels } },
+    ];
     const kind = phase === "mutate" ? MUTATING_CONFIGURATIONS : VALIDATING_CONFIGURATIONS;
     await client.create(kind, { metadata: { name }, webhooks });
-    const isCalled = async () => (await write("POST", withMetadata({ labels }, probe.object), { dryRun: "All" })).called;
+    const isCalled = async () =>
+      (await write("POST", withMetadata({ labels }, probe.object), { dryRun: "All" })).called;
     await expect.poll(isCalled, { interval: 10 }).toBe(true);
     registered.set(identity, labels);
     return labels;

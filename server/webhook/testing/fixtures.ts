@@ -88,6 +88,11 @@ export function routeReview(namespace: string, hostname: string) {
   };
 }
 
+export function configMapReview(namespace: string) {
+  const object = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "settings", namespace } };
+  return { ...ENVELOPE, request: { uid: randomUUID(), namespace, operation: "CREATE", object } };
+}
+
 /** How many such calls the API server has answered, by its own metrics. */
 export async function callsTo(client: KubeClient, plural: string, verb: string): Promise<number> {
   return sumOf(client, "apiserver_request_total", `resource="${plural}"`, `verb="${verb}"`);

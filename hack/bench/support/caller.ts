@@ -1,0 +1,69 @@
+import { Pool } from "undici";
+import { SERVER_NAME } from "../../../server/kube/names.ts";
+import { pause, SECOND } from "../../../server/support/time.ts";
+import { routeReview } from "../../../server/webhook/testing/fixtures.ts";
+import type { Server } from "./servers.ts";
+import type { Stage } from "./stage.ts";
+
+/** An API server's default limits on requests in flight, for reads and writes together. */
+const CONNECTIONS = 600;
+const TIMEOUT = 5 * SECOND;
+
+export type Outcome = "right" | "handedOff" | "wrong" | "lost";
+export type Outcomes = Record<Outcome, number>;
+
+/** Calls a replica as an API server would, and checks each reply. */
+export class Caller {
+  readonly outcomes: Outcomes = { right: 0, handedOff: 0, wrong: 0, lost: 0 };
+  readonly #pool: Pool;
+  readonly #path: string;
+  readonly #bodies: Buffer[];
+  #calls = 0;
+
+  /** One review in ten must be refused. `padding` makes each that many bytes longer. */
+  constructor({ url }: Server, { pem, tenants: [owner] }: Stage, padding = 0) {
+    const { origin, pathname, search } = new URL(url);
+    this.#pool = new Pool(origin, { connections: CONNECTIONS, connect: { ca: pem.ca, servername: SERVER_NAME } });
+    this.#path = pathname + search;
+    this.#bodies = [owner?.namespace ?? "", "stranger"].map((namespace) => {
+      const review = routeReview(namespace, `www.${owner?.domain}`);
+      Object.assign(review.request.object.metadata, { annotations: { padding: "x".repeat(padding) } });
+      return Buffer.from(JSON.stringify(review));
+    });
+  }
+
+  async call(): Promise<Outcome> {
+    const outcome = await this.#send(this.#calls++ % 10 !== 9).catch(() => "lost" as const);
+    this.outcomes[outcome]++;
+    return outcome;
+  }
+
+  /** Makes calls at this rate whatever the answers. One that finds every connection busy is lost. */
+  async offer(rate: number, seconds: number): Promise<void> {
+    const startedAt = performance.now();
+    for (let offered = 0; offered < rate * seconds; await pause(2)) {
+      for (const due = (rate * (performance.now() - startedAt)) / SECOND; offered < due; offered++) {
+        if (this.#pool.stats.size < CONNECTIONS) void this.call();
+        else this.outcomes.lost++;
+      }
+    }
+  }
+
+  /** Hangs up on the calls that are open. */
+  close(): Promise<void> {
+    return this.#pool.destroy();
+  }
+
+  async #send(allowed: boolean): Promise<Outcome> {
+    const { statusCode, headers, body } = await this.#pool.request({
+      method: "POST",
+      path: this.#path,
+      headers: { "content-type": "application/json", host: SERVER_NAME },
+      body: this.#bodies[allowed ? 0 : 1],
+      headersTimeout: TIMEOUT,
+    });
+    const text = await body.text();
+    if (statusCode === 503 && headers["retry-after"] === "0") return "handedOff";
+    return statusCode === 200 && text.includes(`"allowed":${allowed}`) ? "right" : "wrong";
+  }
+}

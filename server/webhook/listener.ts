@@ -1,5 +1,4 @@
 import type { Server } from "node:https";
-import type { Socket } from "node:net";
 import { finished } from "node:stream/promises";
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { MalformedReview } from "../admission/review.ts";
@@ -7,6 +6,7 @@ import type { Logger } from "../support/log.ts";
 import { printable } from "../support/text.ts";
 import { SECOND } from "../support/time.ts";
 import { declaredLength, parseBody, readBody } from "./body.ts";
+import { Connections } from "./connections.ts";
 import type { Drain } from "./drain.ts";
 import { HandOff } from "./hand-off.ts";
 import type { Load } from "./load.ts";
@@ -17,9 +17,6 @@ const KEEP_ALIVE = 120 * SECOND;
 
 /** A review's timeout is 5 s, so a request that takes longer than this to arrive has nobody waiting for it. */
 const ARRIVAL_TIMEOUT = 6 * SECOND;
-
-/** The API server picks a replica only when it dials, so connections that never end would leave new replicas idle. */
-const CONNECTION_LIFETIME = 30 * SECOND;
 
 /** Each costs some 50 kB. Far more than the reviews that may be in flight, so only abuse reaches it. */
 const MOST_CONNECTIONS = 4096;
@@ -56,20 +53,19 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     keepAliveTimeout: KEEP_ALIVE,
     requestTimeout: ARRIVAL_TIMEOUT,
     return503OnClosing: false,
+    forceCloseConnections: true,
   });
   app.server.maxConnections = MOST_CONNECTIONS;
   // This leaves the body unread until there is room for it.
   app.addHttpMethod("POST", { hasBody: false, overrideExisting: true });
 
-  const openedAt = new Map<Socket, number>();
-  app.server.on("secureConnection", (socket) => {
-    openedAt.set(socket, performance.now());
-    socket.on("close", () => openedAt.delete(socket));
-  });
+  const connections = new Connections(app.server, ARRIVAL_TIMEOUT);
 
   async function receive(call: FastifyRequest, reply: FastifyReply, answer: Answer): Promise<unknown> {
-    const { raw, socket } = call;
+    const { raw } = call;
     const arrivedAt = performance.now();
+    const connection = connections.of(raw.socket);
+    connection.state = "busy";
     drain.noteCall();
     const bytes = declaredLength(raw);
     const refusal = load.reserve(bytes);
@@ -82,8 +78,8 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       return await answer(parseBody(await readBody(raw)), call, arrivedAt);
     } finally {
       load.release(bytes);
-      const age = arrivedAt - (openedAt.get(socket) ?? 0);
-      if (drain.started || age > CONNECTION_LIFETIME) reply.header("connection", "close");
+      connection.state = "idle";
+      if (drain.started || arrivedAt > connection.retireAt) reply.header("connection", "close");
     }
   }
 
@@ -110,9 +106,9 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     app,
     post: (url, answer) => void app.post(url, (call, reply) => receive(call, reply, answer)),
     async close() {
-      // Once it is closing, Node no longer times out a connection that sends nothing, and would wait on it for ever.
-      const cutOff = setTimeout(() => openedAt.forEach((_, socket) => socket.destroy()), ARRIVAL_TIMEOUT);
-      await app.close().finally(() => clearTimeout(cutOff));
+      // In this order, since closing the server hangs up on idle connections with no notice.
+      await connections.dismiss();
+      await app.close();
     },
   };
 }

@@ -22,7 +22,7 @@ const HAND_OFF = [
 export interface Connection {
   /** After this time, on the clock of `performance.now()`, a reply also ends the connection. */
   retireAt: number;
-  state: "unused" | "busy" | "idle";
+  busy: boolean;
 }
 
 /**
@@ -33,32 +33,37 @@ export interface Connection {
 export class Connections {
   readonly #open = new Map<Socket, Connection>();
   readonly #patience: number;
+  #onEmpty?: () => void;
 
   /** `patience` is how long the server waits for a call to arrive before it hangs up. */
   constructor(server: Server, patience: number) {
     this.#patience = patience;
     server.on("secureConnection", (socket) => {
-      const connection: Connection = { retireAt: performance.now() + LIFETIME, state: "unused" };
-      this.#open.set(socket, connection);
+      this.#open.set(socket, { retireAt: performance.now() + LIFETIME, busy: false });
       // The API server keeps a connection that it dialled for a call which another then carried.
-      const timer = setTimeout(() => connection.state === "unused" && socket.end(HAND_OFF), patience - NOTICE);
+      const timer = setTimeout(() => socket.bytesWritten === 0 && this.#dismiss(socket), patience - NOTICE);
       socket.on("close", () => {
         clearTimeout(timer);
         this.#open.delete(socket);
+        if (this.#open.size === 0) this.#onEmpty?.();
       });
     });
   }
 
   of(socket: Socket): Connection {
-    return this.#open.get(socket) ?? { retireAt: 0, state: "idle" };
+    return this.#open.get(socket) ?? { retireAt: 0, busy: false };
   }
 
-  /** Resolves when every connection that is open now has ended. Calls in flight are answered first. */
-  async dismiss(): Promise<void> {
-    const sockets = [...this.#open.keys()];
-    for (const socket of sockets) if (this.of(socket).state !== "busy") socket.end(HAND_OFF);
-    const cutOff = setTimeout(() => sockets.forEach((socket) => socket.destroy()), this.#patience);
-    await Promise.all(sockets.map((socket) => new Promise((resolve) => socket.on("close", resolve))));
-    clearTimeout(cutOff);
+  /** Resolves once no connection is open, or when patience runs out. Calls in flight are answered meanwhile. */
+  async dismissAll(): Promise<void> {
+    if (this.#open.size === 0) return;
+    for (const socket of this.#open.keys()) this.#dismiss(socket);
+    let timer;
+    await new Promise<void>((resolve) => (timer = setTimeout((this.#onEmpty = resolve), this.#patience)));
+    clearTimeout(timer);
+  }
+
+  #dismiss(socket: Socket): void {
+    if (socket.writable && !this.of(socket).busy) socket.end(HAND_OFF);
   }
 }

@@ -65,7 +65,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     const { raw } = call;
     const arrivedAt = performance.now();
     const connection = connections.of(raw.socket);
-    connection.state = "busy";
+    connection.busy = true;
     drain.noteCall();
     const bytes = declaredLength(raw);
     const refusal = load.reserve(bytes);
@@ -78,7 +78,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       return await answer(parseBody(await readBody(raw)), call, arrivedAt);
     } finally {
       load.release(bytes);
-      connection.state = "idle";
+      connection.busy = false;
       if (drain.started || arrivedAt > connection.retireAt) reply.header("connection", "close");
     }
   }
@@ -107,7 +107,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     post: (url, answer) => void app.post(url, (call, reply) => receive(call, reply, answer)),
     async close() {
       // In this order, since closing the server hangs up on idle connections with no notice.
-      await connections.dismiss();
+      await connections.dismissAll();
       await app.close();
     },
   };

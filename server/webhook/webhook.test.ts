@@ -223,12 +223,13 @@ describe("drain", () => {
     await stopped;
   });
 
-  test("a connection that never sends a request does not hold up the stop", async () => {
+  test("a caller that neither calls nor hangs up does not hold up the stop", async () => {
     const replica = await cluster.ready();
-    const silent = connect({ host: "127.0.0.1", port: replica.port, ...replica.tls }).on("error", () => {});
-    await once(silent.resume(), "secureConnect");
+    const silent = connect({ host: "127.0.0.1", port: replica.port, ...replica.tls, allowHalfOpen: true });
+    onTestFinished(() => void silent.destroy());
+    await once(silent.on("error", () => {}).resume(), "session");
     await replica.stop();
-    await expect.poll(() => silent.closed).toBe(true);
+    await expect.poll(() => silent.readableEnded).toBe(true);
   });
 });
 

@@ -1,10 +1,10 @@
 // A replica under the overlay's memory limit, offered more than it can take.
-import { readFile } from "node:fs/promises";
 import { pause, SECOND, withDeadline } from "../../server/support/time.ts";
 import { MIB } from "../../server/webhook/body.ts";
 import { Caller, type Outcomes } from "./support/caller.ts";
 import { createCgroup } from "./support/cgroup.ts";
 import { describeMachine, need, peakMemoryOf, resetPeak } from "./support/machine.ts";
+import { SHIPPED } from "./support/overlay.ts";
 import { figure, judge, printTable } from "./support/report.ts";
 import { startGatehouse, type Server } from "./support/servers.ts";
 import { setStage, withLifetime, type Stage } from "./support/stage.ts";
@@ -23,8 +23,7 @@ const NORMAL = { reviews: 10, ms: 250 };
 
 export async function run(): Promise<boolean> {
   need("taskset", "wrk");
-  const overlay = await readFile(new URL("../../overlays/base/webhook.yaml", import.meta.url), "utf8");
-  const limit = Number(/limits: \{ memory: (\d+)Mi/.exec(overlay)?.[1]);
+  const limit = SHIPPED.memoryLimitMib;
 
   return withLifetime(async (lifetime) => {
     const cgroup = createCgroup(limit);

@@ -43,9 +43,8 @@ export async function decide(rules: readonly ActiveRule[], of: Case): Promise<De
     const { rule, mode, operations } = active;
     if (!operations.includes(of.request.operation)) continue;
     try {
-      const violations = await ("mutate" in rule
-        ? mutate(rule, active, of, decision)
-        : validate(rule, active, of, decision));
+      const result = "mutate" in rule ? mutate(rule, active, of, decision) : validate(rule, active, of, decision);
+      const violations = result instanceof Promise ? await result : result;
       for (const violation of violations) decision.findings.push({ ...violation, rule: rule.name, mode });
     } catch (error) {
       decision.failures.push({ rule: rule.name, mode, reason: messageOf(error) });
@@ -54,9 +53,20 @@ export async function decide(rules: readonly ActiveRule[], of: Case): Promise<De
   return decision;
 }
 
-async function validate(rule: ValidatingRule, active: ActiveRule, of: Case, { object, warnings }: Decision) {
+/** Most calls find nothing and wait for nothing, and those make no promise. */
+function validate(rule: ValidatingRule, active: ActiveRule, of: Case, { object, warnings }: Decision) {
+  const found = rule.validate(object, new Context(active, of, warnings));
+  return Array.isArray(found) && found.length === 0 ? [] : newAmong(found, rule, active, of);
+}
+
+async function newAmong(
+  found: ReturnType<ValidatingRule["validate"]>,
+  rule: ValidatingRule,
+  active: ActiveRule,
+  of: Case,
+) {
   const { request, deadline } = of;
-  const violations = checked(await deadline.race(rule.validate(object, new Context(active, of, warnings))));
+  const violations = checked(await deadline.race(found));
   if (violations.length === 0 || request.operation !== "UPDATE" || rule.ratchet === false) return violations;
   const before = await deadline.race(rule.validate(request.oldObject, new Context(active, of, [])));
   return introduced(violations, checked(before));

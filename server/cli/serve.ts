@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { setFlagsFromString } from "node:v8";
 import { loadConfig } from "../config/load.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
@@ -21,6 +22,8 @@ export interface ServeFlags extends ClusterFlags {
 }
 
 export async function run(flags: ServeFlags): Promise<void> {
+  // Optimizing undici's WebAssembly parser takes 20 MiB, for the few calls that a replica makes.
+  setFlagsFromString("--liftoff-only");
   const shutdown = shutdownSignal();
   const log = createLogger("webhook", flags.name);
   const config = await loadConfig(flags.config);

@@ -30,7 +30,7 @@ export function readBody(call: IncomingMessage): Promise<Buffer> {
     call.on("data", (chunk: Buffer) =>
       (bytes += chunk.length) > BODY_LIMIT ? reject(tooLarge()) : chunks.push(chunk),
     );
-    call.on("end", () => resolve(Buffer.concat(chunks.splice(0))));
+    call.on("end", () => resolve((chunks.length === 1 && chunks[0]) || Buffer.concat(chunks.splice(0))));
     call.on("error", () => reject(new HttpError(400, "the connection closed before the body had arrived")));
   });
 }

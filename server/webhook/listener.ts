@@ -61,7 +61,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
 
   const connections = new Connections(app.server, ARRIVAL_TIMEOUT);
 
-  async function receive(call: FastifyRequest, reply: FastifyReply, answer: Answer): Promise<unknown> {
+  async function receive(call: FastifyRequest, reply: FastifyReply, answer: Answer): Promise<void> {
     const { raw } = call;
     const arrivedAt = performance.now();
     const connection = connections.of(raw.socket);
@@ -75,11 +75,13 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       throw refusal;
     }
     try {
-      return await answer(parseBody(await readBody(raw)), call, arrivedAt);
+      const json = JSON.stringify(await answer(parseBody(await readBody(raw)), call, arrivedAt));
+      const headers = ["content-type", "application/json", "content-length", Buffer.byteLength(json)];
+      if (drain.started || arrivedAt > connection.retireAt) headers.push("connection", "close");
+      reply.hijack().raw.writeHead(200, headers).end(json);
     } finally {
       load.release(bytes);
       connection.busy = false;
-      if (drain.started || arrivedAt > connection.retireAt) reply.header("connection", "close");
     }
   }
 

@@ -36,7 +36,20 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
     "When the certificate that this replica serves expires.",
     () => readings.certificateExpiry() / SECOND,
   );
-  const reviews = counter("gatehouse_reviews_total", "Reviews answered, probes aside.", ["path", "result"]);
+  // Counted here and copied at a scrape, since prom-client hashes the labels on every call.
+  const tallies = new Map([...paths].map((path) => [path, { admitted: 0, refused: 0, undecided: 0 }]));
+  const reviews: Counter = new Counter({
+    name: "gatehouse_reviews_total",
+    help: "Reviews answered, probes aside.",
+    labelNames: ["path", "result"],
+    registers,
+    collect() {
+      reviews.reset();
+      for (const [path, tally] of tallies) {
+        for (const [result, count] of Object.entries(tally)) reviews.inc({ path, result }, count);
+      }
+    },
+  });
   const rules = counter("gatehouse_rule_results_total", "Reviews that a rule flagged or failed on.", [
     "path",
     "rule",
@@ -53,14 +66,14 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
   });
 
   // Prometheus cannot see a series rise to its first value, so an alert would miss the first failure.
-  for (const path of paths) for (const result of ["admitted", "refused", "undecided"]) reviews.inc({ path, result }, 0);
   for (const reason of HAND_OFF_REASONS) handOffs.inc({ reason }, 0);
 
   return {
     registry,
     handedOff: (reason) => handOffs.inc({ reason }),
     reviewed(path, decision, ms) {
-      reviews.inc({ path, result: verdictOf(decision) });
+      const tally = tallies.get(path);
+      if (tally) tally[verdictOf(decision)]++;
       duration.observe({ path }, ms / SECOND);
       for (const { rule, mode } of decision.failures) rules.inc({ path, rule, mode, result: "failed" });
       for (const [index, { rule, mode }] of decision.findings.entries()) {

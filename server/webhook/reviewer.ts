@@ -56,7 +56,7 @@ export function createReviewer({ replica, ruleSet, state, settle, metrics, log }
   return async (url, request, deadline) => {
     const path = ruleSet.paths.get(url);
     if (!path) return retired(url, request);
-    checkKind(path, request);
+    checkShape(path, request);
 
     const startedAt = performance.now();
     let decision = await decide(path.rules, { request, state, deadline });
@@ -79,9 +79,11 @@ export function createReviewer({ replica, ruleSet, state, settle, metrics, log }
   };
 }
 
-/** The rules would look for hostnames where another kind has none. A subresource may have a kind of its own. */
-function checkKind({ entry: { probe } }: AdmissionPath, request: AdmissionRequest): void {
-  if (probe.subresource || subjectOf(request).kind === probe.resource.kind) return;
+/** The rules would find nothing wrong with another kind, or skip a CONNECT. A subresource may have either. */
+function checkShape({ entry: { probe } }: AdmissionPath, request: AdmissionRequest): void {
+  if (probe.subresource) return;
+  if (request.operation === "CONNECT") throw new MalformedReview("only a subresource can have the operation CONNECT");
+  if (subjectOf(request).kind === probe.resource.kind) return;
   throw new MalformedReview(`the object's kind must be ${probe.resource.kind} on this path`);
 }
 

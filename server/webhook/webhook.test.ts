@@ -107,6 +107,13 @@ describe("bad input", () => {
     expect(reply).toMatchObject({ status: 400, text: expect.stringContaining("kind must be Ingress") });
   });
 
+  test("a CONNECT to a kind that has none gets a 400", async () => {
+    const replica = await cluster.ready();
+    const review = stolen();
+    review.request.operation = "CONNECT";
+    expect(await replica.post(review)).toMatchObject({ status: 400, text: expect.stringContaining("CONNECT") });
+  });
+
   test("a body that does not declare its length is cut off at the same limit", async () => {
     const replica = await cluster.ready();
     const socket = connect({ host: "127.0.0.1", port: replica.port, ...replica.tls });

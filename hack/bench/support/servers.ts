@@ -9,6 +9,7 @@ import { waitUntil } from "../../../server/dev/wait.ts";
 import { SERVER_NAME, WEBHOOK } from "../../../server/kube/names.ts";
 import { ROUTES_PATH } from "../../../server/webhook/testing/fixtures.ts";
 import { SERVER_CORE } from "./machine.ts";
+import { SHIPPED } from "./overlay.ts";
 import type { Stage } from "./stage.ts";
 
 export const OPA = process.env["OPA"] ?? "opa";
@@ -31,7 +32,7 @@ interface Launch extends Pick<Server, "name" | "url" | "readyUrl"> {
 
 const rival = (file: string) => fileURLToPath(new URL(`../rivals/${file}`, import.meta.url));
 
-/** `gatehouse serve` as it is shipped: the default Config, with metrics and logs. */
+/** `gatehouse serve` as it is shipped: the default Config and the overlay's environment, with metrics and logs. */
 export async function startGatehouse(stage: Stage, prefix: string[] = []): Promise<Server> {
   const [port, metricsPort] = [await reservePort(), await reservePort()];
   return start(stage, {
@@ -45,7 +46,7 @@ export async function startGatehouse(stage: Stage, prefix: string[] = []): Promi
       `--port=${port}`,
       `--metrics-port=${metricsPort}`,
     ],
-    env: (await stage.serviceAccount(WEBHOOK)).env,
+    env: { ...SHIPPED.env, ...(await stage.serviceAccount(WEBHOOK)).env },
     url: `https://${LOOPBACK}:${port}${ROUTES_PATH}?timeout=5s`,
     readyUrl: `http://${LOOPBACK}:${metricsPort}/readyz`,
   });

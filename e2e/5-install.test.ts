@@ -45,6 +45,8 @@ test("applying the overlay again changes nothing", async () => {
   const generations = () => inSystem("get", kinds, "-o=custom-columns=:metadata.uid,:metadata.generation");
   const before = await generations();
   const report = await apply(PRODUCTION);
-  expect(report.split("\n").filter((line) => line && !line.endsWith(" unchanged"))).toEqual([]);
+  // kubectl sends a budget's selector on every apply, and calls that "configured". Its generation tells the truth.
+  const changed = report.split("\n").filter((line) => line && !line.endsWith(" unchanged"));
+  expect(changed.filter((line) => !line.startsWith("poddisruptionbudget"))).toEqual([]);
   expect(await generations()).toBe(before);
 });

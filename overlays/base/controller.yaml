@@ -13,6 +13,7 @@ spec:
       app.kubernetes.io/name: gatehouse
       app.kubernetes.io/component: controller
   strategy:
+    type: RollingUpdate
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   template:
     metadata:

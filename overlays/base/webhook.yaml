@@ -13,6 +13,7 @@ spec:
       app.kubernetes.io/name: gatehouse
       app.kubernetes.io/component: webhook
   strategy:
+    type: RollingUpdate
     rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   # Time for every node's proxy to learn of a new replica before an old one is told to go.
   minReadySeconds: 2

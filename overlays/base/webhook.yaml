@@ -53,8 +53,8 @@ spec:
         - name: webhook
           image: gatehouse
           args: [serve, --config, /etc/gatehouse/config.yaml]
-          # A review's objects die young. A larger young generation costs memory and is no faster.
-          env: [{ name: NODE_OPTIONS, value: --max-semi-space-size=8 }]
+          # A review's objects die young. A larger young generation costs 12 MiB, for little speed.
+          env: [{ name: NODE_OPTIONS, value: --max-semi-space-size=4 }]
           ports:
             - { name: admission, containerPort: 10250 }
             - { name: metrics, containerPort: 8080 }

@@ -1,5 +1,7 @@
+import type { OutgoingHttpHeaders } from "node:http";
 import type { Server } from "node:https";
-import { finished } from "node:stream/promises";
+import type { AddressInfo } from "node:net";
+import { finished } from "node:stream";
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { MalformedReview } from "../admission/review.ts";
 import type { Logger } from "../support/log.ts";
@@ -21,6 +23,11 @@ const ARRIVAL_TIMEOUT = 6 * SECOND;
 /** Each costs some 50 kB. Far more than the reviews that may be in flight, so only abuse reaches it. */
 const MOST_CONNECTIONS = 4096;
 
+const LAST_WORDS = { "content-type": "text/plain; charset=utf-8", connection: "close" };
+
+/** Connections that wait to be accepted. Each costs a handshake even if its caller has left, which delays recovery. */
+const BACKLOG = 128;
+
 /** Resolves to the reply, as an object for JSON. `arrivedAt` is when the call's headers came. */
 export type Answer = (body: unknown, call: FastifyRequest, arrivedAt: number) => Promise<unknown>;
 
@@ -28,6 +35,7 @@ export interface Listener {
   app: FastifyInstance<Server>;
   /** Adds a route whose calls count against the replica's load. */
   post(url: string, answer: Answer): void;
+  listen(host: string, port: number): Promise<AddressInfo>;
   /** Stops listening, and lets the calls in flight end. */
   close(): Promise<void>;
 }
@@ -69,11 +77,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     drain.noteCall();
     const bytes = declaredLength(raw);
     const refusal = load.reserve(bytes);
-    if (refusal) {
-      // Closing with the body unread would reset the connection, and the API server does not retry a reset.
-      await finished(raw.resume()).catch(() => {});
-      throw refusal;
-    }
+    if (refusal) throw refusal;
     try {
       const json = JSON.stringify(await answer(parseBody(await readBody(raw)), call, arrivedAt));
       const headers = ["content-type", "application/json", "content-length", Buffer.byteLength(json)];
@@ -85,18 +89,20 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     }
   }
 
-  app.setErrorHandler((error: FastifyError, _, reply) => {
-    const say = (status: number, text: string) =>
-      reply
-        .code(status)
-        .type("text/plain")
-        .header("connection", "close")
-        .send(`${printable(text)}\n`);
+  app.setErrorHandler((error: FastifyError, call, reply) => {
+    function say(status: number, text: string, headers?: OutgoingHttpHeaders): void {
+      const body = Buffer.from(`${printable(text)}\n`);
+      const { raw } = reply.hijack();
+      raw.writeHead(status, { ...headers, ...LAST_WORDS, "content-length": body.length }).write(body);
+      // The caller has its whole answer, and can stop sending. Closing first, with a body unread, would reset the
+      // connection, and the API server does not retry a reset.
+      if (error instanceof HandOff) finished(call.raw.resume(), () => raw.end());
+      else raw.end();
+    }
     if (error instanceof HandOff) {
       metrics.handedOff(error.reason);
       // The API server then tries again at once, and since this connection closes, on another.
-      reply.header("retry-after", "0");
-      return say(503, `could not decide on this replica: ${error.message}`);
+      return say(503, `could not decide on this replica: ${error.message}`, { "retry-after": "0" });
     }
     if (error instanceof MalformedReview) return say(400, `not an AdmissionReview: ${error.message}`);
     if (error.statusCode) return say(error.statusCode, error.message);
@@ -107,6 +113,10 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
   return {
     app,
     post: (url, answer) => void app.post(url, (call, reply) => receive(call, reply, answer)),
+    async listen(host, port) {
+      await app.listen({ host, port, backlog: BACKLOG });
+      return app.server.address() as AddressInfo;
+    },
     async close() {
       // In this order, since closing the server hangs up on idle connections with no notice.
       await connections.dismissAll();

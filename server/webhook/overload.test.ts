@@ -60,6 +60,17 @@ describe("bounded work", () => {
     expect((await replica.post(own())).response.allowed).toBe(true);
   });
 
+  test("a call with no room is handed off before its body is sent, and may still finish sending", async () => {
+    const replica = await cluster.ready();
+    await stall(replica, 32 * 2 ** 20);
+    await inFlight(replica).toBe(1);
+    const body = Buffer.alloc(20 * 2 ** 20);
+    const socket = await stall(replica, body.length);
+    expect(String(await once(socket, "data"))).toMatch(/^HTTP\/1.1 503 .*too many bytes/s);
+    expect(await new Promise((resolve) => socket.write(body, resolve))).toBeFalsy();
+    expect(await once(socket, "close")).toEqual([false]);
+  });
+
   test("a stalled connection is closed, and gives its room back", async () => {
     const replica = await cluster.ready();
     const socket = await stall(replica, 30 * 2 ** 20);

@@ -133,9 +133,8 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
     }
   }
 
-  await app.listen({ host, port: options.port });
+  const address = await listener.listen(host, options.port);
   const health = await serveHealth({ host, port: options.metricsPort, registry: metrics.registry, obstacles });
-  const address = app.server.address() as AddressInfo;
   load.watch(signal);
   const background = Promise.all([state.run(signal), secrets.run(signal), prove(ownOrigin(address))]);
 

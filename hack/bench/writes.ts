@@ -1,4 +1,4 @@
-// What Gatehouse adds to a write, on one API server whose emergency switch is thrown every other round.
+// What Gatehouse adds to a write, beside what any webhook adds, taking turns on one API server.
 import { parseArgs } from "node:util";
 import { HTTP_ROUTES } from "../../server/admission/resources.ts";
 import { publishService } from "../../server/dev/service.ts";
@@ -6,63 +6,76 @@ import { LOOPBACK } from "../../server/dev/ports.ts";
 import { startSystem, type System } from "../../server/dev/system.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
 import { waitForAdmission } from "../../server/gate/gate.ts";
-import { pathOf } from "../../server/kube/client.ts";
-import { CONFIGURATION, DISABLED_ANNOTATION } from "../../server/kube/names.ts";
+import { CONFIGURATION } from "../../server/kube/names.ts";
 import { NAMESPACES, VALIDATING_CONFIGURATIONS } from "../../server/kube/resources.ts";
 import { createDomain, route, ROUTES_PATH } from "../../server/webhook/testing/fixtures.ts";
-import { describeMachine } from "./support/machine.ts";
+import { describeMachine, need } from "./support/machine.ts";
 import { figure, judge, median, printTable, quantile } from "./support/report.ts";
+import { withLifetime } from "./support/stage.ts";
+import { WEBHOOKS, webhookSwitch, type Webhook } from "./support/switch.ts";
 
 const NAMESPACE = "team-a";
-const OWNED = "shop.example.com";
+const OWNED = `${NAMESPACE}.example.com`;
 const WRITES_IN_A_ROUND = 100;
 
 /** V8 takes some thousands of calls to optimise a path, and a replica in service has long since had them. */
 const WARM_UP_WRITES = 3000;
 
-export async function run(args: string[]): Promise<boolean> {
+export function run(args: string[]): Promise<boolean> {
+  need("taskset");
   const { values } = parseArgs({ args, options: { rounds: { type: "string", default: "15" } } });
   const gatewayCrds = process.env["GATEWAY_API_CRDS"];
-  const system = await startSystem({ replicas: 1, controllers: 1, gatewayCrds });
-  try {
+
+  return withLifetime(async (lifetime) => {
+    const system = await startSystem({ replicas: 1, controllers: 1, gatewayCrds, durable: true });
+    lifetime.onStop(system.stop);
     const reviews = await bypassForwarder(system);
+    const use = await webhookSwitch(system, lifetime);
     await system.client.create(NAMESPACES, { metadata: { name: NAMESPACE } });
     await createDomain(system.client, NAMESPACE, OWNED);
-    await createRoutes(system, "warm-up", WARM_UP_WRITES);
 
-    const rounds = [];
+    async function timeCreates(webhook: Webhook, label: string, count = WRITES_IN_A_ROUND) {
+      await use(webhook, route(NAMESPACE, "example.org"));
+      return createRoutes(system, `${webhook}-${label}`, count);
+    }
+    await timeCreates("bare", "warm-up", WARM_UP_WRITES);
+    await timeCreates("gatehouse", "warm-up", WARM_UP_WRITES);
+
+    const rounds: Record<Webhook, number[]>[] = [];
     const reviewsBefore = await reviews();
     for (let round = 0; round < Number(values.rounds); round++) {
-      await switchGatehouse(system, "off");
-      const without = await createRoutes(system, `off-${round}`);
-      await switchGatehouse(system, "on");
-      rounds.push({ without, checked: await createRoutes(system, `on-${round}`) });
+      rounds.push({
+        none: await timeCreates("none", `${round}`),
+        bare: await timeCreates("bare", `${round}`),
+        gatehouse: await timeCreates("gatehouse", `${round}`),
+      });
     }
     const reviewsOfCreates = (await reviews()) - reviewsBefore;
 
     for (let weight = 0; weight < WRITES_IN_A_ROUND; weight++) {
       const patch = [{ op: "replace", path: "/spec/rules/0/backendRefs/0/weight", value: weight }];
-      await system.client.patch(HTTP_ROUTES, { namespace: NAMESPACE, name: "warm-up-0" }, "json", patch);
+      await system.client.patch(HTTP_ROUTES, { namespace: NAMESPACE, name: "gatehouse-warm-up-0" }, "json", patch);
     }
     const reviewsOfUpdates = (await reviews()) - reviewsBefore - reviewsOfCreates;
 
+    const timesOf = (webhook: Webhook) => rounds.flatMap((round) => round[webhook]);
+    const ratioOf = (webhook: Webhook) => median(rounds.map((round) => median(round[webhook]) / median(round.none)));
     const crds = gatewayCrds ? "the real CRDs" : "stand-in CRDs, which validate less and so make the ratio worse";
     console.log(`\nOne writer, ${rounds.length} rounds of ${WRITES_IN_A_ROUND}, ${crds}. ${describeMachine()}.`);
-    const [without, checked] = [rounds.flatMap((it) => it.without), rounds.flatMap((it) => it.checked)];
-    printTable([rowOf("Without Gatehouse", without), rowOf("With Gatehouse", checked)]);
-    const ratio = median(rounds.map((round) => median(round.checked) / median(round.without)));
+    printTable(
+      WEBHOOKS.map((webhook) => ({
+        Webhook: webhook,
+        "p50 ms": figure(median(timesOf(webhook)), 2),
+        "p99 ms": figure(quantile(timesOf(webhook), 0.99), 2),
+        "Median, over none": figure(ratioOf(webhook), 2),
+      })),
+    );
     return judge([
-      { what: "median create, over that without Gatehouse", value: ratio, atMost: 1.15 },
-      { what: "reviews for each checked create", value: reviewsOfCreates / checked.length, atLeast: 1 },
+      { what: "median create, over that with no webhook", value: ratioOf("gatehouse"), atMost: 1.15 },
+      { what: "reviews for each checked create", value: reviewsOfCreates / timesOf("gatehouse").length, atLeast: 1 },
       { what: "reviews of updates that keep their hostnames", value: reviewsOfUpdates, atMost: 0 },
     ]);
-  } finally {
-    await system.stop();
-  }
-}
-
-function rowOf(name: string, times: number[]) {
-  return { "HTTPRoute create": name, "p50 ms": figure(median(times), 2), "p99 ms": figure(quantile(times, 0.99), 2) };
+  });
 }
 
 /** kube-proxy works in the kernel, so the forwarder's hop is no part of the cost. Returns a count of admitted routes. */
@@ -85,7 +98,7 @@ async function bypassForwarder({ client, replicas }: System): Promise<() => Prom
 }
 
 /** Milliseconds for each create. */
-async function createRoutes({ client }: System, label: string, count = WRITES_IN_A_ROUND): Promise<number[]> {
+async function createRoutes({ client }: System, label: string, count: number): Promise<number[]> {
   const times = [];
   for (let index = 0; index < count; index++) {
     const name = `${label}-${index}`;
@@ -95,13 +108,4 @@ async function createRoutes({ client }: System, label: string, count = WRITES_IN
     times.push(performance.now() - startedAt);
   }
   return times;
-}
-
-async function switchGatehouse({ client }: System, to: "on" | "off"): Promise<void> {
-  const metadata = { annotations: { [DISABLED_ANNOTATION]: to === "off" ? "true" : null } };
-  const patch = to === "off" ? { metadata, webhooks: [] } : { metadata };
-  await client.patch(VALIDATING_CONFIGURATIONS, { name: CONFIGURATION }, "merge", patch);
-  const path = pathOf(HTTP_ROUTES, { namespace: NAMESPACE });
-  const unowned = { method: "POST", path, query: { dryRun: "All" }, body: route(NAMESPACE, "example.org") } as const;
-  await waitUntil(`Gatehouse is ${to}`, async () => (await client.send(unowned)).status === (to === "on" ? 403 : 201));
 }

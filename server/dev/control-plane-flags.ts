@@ -7,14 +7,14 @@ interface Ports {
   apiServer: number;
 }
 
-export function etcdFlags(dataDir: string, ports: Ports): string[] {
+export function etcdFlags(dataDir: string, ports: Ports, durable = false): string[] {
   return [
     `--data-dir=${dataDir}`,
     `--listen-client-urls=http://${LOOPBACK}:${ports.etcd}`,
     `--advertise-client-urls=http://${LOOPBACK}:${ports.etcd}`,
     `--listen-peer-urls=http://${LOOPBACK}:${ports.etcdPeer}`,
     // The data is thrown away at the end, so it need not survive a power cut.
-    "--unsafe-no-fsync",
+    `--unsafe-no-fsync=${!durable}`,
     // A lone member still sits out part of an election timeout before it leads; the default is 1000 ms.
     "--heartbeat-interval=20",
     "--election-timeout=100",

@@ -24,6 +24,8 @@ const SERVICE_ACCOUNTS = resource("v1", "ServiceAccount");
 export interface ControlPlaneOptions {
   /** Gets `kubeconfig`, `state/` and `logs/`. By default a temporary folder, which `stop` removes. */
   dir?: string;
+  /** Makes etcd wait for the disk on each write, as it does in a cluster. */
+  durable?: boolean;
   /** Abandons the start. */
   signal?: AbortSignal;
 }
@@ -75,7 +77,7 @@ export function startControlPlane(options: ControlPlaneOptions = {}): Promise<Co
       // An empty environment keeps ETCD_* settings and proxies out.
       runVital({ name, command: tools[name], args, env: {}, log: newLog(dir, name) }, lifetime);
     const failed = Promise.race([
-      run("etcd", etcdFlags(data, ports)),
+      run("etcd", etcdFlags(data, ports, options.durable)),
       run("kube-apiserver", apiServerFlags(files, ports)),
     ]);
 

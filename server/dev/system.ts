@@ -50,7 +50,7 @@ export function startSystem(options: SystemOptions = {}): Promise<System> {
   const { replicas: replicaCount = 2, controllers: controllerCount = 2, progress = () => {} } = options;
   return Lifetime.start(options.signal, async ({ signal, onStop, stop }) => {
     progress("Starting etcd and kube-apiserver");
-    const plane = await startControlPlane({ dir: options.dir, signal });
+    const plane = await startControlPlane({ ...options, signal });
     const { client, dir } = plane;
     onStop(plane.stop);
 

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { Pool } from "undici";
 import { SERVER_NAME } from "../../../server/kube/names.ts";
 import { pause, SECOND } from "../../../server/support/time.ts";
@@ -8,6 +9,13 @@ import type { Stage } from "./stage.ts";
 /** An API server's default limits on requests in flight, for reads and writes together. */
 const CONNECTIONS = 600;
 const TIMEOUT = 5 * SECOND;
+
+/** Node encrypts all that it is given in one step, which for fifty large bodies would stall this process. */
+const PIECE = 64 * 1024;
+
+function* piecesOf(bytes: Buffer): Generator<Buffer> {
+  for (let start = 0; start < bytes.length; start += PIECE) yield bytes.subarray(start, start + PIECE);
+}
 
 export type Outcome = "right" | "handedOff" | "wrong" | "lost";
 export type Outcomes = Record<Outcome, number>;
@@ -55,11 +63,12 @@ export class Caller {
   }
 
   async #send(allowed: boolean): Promise<Outcome> {
+    const review = this.#bodies[allowed ? 0 : 1] ?? Buffer.of();
     const { statusCode, headers, body } = await this.#pool.request({
       method: "POST",
       path: this.#path,
-      headers: { "content-type": "application/json", host: SERVER_NAME },
-      body: this.#bodies[allowed ? 0 : 1],
+      headers: { "content-type": "application/json", "content-length": `${review.length}`, host: SERVER_NAME },
+      body: review.length > PIECE ? Readable.from(piecesOf(review)) : review,
       headersTimeout: TIMEOUT,
     });
     const text = await body.text();

@@ -10,7 +10,7 @@ import { SERVER_NAME, WEBHOOK } from "../../../server/kube/names.ts";
 import { ROUTES_PATH } from "../../../server/webhook/testing/fixtures.ts";
 import { SERVER_CORE } from "./machine.ts";
 import { SHIPPED } from "./overlay.ts";
-import type { Stage } from "./stage.ts";
+import type { Ground, Stage } from "./stage.ts";
 
 export const OPA = process.env["OPA"] ?? "opa";
 
@@ -67,7 +67,7 @@ export async function startOpa(stage: Stage): Promise<Server> {
   });
 }
 
-export async function startBareFastify(stage: Stage): Promise<Server> {
+export async function startBareFastify(stage: Ground): Promise<Server> {
   const port = await reservePort();
   return start(stage, {
     name: "bare fastify",
@@ -77,9 +77,9 @@ export async function startBareFastify(stage: Stage): Promise<Server> {
   });
 }
 
-export const trusting = ({ pem }: Stage) => new Agent({ connect: { ca: pem.ca, servername: SERVER_NAME } });
+export const trusting = ({ pem }: Ground) => new Agent({ connect: { ca: pem.ca, servername: SERVER_NAME } });
 
-async function start(stage: Stage, { command, env, ...server }: Launch): Promise<Server> {
+async function start(stage: Ground, { command, env, ...server }: Launch): Promise<Server> {
   const program = {
     name: server.name,
     command: "taskset",

@@ -8,13 +8,18 @@ import { figure } from "./report.ts";
 import { settle, tenantsOf, writeReviews, type Tenant } from "./tenants.ts";
 import type { Reviews } from "./wrk.ts";
 
-/** A real API server that holds granted Domains and a certificate. No controller runs, and no webhook is registered. */
-export interface Stage extends ControlPlane {
+/** What any server needs to start. */
+export interface Ground {
+  dir: string;
   lifetime: Lifetime;
-  tenants: Tenant[];
   pem: Pem;
   certFile: string;
   keyFile: string;
+}
+
+/** A real API server that holds granted Domains and a certificate. No controller runs, and no webhook is registered. */
+export interface Stage extends ControlPlane, Ground {
+  tenants: Tenant[];
   admitted: Reviews;
   refused: Reviews;
 }
@@ -24,6 +29,13 @@ export function withLifetime<T>(work: (lifetime: Lifetime) => Promise<T>): Promi
   return Lifetime.start(undefined, (lifetime) => work(lifetime).finally(lifetime.stop));
 }
 
+export async function prepareGround(dir: string, lifetime: Lifetime): Promise<Ground> {
+  const pem = await newCertificate();
+  const [certFile, keyFile] = [join(dir, "tls.crt"), join(dir, "tls.key")];
+  await Promise.all([writeFile(certFile, pem.cert), writeFile(keyFile, pem.key)]);
+  return { dir, lifetime, pem, certFile, keyFile };
+}
+
 export async function setStage(domains: number, lifetime: Lifetime): Promise<Stage> {
   console.error(`Storing ${figure(domains)} Domains`);
   const plane = await startControlPlane();
@@ -31,12 +43,11 @@ export async function setStage(domains: number, lifetime: Lifetime): Promise<Sta
   const { client, dir } = plane;
   await installBase(client);
 
-  const pem = await newCertificate();
-  const [certFile, keyFile] = [join(dir, "tls.crt"), join(dir, "tls.key")];
-  await Promise.all([publishCertificate(client, pem), writeFile(certFile, pem.cert), writeFile(keyFile, pem.key)]);
+  const ground = await prepareGround(dir, lifetime);
+  await publishCertificate(client, ground.pem);
 
   const tenants = tenantsOf(domains);
   await settle(client, tenants);
   const [admitted, refused] = [await writeReviews(dir, tenants, true), await writeReviews(dir, tenants, false)];
-  return { ...plane, lifetime, tenants, pem, certFile, keyFile, admitted, refused };
+  return { ...plane, ...ground, tenants, admitted, refused };
 }

@@ -41,6 +41,10 @@ export interface Tally {
 
 const NAMESPACES = Array.from({ length: 8 }, (_, index) => `racer-${index}`);
 
+/** A refusal lists its namespace's Domains, so a long run in the same namespaces would get ever slower. */
+const ROUNDS_IN_A_NAMESPACE = 20;
+const inRound = (namespace: string, round: number) => `${namespace}-${Math.floor(round / ROUNDS_IN_A_NAMESPACE)}`;
+
 /** All the names of a round are in one line of descent, so any two of its namespaces conflict. */
 const PREFIXES = ["", "a.", "b.a."];
 
@@ -80,7 +84,9 @@ interface Round {
 /** Plays the rounds on a rig with three replicas and no leader. It judges only by the API server's answers. */
 export async function race(rig: Rig, name: keyof typeof VARIANTS, rounds: number, seed: number): Promise<Tally> {
   const variant: Variant = VARIANTS[name];
-  await Promise.all(NAMESPACES.map((namespace) => Tenant.create(rig.client, namespace)));
+  for (let round = 0; round < rounds; round += ROUNDS_IN_A_NAMESPACE) {
+    await Promise.all(NAMESPACES.map((namespace) => Tenant.create(rig.client, inRound(namespace, round))));
+  }
   for (const [index, { client }] of rig.replicas.entries()) client.lag = variant.replicas[index] ?? 0;
   const leaders = variant.leaders.map((lag) => rig.lead({ lag, timings: TIMINGS }));
   const tally: Tally = { rounds: 0, admitted: 0, refused: 0, shared: [], unfinished: [], slippedIn: 0 };
@@ -91,11 +97,12 @@ export async function race(rig: Rig, name: keyof typeof VARIANTS, rounds: number
       const zone = `${name}-${seed}-${index}.example`;
       const serving = new Set<string>();
       const entrants = parts.map(({ namespace, prefix, kind }): Entrant => {
-        const tenant = new Tenant(rig.client, namespace);
+        const tenant = new Tenant(rig.client, inRound(namespace, index));
         async function serve(hostname: string) {
           const admitted = (await tenant.serve(hostname, kind)) === "admitted";
           tally[admitted ? "admitted" : "refused"]++;
-          if (admitted && serving.add(namespace).size > 1) tally.shared.push(`${zone}: ${[...serving].join(" and ")}`);
+          if (admitted && serving.add(tenant.namespace).size > 1)
+            tally.shared.push(`${zone}: ${[...serving].join(" and ")}`);
           return admitted;
         }
         return { tenant, name: prefix + zone, serve, stopServing: (hostname) => tenant.stopServing(hostname, kind) };

@@ -20,6 +20,9 @@ interface Variant {
   play: (round: Round) => Promise<void>;
 }
 
+/** The replicas share this process. Hundreds of first handshakes at once would use up the calls' timeouts. */
+const RAMP = 150;
+
 export const VARIANTS = {
   plain: { leaders: [0], replicas: [0, 0, 0], together: 4, play: contest },
   "two-leaders": { leaders: [0, 0], replicas: [0, 0, 0], together: 4, play: contest },
@@ -113,7 +116,7 @@ export async function race(rig: Rig, name: keyof typeof VARIANTS, rounds: number
       tally.rounds++;
     }
   }
-  await Promise.all(Array.from({ length: variant.together }, playOn));
+  await Promise.all(Array.from({ length: variant.together }, (_, lane) => pause(lane * RAMP).then(playOn)));
   await Promise.all(leaders.map((leader) => leader.stop()));
   return tally;
 }

@@ -22,11 +22,12 @@ export interface Variant {
 
 export const CONTAINER = "/spec/template/spec/containers/0";
 
-const NO_DRAIN = ["--drain-quiet=0s", "--drain-ceiling=0s"].map((value) => ({
-  op: "add",
-  path: `${CONTAINER}/args/-`,
-  value,
-}));
+/** The drain's flags only shorten its wait. This takes out the rest too: calls in flight, and the last hand-offs. */
+const EXIT_ON_SIGTERM = "--import=data:text/javascript,process.on('SIGTERM',()=>process.exit())";
+const NO_DRAIN = [
+  { op: "test", path: `${CONTAINER}/env/0/name`, value: "NODE_OPTIONS" },
+  { op: "replace", path: `${CONTAINER}/env/0/value`, value: EXIT_ON_SIGTERM },
+];
 
 export const apply = (variant: Variant = {}) => kubectlOn(variant, "apply");
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { startControlPlane } from "../dev/control-plane.ts";
 import { installBase } from "../dev/install.ts";
 import { publishService } from "../dev/service.ts";
@@ -11,6 +11,8 @@ import { aborted, DAY, MINUTE } from "../support/time.ts";
 import { issueAuthority, issueLeaf } from "./certificates/issue.ts";
 import { toBase64 } from "./certificates/x509.ts";
 import { runController } from "./controller.ts";
+import { LaggingClient } from "./domains/testing/lagging.ts";
+import { Tenant } from "./domains/testing/tenant.ts";
 import { writeWebhooks } from "./registration/configurations.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { contextFor, inBackground } from "./testing/running.ts";
@@ -306,5 +308,22 @@ describe("leadership", () => {
     const before = await roles();
     await controllers[before.indexOf(LEADER)].stop();
     await expect.poll(roles).toEqual(before.toReversed());
+  });
+
+  test("a follower keeps up with the Domains, and decides them as leader without listing any", async () => {
+    const first = campaign("a", PATIENT);
+    await expect.poll(first.leading).toBe(true);
+    const client = new LaggingClient(controller.credentials);
+    onTestFinished(() => client.close());
+    inBackground((signal) => runController(contextFor(client), signal, PATIENT));
+    const lists = () => client.lists.filter((path) => /\/domain(claim)?s$/.test(path));
+    await expect.poll(lists).toHaveLength(2);
+
+    const tenant = await Tenant.create(admin, "early");
+    await tenant.claim("early.example");
+    expect(client.writes).toEqual([]);
+    await first.stop();
+    await tenant.until("early.example", "Granted");
+    expect(lists()).toHaveLength(2);
   });
 });

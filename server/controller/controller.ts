@@ -4,19 +4,12 @@ import { Election, type Timings } from "../kube/election.ts";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../kube/names.ts";
 import { auditDuty } from "./audit/duty.ts";
 import { certificatesDuty } from "./certificates/duty.ts";
+import { Cluster } from "./domains/cluster.ts";
 import { domainsDuty } from "./domains/duty.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { supervise } from "./supervise.ts";
 import { watchdogDuty } from "./watchdog.ts";
-
-const DUTIES: Record<string, (context: ControllerContext) => Duty> = {
-  certificates: certificatesDuty,
-  registration: registrationDuty,
-  domains: domainsDuty,
-  watchdog: watchdogDuty,
-  audit: auditDuty,
-};
 
 /** Campaigns for the Lease and performs every duty while it leads, until the signal aborts. */
 export async function runController(context: ControllerContext, signal: AbortSignal, timings?: Timings): Promise<void> {
@@ -25,7 +18,15 @@ export async function runController(context: ControllerContext, signal: AbortSig
     help: "1 while this controller holds the Lease, and 0 otherwise.",
     registers: [context.registry],
   });
-  const duties = Object.entries(DUTIES).map(([name, create]) => {
+  const cluster = new Cluster(context);
+  const factories: Record<string, (context: ControllerContext) => Duty> = {
+    certificates: certificatesDuty,
+    registration: registrationDuty,
+    domains: (own) => domainsDuty(own, cluster),
+    watchdog: watchdogDuty,
+    audit: auditDuty,
+  };
+  const duties = Object.entries(factories).map(([name, create]) => {
     const log = context.log.child({ duty: name });
     return supervise(create({ ...context, log }), log);
   });
@@ -43,5 +44,5 @@ export async function runController(context: ControllerContext, signal: AbortSig
       await Promise.all(duties.map((duty) => duty(term)));
     },
   });
-  await election.run(signal);
+  await Promise.all([election.run(signal), cluster.run(signal)]);
 }

@@ -20,7 +20,13 @@ export interface Changes {
   used(name: string): void;
 }
 
-/** The controller's copy of the Domains, the claims and the hostnames in use, indexed by name. */
+/** A release waits for up to two of these watches after its grace, to be sure that it has seen every object. */
+const CARRIER_WATCH_SECONDS = 5;
+
+/**
+ * The controller's copy of the Domains, the claims and the hostnames in use, indexed by name.
+ * Followers keep one too, so that a new leader need not list the cluster before it decides.
+ */
 export class Cluster {
   readonly claims = new ClaimIndex<ClaimRecord>();
   readonly uses = new UseIndex();
@@ -33,11 +39,10 @@ export class Cluster {
   readonly #domainCache: WatchCache<Domain, DomainRecord>;
   readonly #claimCache: WatchCache<DomainClaim, ClaimRecord>;
   readonly #carrierCaches: WatchCache<RawObject, Use[]>[];
-  readonly #changes: Changes;
+  #changes?: Changes;
 
-  constructor({ client, config, log }: ControllerContext, carrierWatchSeconds: number, changes: Changes) {
+  constructor({ client, config, log }: ControllerContext, carrierWatchSeconds = CARRIER_WATCH_SECONDS) {
     this.platformNamespaces = config.platformNamespaces;
-    this.#changes = changes;
 
     this.#domainCache = new WatchCache(client, DOMAINS, { log, keep: domainRecord });
     this.#domainCache.onChange((_, now, before) => this.#onDomain(now, before));
@@ -60,6 +65,14 @@ export class Cluster {
     return performance.now() - Math.max(...this.#carrierCaches.map((cache) => cache.age()));
   }
 
+  /** Reports every name as changed, and then each change as it comes, until the signal aborts. */
+  announceTo(signal: AbortSignal, changes: Changes): void {
+    this.#changes = changes;
+    signal.addEventListener("abort", () => (this.#changes = undefined));
+    for (const name of this.#byName.keys()) changes.changed(name);
+    for (const { name } of this.#claimCache.values()) changes.changed(name);
+  }
+
   async run(signal: AbortSignal): Promise<void> {
     await Promise.all(this.#caches().map((cache) => cache.run(signal)));
   }
@@ -78,7 +91,7 @@ export class Cluster {
     if (before && this.#byName.get(before.name)?.size === 0) this.#byName.delete(before.name);
 
     if (now && isSameSpec(now.object, before?.object) && isReady(now) === isReady(before)) {
-      return this.#changes.reworded(now.name);
+      return this.#changes?.reworded(now.name);
     }
     if (before && before.name !== now?.name) this.#announce(before.name);
     if (now) this.#announce(now.name);
@@ -92,8 +105,8 @@ export class Cluster {
 
   #onCarrier(now: Use[] = [], before: Use[] = []): void {
     // Added first, so that a hostname that an update keeps is never seen to go.
-    for (const use of now) if (this.uses.add(use)) this.#changes.used(use.name);
-    for (const use of before) if (this.uses.remove(use)) this.#changes.used(use.name);
+    for (const use of now) if (this.uses.add(use)) this.#changes?.used(use.name);
+    for (const use of before) if (this.uses.remove(use)) this.#changes?.used(use.name);
   }
 
   #announce(name: string): void {
@@ -101,7 +114,7 @@ export class Cluster {
     const ready = isSettled ? undefined : this.domains.named(name).find(isReady);
     if (ready) this.dispossessed.set(ready);
     else this.dispossessed.delete(name);
-    this.#changes.changed(name);
+    this.#changes?.changed(name);
   }
 }
 

@@ -1,12 +1,13 @@
 import { Counter, Gauge } from "prom-client";
 import { messageOf } from "../../support/errors.ts";
 import type { ControllerContext, Duty } from "../duty.ts";
+import type { Cluster } from "./cluster.ts";
 import { Reconciler } from "./reconciler.ts";
 import { defaultTimings, type Timings } from "./timings.ts";
 import { txtResolver, type Answer, type TxtRecord } from "./txt.ts";
 
 /** Grants Domains, keeps their claims and status current, and releases the claims of those that are gone. */
-export function domainsDuty(context: ControllerContext, overrides: Partial<Timings> = {}): Duty {
+export function domainsDuty(context: ControllerContext, cluster: Cluster, overrides: Partial<Timings> = {}): Duty {
   const { config, log, registry } = context;
   const timings = { ...defaultTimings(config), ...overrides };
   const resolveTxt = txtResolver(config.domains);
@@ -41,7 +42,7 @@ export function domainsDuty(context: ControllerContext, overrides: Partial<Timin
   }
 
   return async (signal) => {
-    reconciler = new Reconciler(context, timings, (record) => lookUp(record, signal));
+    reconciler = new Reconciler(context, cluster, timings, (record) => lookUp(record, signal));
     await reconciler.run(signal);
     reconciler = undefined;
   };

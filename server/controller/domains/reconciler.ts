@@ -4,7 +4,7 @@ import { messageOf } from "../../support/errors.ts";
 import { SECOND } from "../../support/time.ts";
 import type { ControllerContext } from "../duty.ts";
 import { Agenda } from "./agenda.ts";
-import { Cluster } from "./cluster.ts";
+import type { Cluster } from "./cluster.ts";
 import { LookupPool } from "./lookup-pool.ts";
 import { planFor, type Plan } from "./plan.ts";
 import { isDelegated, Proofs } from "./proofs.ts";
@@ -33,8 +33,14 @@ export class Reconciler {
   readonly #pool: LookupPool;
   readonly #proofs: Proofs;
 
-  constructor(context: ControllerContext, timings: Timings, lookUp: (record: TxtRecord) => Promise<Answer>) {
+  constructor(
+    context: ControllerContext,
+    cluster: Cluster,
+    timings: Timings,
+    lookUp: (record: TxtRecord) => Promise<Answer>,
+  ) {
     this.#context = context;
+    this.#cluster = cluster;
     this.#timings = timings;
     this.#queue = new WorkQueue({
       workers: WORKERS,
@@ -45,14 +51,6 @@ export class Reconciler {
       },
     });
     this.#agenda = new Agenda(this.#queue);
-    this.#cluster = new Cluster(context, timings.carrierWatchSeconds, {
-      changed: (name) => {
-        this.#agenda.add(name);
-        this.#agenda.addDependentsOf(name);
-      },
-      reworded: (name) => this.#queue.addAfter(name, SOON),
-      used: (name) => this.#agenda.addDependentsOf(name),
-    });
     this.#pool = new LookupPool(context.config.domains.lookupConcurrency);
     this.#proofs = new Proofs({ pool: this.#pool, timings, lookUp, onNews: (name) => this.#agenda.add(name) });
   }
@@ -62,8 +60,17 @@ export class Reconciler {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const working = this.#cluster.whenLoaded(signal).then(() => this.#queue.run(signal));
-    await Promise.all([this.#cluster.run(signal), working]);
+    await this.#cluster.whenLoaded(signal);
+    if (signal.aborted) return;
+    this.#cluster.announceTo(signal, {
+      changed: (name) => {
+        this.#agenda.add(name);
+        this.#agenda.addDependentsOf(name);
+      },
+      reworded: (name) => this.#queue.addAfter(name, SOON),
+      used: (name) => this.#agenda.addDependentsOf(name),
+    });
+    await this.#queue.run(signal);
     this.#proofs.stop();
   }
 

@@ -12,8 +12,6 @@ export function defaultTimings(config: Config) {
   return {
     /** A replica may admit from a cache as old as the trust limit, and the write may take its time after that. */
     grace: config.domains.trustLimit + LONGEST_REQUEST + MARGIN,
-    /** A release waits for up to two of these watches after its grace, to be sure that it has seen every object. */
-    carrierWatchSeconds: 5,
     /** Replicas hold a route for about this long while its Domain is undecided. After it, the Domain says why. */
     patience: 3 * SECOND,
     /** A record made along with its Domain shows in seconds; a cached "no such name" lasts minutes. */

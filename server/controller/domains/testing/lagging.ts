@@ -3,12 +3,14 @@ import type { Dispatcher } from "undici";
 import { KubeClient } from "../../../kube/client.ts";
 import type { Credentials } from "../../../kube/credentials.ts";
 
-/** A real client whose watches deliver late, and which remembers its writes. Other calls are as fast as ever. */
+/** A real client whose watches deliver late, and which remembers its calls. Other calls are as fast as ever. */
 export class LaggingClient extends KubeClient {
   /** Milliseconds. It may be changed at any time, and events stay in order. */
   lag: number;
   /** Such as `POST /apis/gatehouse.dev/v1alpha1/domainclaims`. */
   readonly writes: string[] = [];
+  /** The path of each page that it has listed. */
+  readonly lists: string[] = [];
 
   constructor(credentials: Credentials, lag = 0) {
     super(credentials);
@@ -16,6 +18,7 @@ export class LaggingClient extends KubeClient {
     const open = this.transport.open.bind(this.transport);
     this.transport.open = async (call) => {
       if (call.method) this.writes.push(`${call.method} ${call.path}`);
+      if (call.query?.["limit"]) this.lists.push(call.path);
       const response = await open(call);
       return call.query?.["watch"] ? { ...response, body: this.#delayed(response) } : response;
     };

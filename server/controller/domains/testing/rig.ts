@@ -19,13 +19,14 @@ import { startWebhook } from "../../../webhook/webhook.ts";
 import { certificatesDuty } from "../../certificates/duty.ts";
 import type { ControllerContext } from "../../duty.ts";
 import { registrationDuty } from "../../registration/duty.ts";
+import { Cluster } from "../cluster.ts";
 import { domainsDuty } from "../duty.ts";
 import type { Timings } from "../timings.ts";
 import { LaggingClient } from "./lagging.ts";
 
 export interface LeaderOptions {
   config?: ConfigInput;
-  timings?: Partial<Timings>;
+  timings?: Partial<Timings> & { carrierWatchSeconds?: number };
   lag?: number;
 }
 
@@ -70,7 +71,9 @@ export function startRig(replicaCount: number, written: ConfigInput = {}): Promi
       const write = (line: string) => line.includes("release waits") && held.add(JSON.parse(line).domain);
       const own = { client, registry, log: pino({}, { write }), config: configSchema.parse(config ?? written) };
       setMaxListeners(0, term.signal);
-      const running = domainsDuty({ ...context, ...own }, timings)(term.signal);
+      const cluster = new Cluster({ ...context, ...own }, timings?.carrierWatchSeconds);
+      const duty = domainsDuty({ ...context, ...own }, cluster, timings);
+      const running = Promise.all([cluster.run(term.signal), duty(term.signal)]);
       term.onStop(() => running.then(() => client.close()));
       lifetime.onStop(term.stop);
       return { client, registry, isHolding: (name) => held.has(name), stop: term.stop };

@@ -1,4 +1,4 @@
-import type { OutgoingHttpHeaders } from "node:http";
+import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 import type { Server } from "node:https";
 import type { AddressInfo } from "node:net";
 import { finished } from "node:stream";
@@ -90,24 +90,27 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
   }
 
   app.setErrorHandler((error: FastifyError, call, reply) => {
-    function say(status: number, text: string, headers?: OutgoingHttpHeaders): void {
+    function say(status: number, text: string, headers?: OutgoingHttpHeaders): ServerResponse {
       const body = Buffer.from(`${printable(text)}\n`);
       const { raw } = reply.hijack();
       raw.writeHead(status, { ...headers, ...LAST_WORDS, "content-length": body.length }).write(body);
-      // The caller has its whole answer, and can stop sending. Closing first, with a body unread, would reset the
-      // connection, and the API server does not retry a reset.
-      if (error instanceof HandOff) finished(call.raw.resume(), () => raw.end());
-      else raw.end();
+      return raw;
     }
     if (error instanceof HandOff) {
       metrics.handedOff(error.reason);
       // The API server then tries again at once, and since this connection closes, on another.
-      return say(503, `could not decide on this replica: ${error.message}`, { "retry-after": "0" });
+      const said = say(503, `could not decide on this replica: ${error.message}`, { "retry-after": "0" });
+      // The caller has its whole answer, and can stop sending. Closing first, with a body unread, would reset the
+      // connection, and the API server does not retry a reset.
+      finished(call.raw.resume(), () => said.end());
+    } else if (error instanceof MalformedReview) {
+      say(400, `not an AdmissionReview: ${error.message}`).end();
+    } else if (error.statusCode) {
+      say(error.statusCode, error.message).end();
+    } else {
+      log.error({ error: error.message }, "could not decide");
+      say(500, `could not decide: ${error.message}`).end();
     }
-    if (error instanceof MalformedReview) return say(400, `not an AdmissionReview: ${error.message}`);
-    if (error.statusCode) return say(error.statusCode, error.message);
-    log.error({ error: error.message }, "could not decide");
-    return say(500, `could not decide: ${error.message}`);
   });
 
   return {

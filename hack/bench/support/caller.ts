@@ -25,7 +25,7 @@ export class Caller {
   readonly outcomes: Outcomes = { right: 0, handedOff: 0, wrong: 0, lost: 0 };
   readonly #pool: Pool;
   readonly #path: string;
-  readonly #bodies: Buffer[];
+  readonly #bodies: Record<"allowed" | "refused", Buffer>;
   #calls = 0;
 
   /** One review in ten must be refused. `padding` makes each that many bytes longer. */
@@ -33,11 +33,12 @@ export class Caller {
     const { origin, pathname, search } = new URL(url);
     this.#pool = new Pool(origin, { connections: CONNECTIONS, connect: { ca: pem.ca, servername: SERVER_NAME } });
     this.#path = pathname + search;
-    this.#bodies = [owner?.namespace ?? "", "stranger"].map((namespace) => {
+    const bodyFrom = (namespace: string) => {
       const review = routeReview(namespace, `www.${owner?.domain}`);
       Object.assign(review.request.object.metadata, { annotations: { padding: "x".repeat(padding) } });
       return Buffer.from(JSON.stringify(review));
-    });
+    };
+    this.#bodies = { allowed: bodyFrom(owner?.namespace ?? ""), refused: bodyFrom("stranger") };
   }
 
   async call(): Promise<Outcome> {
@@ -63,7 +64,7 @@ export class Caller {
   }
 
   async #send(allowed: boolean): Promise<Outcome> {
-    const review = this.#bodies[allowed ? 0 : 1] ?? Buffer.of();
+    const review = this.#bodies[allowed ? "allowed" : "refused"];
     const { statusCode, headers, body } = await this.#pool.request({
       method: "POST",
       path: this.#path,

@@ -24,6 +24,8 @@ export interface ServeFlags extends ClusterFlags {
 export async function run(flags: ServeFlags): Promise<void> {
   // Optimizing undici's WebAssembly parser takes 20 MiB, for the few calls that a replica makes.
   setFlagsFromString("--liftoff-only");
+  // Left alone, V8 lets a busy replica's heap grow by a tenth, and so marks all of it often enough to set the p99.
+  setFlagsFromString("--heap-growing-percent=60");
   const shutdown = shutdownSignal();
   const log = createLogger("webhook", flags.name);
   const config = await loadConfig(flags.config);

@@ -7,6 +7,7 @@ import { MalformedReview } from "../admission/review.ts";
 import type { Logger } from "../support/log.ts";
 import { printable } from "../support/text.ts";
 import { SECOND } from "../support/time.ts";
+import { Batch } from "./batch.ts";
 import { declaredLength, parseBody, readBody } from "./body.ts";
 import { Connections } from "./connections.ts";
 import type { Drain } from "./drain.ts";
@@ -68,6 +69,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
   app.addHttpMethod("POST", { hasBody: false, overrideExisting: true });
 
   const connections = new Connections(app.server, ARRIVAL_TIMEOUT);
+  const batch = new Batch();
 
   async function receive(call: FastifyRequest, reply: FastifyReply, answer: Answer): Promise<void> {
     const { raw } = call;
@@ -79,7 +81,9 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     const refusal = load.reserve(bytes);
     if (refusal) throw refusal;
     try {
-      const json = JSON.stringify(await answer(parseBody(await readBody(raw)), call, arrivedAt));
+      const body = await readBody(raw);
+      await batch.join();
+      const json = JSON.stringify(await answer(parseBody(body), call, arrivedAt));
       const headers = ["content-type", "application/json", "content-length", Buffer.byteLength(json)];
       if (drain.started || arrivedAt > connection.retireAt) headers.push("connection", "close");
       reply.hijack().raw.writeHead(200, headers).end(json);

@@ -28,6 +28,7 @@ export interface Server {
 interface Launch extends Pick<Server, "name" | "url" | "readyUrl"> {
   command: string[];
   env?: Record<string, string>;
+  cores?: string;
 }
 
 const rival = (file: string) => fileURLToPath(new URL(`../rivals/${file}`, import.meta.url));
@@ -67,23 +68,24 @@ export async function startOpa(stage: Stage): Promise<Server> {
   });
 }
 
-export async function startBareFastify(stage: Ground): Promise<Server> {
+export async function startBareFastify(stage: Ground, cores = SERVER_CORE): Promise<Server> {
   const port = await reservePort();
   return start(stage, {
     name: "bare fastify",
     command: [process.execPath, rival("bare-fastify.mjs"), `${port}`, stage.certFile, stage.keyFile],
     url: `https://${LOOPBACK}:${port}/?timeout=5s`,
     readyUrl: `https://${LOOPBACK}:${port}/health`,
+    cores,
   });
 }
 
 export const trusting = ({ pem }: Ground) => new Agent({ connect: { ca: pem.ca, servername: SERVER_NAME } });
 
-async function start(stage: Ground, { command, env, ...server }: Launch): Promise<Server> {
+async function start(stage: Ground, { command, env, cores = SERVER_CORE, ...server }: Launch): Promise<Server> {
   const program = {
     name: server.name,
     command: "taskset",
-    args: ["-c", SERVER_CORE, ...command],
+    args: ["-c", cores, ...command],
     env: { PATH: process.env["PATH"], ...env },
     log: newLog(stage.dir, server.name),
   };

@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import type { RawObject } from "../../../server/admission/object.ts";
 import { HTTP_ROUTES } from "../../../server/admission/resources.ts";
 import type { Lifetime } from "../../../server/dev/lifetime.ts";
@@ -18,7 +19,9 @@ const STATUS = { none: 201, bare: 400, gatehouse: 403 };
 /** Returns the way to choose which webhook checks HTTPRoutes. It needs a route that both refuse, to see the change. */
 export async function webhookSwitch({ client, dir }: System, lifetime: Lifetime) {
   const ground = await prepareGround(dir, lifetime);
-  const port = Number(new URL((await startBareFastify(ground)).url).port);
+  // On any core, like the replica that it is compared with.
+  const { url } = await startBareFastify(ground, `0-${availableParallelism() - 1}`);
+  const port = Number(new URL(url).port);
   const bare = {
     name: "bare.gatehouse.dev",
     clientConfig: { service: { namespace: SYSTEM_NAMESPACE, name: WEBHOOK, port }, caBundle: btoa(ground.pem.ca) },

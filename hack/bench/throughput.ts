@@ -24,7 +24,7 @@ export function run(args: string[]): Promise<boolean> {
     args,
     options: {
       domains: { type: "string", default: "100,10000,100000" },
-      rounds: { type: "string", default: "9" },
+      rounds: { type: "string", default: "21" },
       seconds: { type: "string", default: "2" },
     },
   });

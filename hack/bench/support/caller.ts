@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { Pool } from "undici";
 import { SERVER_NAME } from "../../../server/kube/names.ts";
@@ -17,6 +18,12 @@ function* piecesOf(bytes: Buffer): Generator<Buffer> {
   for (let start = 0; start < bytes.length; start += PIECE) yield bytes.subarray(start, start + PIECE);
 }
 
+/** A review's bytes on either side of its uid. Each call has a uid of its own, or a replica takes it for a retry. */
+interface Template {
+  head: Buffer;
+  tail: Buffer;
+}
+
 export type Outcome = "right" | "handedOff" | "wrong" | "lost";
 export type Outcomes = Record<Outcome, number>;
 
@@ -25,7 +32,7 @@ export class Caller {
   readonly outcomes: Outcomes = { right: 0, handedOff: 0, wrong: 0, lost: 0 };
   readonly #pool: Pool;
   readonly #path: string;
-  readonly #bodies: Record<"allowed" | "refused", Buffer>;
+  readonly #bodies: Record<"allowed" | "refused", Template>;
   #calls = 0;
 
   /** One review in ten must be refused. `padding` makes each that many bytes longer. */
@@ -36,7 +43,8 @@ export class Caller {
     const bodyFrom = (namespace: string) => {
       const review = routeReview(namespace, `www.${owner?.domain}`);
       Object.assign(review.request.object.metadata, { annotations: { padding: "x".repeat(padding) } });
-      return Buffer.from(JSON.stringify(review));
+      const [head = "", tail = ""] = JSON.stringify(review).split(review.request.uid);
+      return { head: Buffer.from(head), tail: Buffer.from(tail) };
     };
     this.#bodies = { allowed: bodyFrom(owner?.namespace ?? ""), refused: bodyFrom("stranger") };
   }
@@ -64,16 +72,19 @@ export class Caller {
   }
 
   async #send(allowed: boolean): Promise<Outcome> {
-    const review = this.#bodies[allowed ? "allowed" : "refused"];
+    const { head, tail } = this.#bodies[allowed ? "allowed" : "refused"];
+    const uid = randomUUID();
+    const pieces = [head, Buffer.from(uid), ...piecesOf(tail)];
+    const length = head.length + uid.length + tail.length;
     const { statusCode, headers, body } = await this.#pool.request({
       method: "POST",
       path: this.#path,
-      headers: { "content-type": "application/json", "content-length": `${review.length}`, host: SERVER_NAME },
-      body: review.length > PIECE ? Readable.from(piecesOf(review)) : review,
+      headers: { "content-type": "application/json", "content-length": `${length}`, host: SERVER_NAME },
+      body: length > PIECE ? Readable.from(pieces) : Buffer.concat(pieces),
       headersTimeout: TIMEOUT,
     });
     const text = await body.text();
     if (statusCode === 503 && headers["retry-after"] === "0") return "handedOff";
-    return statusCode === 200 && text.includes(`"allowed":${allowed}`) ? "right" : "wrong";
+    return statusCode === 200 && text.includes(`"uid":"${uid}","allowed":${allowed}`) ? "right" : "wrong";
   }
 }

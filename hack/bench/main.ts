@@ -3,7 +3,7 @@ interface Benchmark {
   run(args: string[]): Promise<boolean>;
 }
 
-const BENCHMARKS = ["throughput", "writes", "overload", "soak", "domains", "race", "gate"];
+const BENCHMARKS = ["throughput", "writes", "overload", "soak", "domains", "controller", "race", "gate"];
 const BY_DEFAULT = ["throughput", "writes"];
 
 const [name, ...args] = process.argv.slice(2);

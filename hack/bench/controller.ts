@@ -1,0 +1,77 @@
+// The memory that a controller needs for many settled Domains, and how soon it works after a cold start.
+//   npm run bench -- controller [--domains 100000] [--limit-mib 1024]
+import { parseArgs } from "node:util";
+import { DOMAIN_CLAIMS, DOMAINS } from "../../server/admission/resources.ts";
+import { specFor } from "../../server/controller/domains/plan.ts";
+import { domainRecord } from "../../server/controller/domains/records.ts";
+import { Tenant } from "../../server/controller/domains/testing/tenant.ts";
+import { granted } from "../../server/controller/domains/verdicts.ts";
+import { exitError, launch, newLog } from "../../server/dev/child.ts";
+import { startControlPlane } from "../../server/dev/control-plane.ts";
+import { installBase } from "../../server/dev/install.ts";
+import { LOOPBACK } from "../../server/dev/ports.ts";
+import { CLI } from "../../server/dev/processes.ts";
+import type { KubeClient } from "../../server/kube/client.ts";
+import { CONTROLLER } from "../../server/kube/names.ts";
+import { SECOND } from "../../server/support/time.ts";
+import { createCgroup } from "./support/cgroup.ts";
+import { describeMachine, peakMemoryOf } from "./support/machine.ts";
+import { figure, printTable } from "./support/report.ts";
+import { withLifetime } from "./support/stage.ts";
+import { inParallel, tenantsOf } from "./support/tenants.ts";
+
+export function run(args: string[]): Promise<boolean> {
+  const { values } = parseArgs({
+    args,
+    options: { domains: { type: "string", default: "100000" }, "limit-mib": { type: "string", default: "1024" } },
+  });
+  const [count, limit] = [Number(values.domains), Number(values["limit-mib"])];
+
+  return withLifetime(async (lifetime) => {
+    const cgroup = createCgroup(limit);
+    lifetime.onStop(async () => cgroup.remove());
+    const { client, dir, serviceAccount, stop } = await startControlPlane();
+    lifetime.onStop(stop);
+    await installBase(client);
+    await storeSettled(client, count);
+    const newcomer = await Tenant.create(client, "newcomer");
+
+    const [command = "", ...prefix] = cgroup.prefix;
+    const program = {
+      name: "the controller",
+      command,
+      args: [...prefix, process.execPath, CLI, "controller", `--host=${LOOPBACK}`, "--metrics-port=0"],
+      env: { PATH: process.env["PATH"], ...(await serviceAccount(CONTROLLER)).env },
+      log: newLog(dir, "controller"),
+    };
+    const startedAt = performance.now();
+    const child = launch(program);
+    lifetime.onStop(() => child.stop());
+    await newcomer.claim("newcomer.example");
+    const ended = await Promise.race([newcomer.until("newcomer.example", "Granted"), child.exited]);
+    if (ended) throw exitError(program, ended);
+
+    console.log(`\nOne controller, limited to ${limit} MiB. ${describeMachine()}.`);
+    printTable([
+      {
+        Domains: figure(count),
+        "Peak MiB": figure(peakMemoryOf(child.pid)),
+        "First grant after, s": figure((performance.now() - startedAt) / SECOND, 1),
+      },
+    ]);
+    return true;
+  });
+}
+
+/** Stores Domains and claims as a controller leaves them. */
+async function storeSettled(client: KubeClient, count: number): Promise<void> {
+  console.error(`Storing ${figure(count)} Domains`);
+  const tenants = tenantsOf(count);
+  await inParallel(new Set(tenants.map(({ namespace }) => namespace)), (name) => Tenant.create(client, name));
+  await inParallel(tenants, async ({ namespace, domain: name }) => {
+    const domain = await client.create(DOMAINS, { metadata: { namespace, name }, spec: { domainName: name } });
+    await client.create(DOMAIN_CLAIMS, { metadata: { name }, spec: specFor(domainRecord(domain), "Granted") });
+    const ready = { ...granted(name), observedGeneration: 1, lastTransitionTime: "2026-01-01T00:00:00Z" };
+    await client.replace(DOMAINS, { ...domain, status: { conditions: [ready] } }, { subresource: "status" });
+  });
+}

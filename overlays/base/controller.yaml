@@ -59,7 +59,7 @@ spec:
             timeoutSeconds: 10
             failureThreshold: 6
           resources:
-            requests: { cpu: 100m, memory: 128Mi }
+            requests: { cpu: 100m, memory: 160Mi }
             limits: { memory: 512Mi }
           securityContext:
             allowPrivilegeEscalation: false

@@ -77,7 +77,7 @@ spec:
             failureThreshold: 6
           # No CPU limit: throttling turns a burst of writes into timeouts.
           resources:
-            requests: { cpu: 250m, memory: 128Mi }
+            requests: { cpu: 250m, memory: 160Mi }
             limits: { memory: 512Mi }
           securityContext:
             allowPrivilegeEscalation: false

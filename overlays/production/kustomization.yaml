@@ -36,3 +36,10 @@ patches:
         value:
           requests: { cpu: 500m, memory: 256Mi }
           limits: { memory: 512Mi }
+  - target: { kind: Deployment, name: gatehouse-controller }
+    patch: |
+      - op: replace
+        path: /spec/template/spec/containers/0/resources
+        value:
+          requests: { cpu: 100m, memory: 448Mi }
+          limits: { memory: 1Gi }

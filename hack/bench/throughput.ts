@@ -1,7 +1,7 @@
 // Reviews a second on one core: Gatehouse beside OPA and a bare fastify handler, taking turns.
 import { parseArgs } from "node:util";
 import { describeMachine, need, peakMemoryOf } from "./support/machine.ts";
-import { figure, judge, median, printTable } from "./support/report.ts";
+import { figure, judge, median, printTable, type Target } from "./support/report.ts";
 import { OPA, startBareFastify, startGatehouse, startOpa, type Server } from "./support/servers.ts";
 import { setStage, withLifetime, type Stage } from "./support/stage.ts";
 import { wrk, type Run } from "./support/wrk.ts";
@@ -43,11 +43,27 @@ export function run(args: string[]): Promise<boolean> {
       }
     }
 
-    await race(entrants, "admitted", Number(values.rounds), Number(values.seconds));
-    await race(entrants, "refused", REFUSED_ROUNDS, Number(values.seconds));
-    console.log(`\nOne pinned core, 32 connections, TLS; medians of ${values.rounds} rounds. ${describeMachine()}.`);
+    const [rounds, seconds] = [Number(values.rounds), Number(values.seconds)];
+    await race(entrants, "admitted", rounds, seconds);
+    const [few, many] = [find(entrants, "Gatehouse", small), find(entrants, "Gatehouse", large)];
+    const scale = await sideBySide(many, few, rounds, seconds);
+    await race(entrants, "refused", REFUSED_ROUNDS, seconds);
+    console.log(`\nOne pinned core, 32 connections, TLS; medians of ${rounds} rounds. ${describeMachine()}.`);
     printTable(entrants.map(rowOf));
-    return compare(entrants, { small, middle, large });
+    const runs = [...entrants.flatMap(({ admitted, refused }) => [...admitted, ...refused]), ...scale.flat()];
+    return judge([
+      ...againstRivals(entrants, middle),
+      {
+        what: `rate at ${figure(large)} Domains, over that at ${figure(small)}, side by side`,
+        value: median(scale.map(([a, b]) => a.rate / b.rate)),
+        atLeast: 0.9,
+      },
+      {
+        what: "replies that were wrong, missing or handed off",
+        value: runs.reduce((sum, { wrong, lost, handedOff }) => sum + wrong + lost + handedOff, 0),
+        atMost: 0,
+      },
+    ]);
   });
 }
 
@@ -57,6 +73,17 @@ async function race(entrants: Entrant[], writes: "admitted" | "refused", rounds:
     console.error(`Round ${round} of ${rounds} of ${writes} writes`);
     for (const entrant of entrants) entrant[writes].push(await wrk(entrant.server.url, entrant.stage[writes], seconds));
   }
+}
+
+/**
+ * Both at once, so that they share the core and its every slow spell. Taking turns cannot show a difference of a tenth,
+ * since two identical servers differ by more. Only like is compared so: one with more threads would get more of the core.
+ */
+async function sideBySide(a: Entrant, b: Entrant, rounds: number, seconds: number): Promise<[Run, Run][]> {
+  const load = ({ server, stage }: Entrant) => wrk(server.url, stage.admitted, seconds);
+  const pairs = [];
+  for (let round = 0; round < rounds; round++) pairs.push(await Promise.all([load(a), load(b)]));
+  return pairs;
 }
 
 function rowOf({ server, stage, admitted, refused }: Entrant) {
@@ -73,33 +100,23 @@ function rowOf({ server, stage, admitted, refused }: Entrant) {
   };
 }
 
-function compare(entrants: Entrant[], { small, middle, large }: Record<"small" | "middle" | "large", number>) {
-  const find = (name: string, domains: number) => {
-    const found = entrants.find(({ server, stage }) => server.name === name && stage.tenants.length === domains);
-    if (!found) throw new Error(`${name} did not run with ${domains} Domains`);
-    return found;
-  };
-  // Round by round, so that a slow spell of the machine falls on both sides.
-  const ratio = (of: keyof Run, a: Entrant, b: Entrant) =>
-    median(a.admitted.map((run, round) => run[of] / (b.admitted[round]?.[of] ?? NaN)));
+function find(entrants: Entrant[], name: string, domains: number): Entrant {
+  const found = entrants.find(({ server, stage }) => server.name === name && stage.tenants.length === domains);
+  if (!found) throw new Error(`${name} did not run with ${domains} Domains`);
+  return found;
+}
 
-  const [ours, opa, bare] = [find("Gatehouse", middle), find("OPA", middle), find("bare fastify", middle)];
-  const runs = entrants.flatMap(({ admitted, refused }) => [...admitted, ...refused]);
-  const unverified = runs.reduce((sum, { wrong, lost, handedOff }) => sum + wrong + lost + handedOff, 0);
-  return judge([
-    { what: "rate, over OPA's", value: ratio("rate", ours, opa), atLeast: 3 },
-    { what: "rate, over bare fastify's", value: ratio("rate", ours, bare), atLeast: 0.75 },
-    { what: "p99, over OPA's", value: ratio("p99", ours, opa), atMost: 0.5 },
-    {
-      what: `rate at ${figure(large)} Domains, over that at ${figure(small)}`,
-      value: ratio("rate", find("Gatehouse", large), find("Gatehouse", small)),
-      atLeast: 0.9,
-    },
-    {
-      what: "peak memory, over bare fastify's",
-      value: peakMemoryOf(ours.server.pid) / peakMemoryOf(bare.server.pid),
-      atMost: 1.4,
-    },
-    { what: "replies that were wrong, missing or handed off", value: unverified, atMost: 0 },
-  ]);
+function againstRivals(entrants: Entrant[], domains: number): Target[] {
+  const ours = find(entrants, "Gatehouse", domains);
+  const [opa, bare] = [find(entrants, "OPA", domains), find(entrants, "bare fastify", domains)];
+  // Round by round, so that a slow spell of the machine falls on both sides.
+  const ratio = (of: keyof Run, rival: Entrant) =>
+    median(ours.admitted.map((run, round) => run[of] / (rival.admitted[round]?.[of] ?? NaN)));
+  const memory = peakMemoryOf(ours.server.pid) / peakMemoryOf(bare.server.pid);
+  return [
+    { what: "rate, over OPA's", value: ratio("rate", opa), atLeast: 3 },
+    { what: "rate, over bare fastify's", value: ratio("rate", bare), atLeast: 0.75 },
+    { what: "p99, over OPA's", value: ratio("p99", opa), atMost: 0.5 },
+    { what: "peak memory, over bare fastify's", value: memory, atMost: 1.4 },
+  ];
 }

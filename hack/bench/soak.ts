@@ -7,7 +7,7 @@ import { describeMachine, need, peakMemoryOf, resetPeak } from "./support/machin
 import { figure, judge, printTable } from "./support/report.ts";
 import { startGatehouse } from "./support/servers.ts";
 import { setStage, withLifetime, type Stage } from "./support/stage.ts";
-import { wrk } from "./support/wrk.ts";
+import { unverifiedIn, wrk } from "./support/wrk.ts";
 
 const DOMAIN_COUNT = 10_000;
 const CHURN_INTERVAL = SECOND / 20;
@@ -29,7 +29,7 @@ export function run(args: string[]): Promise<boolean> {
       resetPeak(pid);
       const runs = [await wrk(url, stage.admitted, 55), await wrk(url, stage.refused, 5)];
       const right = runs.reduce((sum, one) => sum + one.right, 0);
-      const unverified = runs.reduce((sum, { wrong, lost, handedOff }) => sum + wrong + lost + handedOff, 0);
+      const unverified = unverifiedIn(runs);
       samples.push({ minute, right, unverified, routes: progress.turns, peak: peakMemoryOf(pid) });
     }
     stop.abort();

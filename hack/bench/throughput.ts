@@ -4,7 +4,7 @@ import { describeMachine, need, peakMemoryOf } from "./support/machine.ts";
 import { figure, judge, median, printTable, type Target } from "./support/report.ts";
 import { OPA, startBareFastify, startGatehouse, startOpa, type Server } from "./support/servers.ts";
 import { setStage, withLifetime, type Stage } from "./support/stage.ts";
-import { wrk, type Run } from "./support/wrk.ts";
+import { unverifiedIn, wrk, type Run } from "./support/wrk.ts";
 
 const WARM_UP_SECONDS = 3;
 
@@ -58,11 +58,7 @@ export function run(args: string[]): Promise<boolean> {
         value: median(scale.map(([a, b]) => a.rate / b.rate)),
         atLeast: 0.9,
       },
-      {
-        what: "replies that were wrong, missing or handed off",
-        value: runs.reduce((sum, { wrong, lost, handedOff }) => sum + wrong + lost + handedOff, 0),
-        atMost: 0,
-      },
+      { what: "replies that were wrong, missing or handed off", value: unverifiedIn(runs), atMost: 0 },
     ]);
   });
 }

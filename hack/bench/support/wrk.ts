@@ -24,6 +24,9 @@ export interface Run {
   lost: number;
 }
 
+/** How many calls did not get their verdict. */
+export const unverifiedIn = (runs: Run[]) => runs.reduce((sum, run) => sum + run.wrong + run.lost + run.handedOff, 0);
+
 export async function wrk(url: string, { file, allowed }: Reviews, seconds: number, connections = 32): Promise<Run> {
   const load = ["-t1", `-c${connections}`, `-d${seconds}s`, "--timeout=5s", "-s", SCRIPT, url];
   const { stdout } = await promisify(execFile)("taskset", ["-c", LOAD_CORE, "wrk", ...load, "--", file, `${allowed}`]);

@@ -18,7 +18,8 @@ export async function runController(context: ControllerContext, signal: AbortSig
     help: "1 while this controller holds the Lease, and 0 otherwise.",
     registers: [context.registry],
   });
-  const cluster = new Cluster(context);
+  const logOf = (duty: string) => context.log.child({ duty });
+  const cluster = new Cluster({ ...context, log: logOf("domains") });
   const factories: Record<string, (context: ControllerContext) => Duty> = {
     certificates: certificatesDuty,
     registration: registrationDuty,
@@ -27,7 +28,7 @@ export async function runController(context: ControllerContext, signal: AbortSig
     audit: auditDuty,
   };
   const duties = Object.entries(factories).map(([name, create]) => {
-    const log = context.log.child({ duty: name });
+    const log = logOf(name);
     return supervise(create({ ...context, log }), log);
   });
 

@@ -1,4 +1,4 @@
-/** Beyond this a batch gains no speed, and its calls would count against the limit on those in flight. */
+/** Calls that wait here count as in flight, so a batch stays far below the limit on those. */
 export const BATCH_SIZE = 64;
 
 /**

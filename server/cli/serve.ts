@@ -1,5 +1,4 @@
 import { readFile } from "node:fs/promises";
-import { setFlagsFromString } from "node:v8";
 import { loadConfig } from "../config/load.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
@@ -8,6 +7,7 @@ import { messageOf, UsageError } from "../support/errors.ts";
 import { createLogger } from "../support/log.ts";
 import { shutdownSignal } from "../support/shutdown.ts";
 import { aborted } from "../support/time.ts";
+import { tuneV8 } from "../webhook/v8.ts";
 import { startWebhook } from "../webhook/webhook.ts";
 
 export interface ServeFlags extends ClusterFlags {
@@ -22,10 +22,7 @@ export interface ServeFlags extends ClusterFlags {
 }
 
 export async function run(flags: ServeFlags): Promise<void> {
-  // Optimizing undici's WebAssembly parser takes 20 MiB, for the few calls that a replica makes.
-  setFlagsFromString("--liftoff-only");
-  // Left alone, V8 lets a busy replica's heap grow by a tenth, and so marks all of it often enough to set the p99.
-  setFlagsFromString("--heap-growing-percent=60");
+  tuneV8();
   const shutdown = shutdownSignal();
   const log = createLogger("webhook", flags.name);
   const config = await loadConfig(flags.config);

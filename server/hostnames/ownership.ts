@@ -1,6 +1,6 @@
 import type { ClaimIndex } from "./claim-index.ts";
 import type { Claim } from "./domain.ts";
-import { reachesInto, type Host } from "./names.ts";
+import { parentOf, reachesInto, type Host } from "./names.ts";
 
 export interface Policy {
   platformNamespaces: readonly string[];
@@ -27,8 +27,10 @@ export function access(claims: ClaimIndex, namespace: string, host: Host, policy
   if (policy.platformNamespaces.includes(namespace)) return "allowed";
 
   let releasing = false;
-  for (const claim of claims.covering(host.name)) {
-    if (claim.state === "Pending") continue;
+  // One name at a time: the nearest claim nearly always decides, and a lookup in a large index misses the CPU's cache.
+  for (let name = host.name; name !== ""; name = parentOf(name)) {
+    const claim = claims.get(name);
+    if (!claim || claim.state === "Pending") continue;
     if (!mayUse(claim, namespace)) return releasing ? "releasing" : "taken";
     if (claim.state === "Granted") return "allowed";
     // A claim on its way out admits nothing itself, but does not keep its own users from a claim above it.

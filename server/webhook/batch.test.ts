@@ -21,10 +21,11 @@ test.each([1, 3])("%i calls of one turn wait for its end and no longer, and keep
   }
 });
 
-test("a full batch starts at once, and the calls after it are not left behind", async () => {
-  const started = joinAll(new Batch(), BATCH_SIZE + 2);
-  await endOfStep();
-  expect(started).toHaveLength(BATCH_SIZE);
-  await nextTurn();
-  expect(started).toHaveLength(BATCH_SIZE + 2);
+test("a turn takes one batch, and the calls after it follow in order", async () => {
+  const count = 2 * BATCH_SIZE + 2;
+  const started = joinAll(new Batch(), count);
+  for (const expected of [BATCH_SIZE, 2 * BATCH_SIZE, count]) {
+    await nextTurn();
+    expect(started).toEqual([...Array(expected).keys()]);
+  }
 });

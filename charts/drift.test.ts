@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { run } from "../server/dev/testing/run.ts";
-import { scratchDir } from "../server/dev/testing/scratch.ts";
-import { CHART, HELM, helm } from "./testing/helm.ts";
-import { renderChart, renderOverlay, ROOT } from "./testing/render.ts";
+import { CHART, HELM, helm } from "../test/helm/helm.ts";
+import { renderChart, renderOverlay, ROOT } from "../test/helm/render.ts";
+import { run } from "../test/run.ts";
+import { scratchDir } from "../test/scratch.ts";
 
 const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
 const config = parse(read("overlays/production/config.yaml"));

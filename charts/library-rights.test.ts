@@ -3,10 +3,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import type { Rights } from "../server/modules/rights.ts";
-import { HELM } from "./testing/helm.ts";
-import { renderChart, renderOverlay, ROOT } from "./testing/render.ts";
-import { configWith, LIBRARY, rightsFor } from "./testing/rights.ts";
+import type { Rights } from "../server/ruleset/rights.ts";
+import { HELM } from "../test/helm/helm.ts";
+import { renderChart, renderOverlay, ROOT } from "../test/helm/render.ts";
+import { configWith, LIBRARY, rightsFor } from "../test/helm/rights.ts";
 
 const REMEDY = "Run npx jiti hack/library-rights.ts";
 const read = (file: string) => readFileSync(join(ROOT, file), "utf8");

@@ -1,8 +1,8 @@
 // What the chart reads from a cluster. No pod runs here, so the hooks are left to e2e/9-helm.test.ts.
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { startControlPlane, type ControlPlane } from "../server/dev/control-plane.ts";
-import { gatehouse } from "../server/dev/testing/run.ts";
-import { CHART, HELM, helm } from "./testing/helm.ts";
+import { startControlPlane, type ControlPlane } from "../server/dev/control-plane/control-plane.ts";
+import { CHART, HELM, helm } from "../test/helm/helm.ts";
+import { gatehouse } from "../test/run.ts";
 
 describe.skipIf(!HELM)("releases in one cluster", () => {
   let plane: ControlPlane;

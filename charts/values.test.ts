@@ -3,8 +3,8 @@ import { parse } from "yaml";
 import { FEATURES } from "../server/cli/features.ts";
 import { installationOf } from "../server/config/installation.ts";
 import { configSchemaWith } from "../server/config/schema.ts";
-import { HELM } from "./testing/helm.ts";
-import { find, renderChart } from "./testing/render.ts";
+import { HELM } from "../test/helm/helm.ts";
+import { find, renderChart } from "../test/helm/render.ts";
 
 const GUARD = { release: "guard", namespace: "platform" };
 const ENABLED = { enabled: true };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { MUTATING_CONFIGURATIONS, PODS } from "../server/kube/resources.ts";
+import { kinds } from "../server/kube/kinds.ts";
 import { pause } from "../server/support/time.ts";
-import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../server/testing/names.ts";
+import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../test/names.ts";
 import { loseSecrets, rotateCa, rotateLeaf, rotationStep } from "./support/certificates.ts";
 import { client, inSystem, kubectl, kubectlApply, passGate } from "./support/cluster.ts";
 import { mutating, registeredPaths } from "./support/configurations.ts";
@@ -109,7 +109,9 @@ async function addSelectorAsAksDoes() {
   const value = { key: "control-plane", operator: "DoesNotExist" };
   const patch = [{ op: "add", path: "/webhooks/0/namespaceSelector/matchExpressions/-", value }];
   const query = { fieldManager: "admissionsenforcer" };
-  const patched = await client.patch(MUTATING_CONFIGURATIONS, { name: CONFIGURATION }, "json", patch, { query });
+  const patched = await client.patch(kinds.MutatingWebhookConfiguration, { name: CONFIGURATION }, "json", patch, {
+    query,
+  });
   await passGate();
   expect(await mutating()).toEqual(patched);
 }
@@ -135,9 +137,9 @@ async function starve(pod: string) {
 async function limitCpu(name: string, cpu: string) {
   const ref = { namespace: SYSTEM_NAMESPACE, name };
   const containers = [{ name: "controller", resources: { requests: { cpu: "10m" }, limits: { cpu } } }];
-  await client.patch(PODS, ref, "strategic", { spec: { containers } }, { subresource: "resize" });
+  await client.patch(kinds.Pod, ref, "strategic", { spec: { containers } }, { subresource: "resize" });
   await expect
-    .poll(async () => (await client.get(PODS, ref))?.status?.containerStatuses?.[0]?.resources?.limits?.cpu)
+    .poll(async () => (await client.get(kinds.Pod, ref))?.status?.containerStatuses?.[0]?.resources?.limits?.cpu)
     .toBe(cpu);
 }
 

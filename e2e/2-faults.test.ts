@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { pathOf } from "../server/kube/client.ts";
-import { PODS } from "../server/kube/resources.ts";
-import { SYSTEM_NAMESPACE } from "../server/testing/names.ts";
+import { kinds } from "../server/kube/kinds.ts";
+import { SYSTEM_NAMESPACE } from "../test/names.ts";
 import { client, gate } from "./support/cluster.ts";
 import { expectNoFailedWrite, moreWrites, record, underLoad } from "./support/load.ts";
 import { apply, CONTAINER, type Variant } from "./support/overlay.ts";
@@ -48,7 +48,7 @@ test("SIGKILL of one replica, after which failures stop within 3 s", async (cont
 function evict(name: string) {
   const metadata = { namespace: SYSTEM_NAMESPACE, name };
   const body = { apiVersion: "policy/v1", kind: "Eviction", metadata };
-  return client.send({ method: "POST", path: pathOf(PODS, metadata, "eviction"), body });
+  return client.send({ method: "POST", path: pathOf(kinds.Pod, metadata, "eviction"), body });
 }
 
 async function expectStall(broken: Variant, reason: RegExp) {

@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { beforeAll, describe, expect, test } from "vitest";
 import { HTTP_ROUTES } from "../server/features/hostnames/model/resources.ts";
+import { kinds } from "../server/kube/kinds.ts";
 import type { KubeObject, Resource } from "../server/kube/object.ts";
-import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../server/kube/resources.ts";
-import { CONFIGURATION, CONTROLLER, DISABLED_ANNOTATION } from "../server/testing/names.ts";
+import { CONFIGURATION, CONTROLLER, DISABLED_ANNOTATION } from "../test/names.ts";
 import { client, inSystem, kubectl, kubectlApply, passGate, ROOT } from "./support/cluster.ts";
 import { mutating, registeredPaths, validating } from "./support/configurations.ts";
 import { apply } from "./support/overlay.ts";
@@ -75,8 +75,8 @@ describe("with no pod at all", () => {
         { metadata, webhooks },
         { query: { fieldManager: CONTROLLER } },
       );
-    await restore(MUTATING_CONFIGURATIONS, mutators?.webhooks);
-    await restore(VALIDATING_CONFIGURATIONS, validators?.webhooks);
+    await restore(kinds.MutatingWebhookConfiguration, mutators?.webhooks);
+    await restore(kinds.ValidatingWebhookConfiguration, validators?.webhooks);
     await expect.poll(foreignRoute).toBe("failed");
   });
 

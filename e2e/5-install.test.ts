@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { NAMESPACES } from "../server/kube/resources.ts";
-import { PROBE_NAMESPACE, SYSTEM_NAMESPACE } from "../server/testing/names.ts";
+import { kinds } from "../server/kube/kinds.ts";
+import { PROBE_NAMESPACE, SYSTEM_NAMESPACE } from "../test/names.ts";
 import { client, inSystem, kubectl } from "./support/cluster.ts";
 import { mutating, registeredPaths, validating } from "./support/configurations.ts";
 import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
@@ -21,7 +21,7 @@ test("`kubectl delete -k`, which leaves nothing behind", async (context) => {
   expect(await mutating()).toBeUndefined();
   expect(await validating()).toBeUndefined();
   for (const name of [SYSTEM_NAMESPACE, PROBE_NAMESPACE])
-    expect(await client.get(NAMESPACES, { name })).toBeUndefined();
+    expect(await client.get(kinds.Namespace, { name })).toBeUndefined();
   expect(await kubectl("get", "crds,clusterroles,clusterrolebindings,priorityclasses", "-o=name")).not.toContain(
     "gatehouse",
   );
@@ -41,8 +41,9 @@ test("a first install of the production overlay, until its gate Job completes", 
   ));
 
 test("applying the overlay again changes nothing", async () => {
-  const kinds = "deployments,jobs,poddisruptionbudgets,mutatingwebhookconfigurations,validatingwebhookconfigurations";
-  const generations = () => inSystem("get", kinds, "-o=custom-columns=:metadata.uid,:metadata.generation");
+  const resources =
+    "deployments,jobs,poddisruptionbudgets,mutatingwebhookconfigurations,validatingwebhookconfigurations";
+  const generations = () => inSystem("get", resources, "-o=custom-columns=:metadata.uid,:metadata.generation");
   const before = await generations();
   const report = await apply(PRODUCTION);
   // kubectl sends a budget's selector on every apply, and calls that "configured". Its generation tells the truth.

@@ -1,7 +1,7 @@
 import { gatewayCrdsFrom } from "../server/dev/gateway-crds.ts";
 import { HTTP_ROUTES } from "../server/features/hostnames/model/resources.ts";
-import { NAMESPACES } from "../server/kube/resources.ts";
-import { SYSTEM_NAMESPACE } from "../server/testing/names.ts";
+import { kinds } from "../server/kube/kinds.ts";
+import { SYSTEM_NAMESPACE } from "../test/names.ts";
 import { client, kubectl, kubectlApply, passGate } from "./support/cluster.ts";
 import { apply } from "./support/overlay.ts";
 import { claimDomains, createTenant, TENANT } from "./support/tenant.ts";
@@ -19,8 +19,8 @@ export async function setup() {
 export const teardown = () => client.close();
 
 async function refuseRealInstall() {
-  const installed = await client.get(NAMESPACES, { name: SYSTEM_NAMESPACE });
-  const leftByTheSuite = await client.get(NAMESPACES, { name: TENANT });
+  const installed = await client.get(kinds.Namespace, { name: SYSTEM_NAMESPACE });
+  const leftByTheSuite = await client.get(kinds.Namespace, { name: TENANT });
   if (!installed || leftByTheSuite) return;
   throw new Error("This cluster already runs Gatehouse, and the suite would uninstall it. Use a throwaway cluster.");
 }

@@ -2,10 +2,10 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { Document, isCollection, isScalar, visit } from "yaml";
-import { configWith, LIBRARY, rightsFor } from "../charts/testing/rights.ts";
 import { rbacFor } from "../server/bundle/rbac.ts";
 import { DEFAULT_INSTALLATION } from "../server/config/installation.ts";
-import type { Rights } from "../server/modules/rights.ts";
+import type { Rights } from "../server/ruleset/rights.ts";
+import { configWith, LIBRARY, rightsFor } from "../test/helm/rights.ts";
 
 /** Each component, with one of the rules that need exactly its rights. */
 const COMPONENTS = {

@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parseAllDocuments, stringify } from "yaml";
-import { startControlPlane, type ControlPlane } from "../server/dev/control-plane.ts";
+import { startControlPlane, type ControlPlane } from "../server/dev/control-plane/control-plane.ts";
 import { withoutFeatures } from "../server/dev/features.ts";
 import { install, installBase } from "../server/dev/install.ts";
 import { waitUntil } from "../server/dev/wait.ts";

@@ -1,8 +1,8 @@
 // What a rule is written with. The package exports all of it, and the library uses nothing else.
 export type * as k8s from "@kubernetes/client-node";
 export { z } from "zod";
-export { defineRule } from "./admission/define.ts";
-export { containers, definePodRule, type Pod, type PodKind } from "./admission/pod-rule.ts";
-export type { Rule, RuleContext, Violation } from "./admission/rule.ts";
+export { defineRule } from "./rules/define.ts";
+export { containers, definePodRule, type Pod, type PodKind } from "./rules/pod-rule.ts";
+export type { Rule, RuleContext, Violation } from "./rules/rule.ts";
 export { kinds } from "./kube/kinds.ts";
 export { resource, type KubeObject, type RawObject, type Resource } from "./kube/object.ts";

@@ -1,8 +1,8 @@
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { run } from "./dev/testing/run.ts";
-import { scratchDir } from "./dev/testing/scratch.ts";
+import { run } from "../test/run.ts";
+import { scratchDir } from "../test/scratch.ts";
 
 const SERVER = import.meta.dirname;
 const ROOT = dirname(SERVER);
@@ -18,7 +18,7 @@ test("outside features/ and cli/, no source file names a Domain or a claim", () 
       .split("\n")
       .flatMap((line, index) => (namesOne(line) ? `${file}:${index + 1}: ${line.trim()}` : [])),
   );
-  expect(sources).toContain("admission/rule.ts");
+  expect(sources).toContain("rules/rule.ts");
   expect(mentions).toEqual([]);
 });
 

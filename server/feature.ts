@@ -1,14 +1,14 @@
 // What the core is handed for each thing that it serves. `cli/features.ts` has the list.
 import type { ZodRawShape, ZodType } from "zod";
-import type { Deadline } from "./admission/deadline.ts";
-import type { AdmissionRequest } from "./admission/review.ts";
-import type { Rule, RuleViolation } from "./admission/rule.ts";
 import type { Config } from "./config/schema.ts";
 import type { ControllerContext, Duty } from "./controller/duty.ts";
+import type { Deadline } from "./engine/deadline.ts";
+import type { AdmissionRequest } from "./kube/admission-review.ts";
 import type { CacheOptions, Watched } from "./kube/cache.ts";
 import type { KubeClient } from "./kube/client.ts";
 import type { KubeObject, RawObject, Resource } from "./kube/object.ts";
 import type { ReadBudget } from "./kube/read-budget.ts";
+import type { Rule, RuleViolation } from "./rules/rule.ts";
 
 export interface Feature {
   /** Its fields of the Config. They are read even while it is off. */

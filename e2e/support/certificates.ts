@@ -1,15 +1,15 @@
 import { X509Certificate } from "node:crypto";
 import { expect } from "vitest";
 import { pathOf } from "../../server/kube/client.ts";
-import { PODS, SECRETS } from "../../server/kube/resources.ts";
-import { CA_SECRET, LEAF_SECRET, SYSTEM_NAMESPACE } from "../../server/testing/names.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { CA_SECRET, LEAF_SECRET, SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { client, inSystem } from "./cluster.ts";
 import { trustedCas } from "./configurations.ts";
 import { burst, type Tally } from "./load.ts";
 import { podNames } from "./pods.ts";
 import { EVERY_WRITE } from "./writes.ts";
 
-const secret = (name: string) => client.get(SECRETS, { namespace: SYSTEM_NAMESPACE, name });
+const secret = (name: string) => client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name });
 const leaf = async () => atob((await secret(LEAF_SECRET))?.data?.["tls.crt"] ?? "");
 const askToRotate = (name: string) => inSystem("annotate", "secret", name, "gatehouse.dev/rotate=now");
 
@@ -43,7 +43,7 @@ export async function loseSecrets(tally: Tally): Promise<void> {
 async function tryNewLeaf(tally: Tally) {
   const expiry = Date.parse(new X509Certificate(await leaf()).validTo) / 1000;
   for (const name of await podNames("webhook")) {
-    const path = `${pathOf(PODS, { namespace: SYSTEM_NAMESPACE, name })}:8080/proxy/metrics`;
+    const path = `${pathOf(kinds.Pod, { namespace: SYSTEM_NAMESPACE, name })}:8080/proxy/metrics`;
     await expect.poll(() => client.call({ path })).toContain(`_certificate_expiry_timestamp_seconds ${expiry}\n`);
   }
   await burst(EVERY_WRITE, 10, tally);

@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { findTools } from "../../server/dev/tools.ts";
+import { findTools } from "../../server/dev/tools/tools.ts";
 import { connect } from "../../server/kube/client.ts";
 import type { KubeObject } from "../../server/kube/object.ts";
-import { SYSTEM_NAMESPACE } from "../../server/testing/names.ts";
+import { SYSTEM_NAMESPACE } from "../../test/names.ts";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 

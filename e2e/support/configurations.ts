@@ -1,10 +1,10 @@
-import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../../server/kube/resources.ts";
-import { CONFIGURATION } from "../../server/testing/names.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { CONFIGURATION } from "../../test/names.ts";
 import { client } from "./cluster.ts";
 
-export const mutating = () => client.get(MUTATING_CONFIGURATIONS, { name: CONFIGURATION });
+export const mutating = () => client.get(kinds.MutatingWebhookConfiguration, { name: CONFIGURATION });
 
-export const validating = () => client.get(VALIDATING_CONFIGURATIONS, { name: CONFIGURATION });
+export const validating = () => client.get(kinds.ValidatingWebhookConfiguration, { name: CONFIGURATION });
 
 async function clientConfigs() {
   const configurations = await Promise.all([mutating(), validating()]);

@@ -1,5 +1,5 @@
 import { expect, type TestContext } from "vitest";
-import { burst, emptyTally, whileWriting, WRITERS, type Tally } from "../../server/webhook/testing/load.ts";
+import { burst, emptyTally, whileWriting, WRITERS, type Tally } from "../../test/load/writers.ts";
 import { EVERY_WRITE } from "./writes.ts";
 
 export { burst, emptyTally, type Tally };

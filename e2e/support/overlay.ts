@@ -2,7 +2,7 @@ import { copyFileSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFil
 import { tmpdir } from "node:os";
 import { basename, join, relative, resolve } from "node:path";
 import { parse, stringify } from "yaml";
-import { SYSTEM_NAMESPACE, WEBHOOK } from "../../server/testing/names.ts";
+import { SYSTEM_NAMESPACE, WEBHOOK } from "../../test/names.ts";
 import { kubectl, ROOT } from "./cluster.ts";
 
 /** What a user would write on top of one of our overlays. */

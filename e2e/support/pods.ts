@@ -1,13 +1,13 @@
 import { expect } from "vitest";
-import { PODS } from "../../server/kube/resources.ts";
-import { SYSTEM_NAMESPACE } from "../../server/testing/names.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { client, inSystem, tryKubectl } from "./cluster.ts";
 
 export type Component = "webhook" | "controller";
 
 export function podsOf(component: Component) {
   const labelSelector = `app.kubernetes.io/component=${component}`;
-  return client.list(PODS, { namespace: SYSTEM_NAMESPACE, labelSelector });
+  return client.list(kinds.Pod, { namespace: SYSTEM_NAMESPACE, labelSelector });
 }
 
 export async function podNames(component: Component): Promise<string[]> {

@@ -2,7 +2,7 @@ import { DOMAINS, HTTP_ROUTES, INGRESSES, ROUTING_KINDS } from "../../server/fea
 import { routingObject } from "../../server/features/hostnames/rules/shared/samples.ts";
 import { pathOf, type Reply } from "../../server/kube/client.ts";
 import type { KubeObject, RawObject, Resource } from "../../server/kube/object.ts";
-import { dryRunOn, verdictOf, type Write } from "../../server/webhook/testing/load.ts";
+import { dryRunOn, verdictOf, type Write } from "../../test/load/writers.ts";
 import { client } from "./cluster.ts";
 import { domain, FOREIGN, ingress, OWNED, route, TENANT } from "./tenant.ts";
 

@@ -9,13 +9,13 @@ import type { System } from "../../server/dev/system.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
 import { waitForAdmission } from "../../server/gate/gate.ts";
 import { failuresOf, type Report } from "../../server/gate/report.ts";
-import { startLaggingApiServer, type LaggingApiServer } from "../../server/gate/testing/lagging-api-server.ts";
 import type { KubeClient } from "../../server/kube/client.ts";
+import { kinds } from "../../server/kube/kinds.ts";
 import { resource, type Resource } from "../../server/kube/object.ts";
-import { SECRETS } from "../../server/kube/resources.ts";
 import { messageOf } from "../../server/support/errors.ts";
 import { parseDuration, pause, SECOND } from "../../server/support/time.ts";
-import { startSystem } from "../../server/testing/system.ts";
+import { startLaggingApiServer, type LaggingApiServer } from "../../test/lagging-api-server.ts";
+import { startSystem } from "../../test/system.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";
@@ -120,8 +120,8 @@ function enforces(client: KubeClient, rule: string, kind: Resource): Promise<boo
 async function rotateCa({ client }: System, lag: number): Promise<void> {
   const secret = { namespace: DEFAULT_INSTALLATION.namespace, name: DEFAULT_INSTALLATION.caSecret };
   const isRotating = async () =>
-    Boolean((await client.get(SECRETS, secret))?.metadata?.annotations?.[ROTATION_ANNOTATION]);
-  await client.patch(SECRETS, secret, "merge", { metadata: { annotations: { [ROTATE_ANNOTATION]: "now" } } });
+    Boolean((await client.get(kinds.Secret, secret))?.metadata?.annotations?.[ROTATION_ANNOTATION]);
+  await client.patch(kinds.Secret, secret, "merge", { metadata: { annotations: { [ROTATE_ANNOTATION]: "now" } } });
   await waitUntil("the rotation has begun", isRotating);
   await waitUntil("the rotation has ended", async () => !(await isRotating()));
   await pause(lag + SECOND);

@@ -1,10 +1,10 @@
 // What one namespace's burst of Domains costs another, with the shipped processes and timings.
 //   npm run bench -- busy [--domains 2000] [--clients 64]
 import { parseArgs } from "node:util";
-import { Tenant } from "../../server/features/hostnames/grants/testing/tenant.ts";
 import { INGRESSES } from "../../server/features/hostnames/model/resources.ts";
 import { pause, SECOND } from "../../server/support/time.ts";
-import { startSystem } from "../../server/testing/system.ts";
+import { Tenant } from "../../test/hostnames/tenant.ts";
+import { startSystem } from "../../test/system.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, median } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";

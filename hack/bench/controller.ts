@@ -2,13 +2,13 @@
 //   npm run bench -- controller [--domains 100000] [--limit-mib 1024]
 import { parseArgs } from "node:util";
 import { exitError, launch, newLog } from "../../server/dev/child.ts";
-import { startControlPlane } from "../../server/dev/control-plane.ts";
+import { startControlPlane } from "../../server/dev/control-plane/control-plane.ts";
 import { installBase } from "../../server/dev/install.ts";
 import { LOOPBACK } from "../../server/dev/ports.ts";
 import { CLI } from "../../server/dev/processes.ts";
-import { Tenant } from "../../server/features/hostnames/grants/testing/tenant.ts";
 import { SECOND } from "../../server/support/time.ts";
-import { CONTROLLER } from "../../server/testing/names.ts";
+import { Tenant } from "../../test/hostnames/tenant.ts";
+import { CONTROLLER } from "../../test/names.ts";
 import { createCgroup } from "./support/cgroup.ts";
 import { describeMachine, peakMemoryOf } from "./support/machine.ts";
 import { figure, printTable } from "./support/report.ts";

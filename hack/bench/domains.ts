@@ -1,10 +1,10 @@
 // How the controller copes with thousands of Domains, with the shipped processes and timings.
 //   npm run bench -- domains [PART]... [--domains 1000]
 import { parseArgs } from "node:util";
-import { GRACE, LargeCluster } from "../../server/features/hostnames/grants/testing/large-cluster.ts";
 import { LEASES } from "../../server/kube/election.ts";
 import { pause, SECOND } from "../../server/support/time.ts";
-import { CONTROLLER, SYSTEM_NAMESPACE } from "../../server/testing/names.ts";
+import { GRACE, LargeCluster } from "../../test/hostnames/large-cluster.ts";
+import { CONTROLLER, SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, type Target } from "./support/report.ts";
 

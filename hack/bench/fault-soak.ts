@@ -4,12 +4,12 @@ import { parseArgs } from "node:util";
 import { ROTATE_ANNOTATION, ROTATION_ANNOTATION } from "../../server/controller/certificates/secrets.ts";
 import type { System } from "../../server/dev/system.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
-import { SECRETS } from "../../server/kube/resources.ts";
+import { kinds } from "../../server/kube/kinds.ts";
 import { fieldsOf } from "../../server/support/json.ts";
 import { MINUTE, pause, SECOND } from "../../server/support/time.ts";
-import { CA_SECRET, LEAF_SECRET, SYSTEM_NAMESPACE } from "../../server/testing/names.ts";
-import { whileWriting, type FailedWrite } from "../../server/webhook/testing/load.ts";
-import { dryRunConfigMap } from "../../server/webhook/testing/tenants.ts";
+import { whileWriting, type FailedWrite } from "../../test/load/writers.ts";
+import { CA_SECRET, LEAF_SECRET, SYSTEM_NAMESPACE } from "../../test/names.ts";
+import { dryRunConfigMap } from "../../test/tenants.ts";
 import { GRACE, isWrongAdmission, NEEDS_SERVICE, pauseApiServer, startTarget } from "./support/disruptions.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";
@@ -44,10 +44,10 @@ export function run(args: string[]): Promise<boolean> {
 
   return withLifetime(async (lifetime) => {
     const config = { domains: { trustLimit: `${TRUST_LIMIT}ms` }, certificates: { settleTime: "2s" } };
-    const { system, writes } = await startTarget([NEEDS_SERVICE, "modules/testing/buggy.ts"], config, lifetime);
+    const { system, writes } = await startTarget([NEEDS_SERVICE, "test/modules/buggy.ts"], config, lifetime);
     const random = seeded(seed);
     const offending: string[] = [];
-    const kinds = [plannedChanges(system, lifetime.signal), ruleBugs(system, offending), outages(system, random)];
+    const families = [plannedChanges(system, lifetime.signal), ruleBugs(system, offending), outages(system, random)];
 
     const periods: Period[] = [];
     const isExcused = (failure: FailedWrite) =>
@@ -55,7 +55,7 @@ export function run(args: string[]): Promise<boolean> {
     const startedAt = Date.now();
     const tally = await whileWriting(writes, async (progress) => {
       while (progress.writes < goal) {
-        const event = pick(pick(kinds, random), random);
+        const event = pick(pick(families, random), random);
         console.error(`After ${figure(progress.writes)} writes: ${event.name}`);
         const [from, known] = [Date.now(), progress.failures.length];
         await event.happen();
@@ -76,7 +76,7 @@ export function run(args: string[]): Promise<boolean> {
     const count = (failures: FailedWrite[], name: string) =>
       failures.filter((one) => causeOf(one)?.name === name).length;
     printTable(
-      kinds.flat().map(({ name }) => ({
+      families.flat().map(({ name }) => ({
         Cause: name,
         Times: figure(periods.filter((period) => period.name === name).length),
         "Failed while the API server was away": figure(count(tally.failures, name) - count(unexcused, name)),
@@ -95,13 +95,13 @@ export function run(args: string[]): Promise<boolean> {
 
 function plannedChanges(system: System, signal: AbortSignal): Event[] {
   const { client } = system;
-  const secret = (name: string) => client.get(SECRETS, { namespace: SYSTEM_NAMESPACE, name });
+  const secret = (name: string) => client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name });
   const leaf = async () => (await secret(LEAF_SECRET))?.data?.["tls.crt"];
 
   async function rotate(name: string) {
     const old = await leaf();
     const metadata = { annotations: { [ROTATE_ANNOTATION]: "now" } };
-    await client.patch(SECRETS, { namespace: SYSTEM_NAMESPACE, name }, "merge", { metadata });
+    await client.patch(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name }, "merge", { metadata });
     const isRotating = async () => (await secret(CA_SECRET))?.metadata?.annotations?.[ROTATION_ANNOTATION];
     await waitUntil("the rotation has ended", async () => (await leaf()) !== old && !(await isRotating()), signal);
   }

@@ -8,7 +8,7 @@ import { CLI } from "../../server/dev/processes.ts";
 import type { SystemOptions } from "../../server/dev/system.ts";
 import { rowsOf, type Report } from "../../server/gate/report.ts";
 import { SECOND } from "../../server/support/time.ts";
-import { startSystem } from "../../server/testing/system.ts";
+import { startSystem } from "../../test/system.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, median, printTable } from "./support/report.ts";
 

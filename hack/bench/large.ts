@@ -5,7 +5,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import type { Lifetime } from "../../server/dev/lifetime.ts";
 import { SECOND } from "../../server/support/time.ts";
-import { routeReview } from "../../server/webhook/testing/fixtures.ts";
+import { routeReview } from "../../test/review-fixtures.ts";
 import { describeMachine, need, peakMemoryOf } from "./support/machine.ts";
 import { figure, judge, median, printTable, type Target } from "./support/report.ts";
 import { seed } from "./support/seed.ts";

@@ -1,7 +1,7 @@
 // A replica under the overlay's memory limit, offered more than it can take.
 import { parseArgs } from "node:util";
+import { MIB } from "../../server/replica/transport/body.ts";
 import { pause, SECOND, withDeadline } from "../../server/support/time.ts";
-import { MIB } from "../../server/webhook/transport/body.ts";
 import { Caller, type Outcomes } from "./support/caller.ts";
 import { createCgroup } from "./support/cgroup.ts";
 import { describeMachine, need, peakMemoryOf, resetPeak } from "./support/machine.ts";

@@ -2,8 +2,8 @@
 import { parseArgs } from "node:util";
 import { messageOf } from "../../server/support/errors.ts";
 import { pause, SECOND } from "../../server/support/time.ts";
-import { verdictOf, whileWriting } from "../../server/webhook/testing/load.ts";
-import { applyDomainAndRoute } from "../../server/webhook/testing/tenants.ts";
+import { verdictOf, whileWriting } from "../../test/load/writers.ts";
+import { applyDomainAndRoute } from "../../test/tenants.ts";
 import { GRACE, isWrongAdmission, NEEDS_SERVICE, pauseApiServer, startTarget } from "./support/disruptions.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";

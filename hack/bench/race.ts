@@ -2,9 +2,9 @@
 //   npm run bench -- race [VARIANT]... [--rounds 1000] [--seed N]
 import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
-import { race, VARIANTS } from "../../server/features/hostnames/grants/testing/race.ts";
-import { startRig } from "../../server/features/hostnames/grants/testing/rig.ts";
 import { SECOND } from "../../server/support/time.ts";
+import { race, VARIANTS } from "../../test/hostnames/race.ts";
+import { startRig } from "../../test/hostnames/rig.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, printTable } from "./support/report.ts";
 

@@ -3,11 +3,11 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { RULE_EXCEPTIONS } from "../../server/admission/exception.ts";
 import type { System } from "../../server/dev/system.ts";
+import { RULE_EXCEPTIONS } from "../../server/engine/exception.ts";
 import { pathOf } from "../../server/kube/client.ts";
-import { PODS } from "../../server/kube/resources.ts";
-import { startSystem } from "../../server/testing/system.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { startSystem } from "../../test/system.ts";
 import { writeModules } from "./support/checks.ts";
 import { describeMachine } from "./support/machine.ts";
 import { NAMESPACE } from "./support/pod-reviews.ts";
@@ -66,7 +66,7 @@ async function timeRound(systems: readonly System[], label: string): Promise<num
     for (const { client, times } of index % 2 ? turns : turns.toReversed()) {
       const body = typicalPod(`web-${label}-${index}`, NAMESPACE);
       const startedAt = performance.now();
-      await client.call({ method: "POST", path: pathOf(PODS, { namespace: NAMESPACE }), body });
+      await client.call({ method: "POST", path: pathOf(kinds.Pod, { namespace: NAMESPACE }), body });
       times.push(performance.now() - startedAt);
     }
   }
@@ -77,7 +77,7 @@ async function timeRound(systems: readonly System[], label: string): Promise<num
 async function timeException({ client }: System, name: string): Promise<number> {
   const body = typicalPod(name, NAMESPACE, { ports: [{ name: "http", containerPort: 80, hostPort: 80 }] });
   const create = async () =>
-    (await client.send({ method: "POST", path: pathOf(PODS, { namespace: NAMESPACE }), body })).status;
+    (await client.send({ method: "POST", path: pathOf(kinds.Pod, { namespace: NAMESPACE }), body })).status;
   if ((await create()) !== 403) throw new Error("the Pod was not refused before its exception");
   const startedAt = performance.now();
   const spec = {

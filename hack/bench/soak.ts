@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { DOMAIN_CLAIMS, DOMAINS, HTTP_ROUTES } from "../../server/features/hostnames/model/resources.ts";
 import { pause, SECOND } from "../../server/support/time.ts";
-import { createDomain, grant, route } from "../../server/webhook/testing/fixtures.ts";
+import { createDomain, grant, route } from "../../test/review-fixtures.ts";
 import { describeMachine, need, peakMemoryOf, resetPeak } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";
 import { startGatehouse } from "./support/servers.ts";

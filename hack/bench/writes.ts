@@ -2,9 +2,9 @@
 import { parseArgs } from "node:util";
 import type { System } from "../../server/dev/system.ts";
 import { HTTP_ROUTES } from "../../server/features/hostnames/model/resources.ts";
-import { NAMESPACES } from "../../server/kube/resources.ts";
-import { startSystem } from "../../server/testing/system.ts";
-import { createDomain, route, ROUTES_PATH } from "../../server/webhook/testing/fixtures.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { createDomain, route, ROUTES_PATH } from "../../test/review-fixtures.ts";
+import { startSystem } from "../../test/system.ts";
 import { describeMachine, need } from "./support/machine.ts";
 import { bypassForwarder, countReviews } from "./support/replica.ts";
 import { figure, judge, median, printTable, quantile } from "./support/report.ts";
@@ -29,7 +29,7 @@ export function run(args: string[]): Promise<boolean> {
     await bypassForwarder(system);
     const reviews = () => countReviews(system, `path="${ROUTES_PATH}",result="admitted"`);
     const use = await webhookSwitch(system, lifetime);
-    await system.client.create(NAMESPACES, { metadata: { name: NAMESPACE } });
+    await system.client.create(kinds.Namespace, { metadata: { name: NAMESPACE } });
     await createDomain(system.client, NAMESPACE, OWNED);
 
     async function timeCreates(webhook: Webhook, label: string, count = WRITES_IN_A_ROUND) {

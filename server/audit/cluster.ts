@@ -1,13 +1,13 @@
-import { distinctKinds } from "../admission/rule-set.ts";
-import { stateOf, type State } from "../admission/state.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { resourceName } from "../kube/object.ts";
 import { listStored, storedPages } from "../kube/stored.ts";
-import type { LoadedRuleSet } from "../modules/rule-set.ts";
 import { resultOf, type Report } from "../offline/report.ts";
+import { stateOf, type State } from "../rules/state.ts";
+import type { LoadedRuleSet } from "../ruleset/load.ts";
+import { distinctKinds } from "../ruleset/rule-set.ts";
 import { messageOf } from "../support/errors.ts";
 import { createAuditor } from "./judge.ts";
-import { OwnerFaults, ownersFirst } from "./owners.ts";
+import { OwnerFaults, ownersFirst } from "./owner-references.ts";
 
 /** What in a cluster breaks the rules, in any mode. It runs the rules here, so Gatehouse need not be installed. */
 export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): Promise<Report> {

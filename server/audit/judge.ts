@@ -1,10 +1,10 @@
 // An audit asks of each stored object: would the validating rules admit it, if it were created now?
-import type { RuleDescription } from "../admission/active-rule.ts";
-import type { Decision } from "../admission/decision.ts";
-import type { RuleSet } from "../admission/rule-set.ts";
-import type { State } from "../admission/state.ts";
+import type { RuleDescription } from "../engine/active-rule.ts";
+import type { Decision } from "../engine/decision.ts";
 import { apiVersionOf, type RawObject, type Resource } from "../kube/object.ts";
 import { admit } from "../offline/admit.ts";
+import type { State } from "../rules/state.ts";
+import type { RuleSet } from "../ruleset/rule-set.ts";
 import { groupBy } from "../support/collections.ts";
 
 const AUDITOR = { username: "gatehouse-audit", groups: [] };

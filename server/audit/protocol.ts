@@ -1,9 +1,9 @@
 // How the leader, which never loads users' modules, has a replica judge the objects that it lists.
 import { createHmac } from "node:crypto";
-import type { Failure } from "../admission/decision.ts";
-import type { ExcusedViolation } from "../admission/exception.ts";
-import type { RuleViolation } from "../admission/rule.ts";
+import type { Failure } from "../engine/decision.ts";
+import type { ExcusedViolation } from "../engine/exception.ts";
 import type { RawObject, Resource } from "../kube/object.ts";
+import type { RuleViolation } from "../rules/rule.ts";
 
 export const AUDIT_PATH = "/audit";
 

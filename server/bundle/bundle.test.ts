@@ -3,12 +3,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { HELM } from "../../charts/testing/helm.ts";
-import { find, renderChart, ROOT } from "../../charts/testing/render.ts";
+import { HELM } from "../../test/helm/helm.ts";
+import { find, renderChart, ROOT } from "../../test/helm/render.ts";
+import { gatehouse } from "../../test/run.ts";
+import { scratchDir } from "../../test/scratch.ts";
 import { FEATURES } from "../cli/features.ts";
 import { kustomize } from "../dev/kustomize.ts";
-import { gatehouse } from "../dev/testing/run.ts";
-import { scratchDir } from "../dev/testing/scratch.ts";
 import { UsageError } from "../support/errors.ts";
 import { bundleConfig } from "./bundle.ts";
 import { compile } from "./compile.ts";

@@ -1,6 +1,6 @@
 import type { Installation } from "../config/installation.ts";
 import type { RawObject } from "../kube/object.ts";
-import type { PolicyRule, Rights } from "../modules/rights.ts";
+import type { PolicyRule, Rights } from "../ruleset/rights.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { newAuthority, newLeaf } from "../gate/testing/certificates.ts";
+import { newAuthority, newLeaf } from "../../test/certificates.ts";
 import { DAY } from "../support/time.ts";
 import { readLeaf } from "./leaf.ts";
 import { parseBundle, toBase64 } from "./x509.ts";

@@ -2,8 +2,8 @@ import { auditCluster } from "../audit/cluster.ts";
 import { loadConfig } from "../config/load.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
-import { loadRuleSet, proveRuleSet } from "../modules/rule-set.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
+import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
 import { FEATURES } from "./features.ts";
 import { finish } from "./finish.ts";
 

@@ -1,8 +1,8 @@
 import { loadConfig } from "../config/load.ts";
 import { findManifests, requireManifests } from "../manifests/find.ts";
-import { loadRuleSet, proveRuleSet } from "../modules/rule-set.ts";
 import { checkManifests, schemasOf } from "../offline/check.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
+import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
 import { UsageError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { FEATURES } from "./features.ts";

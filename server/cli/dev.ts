@@ -5,7 +5,7 @@ import { checkedRuleSet } from "../dev/modules.ts";
 import { publishReadyFile } from "../dev/ready-file.ts";
 import { followConfig, reloadOnSave } from "../dev/reload.ts";
 import { startSystem, type System } from "../dev/system.ts";
-import { findTools } from "../dev/tools.ts";
+import { findTools } from "../dev/tools/tools.ts";
 import { lockWorkspace } from "../dev/workspace.ts";
 import { hostnames } from "../features/hostnames/feature.ts";
 import { formatReport } from "../gate/text.ts";

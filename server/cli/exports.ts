@@ -1,9 +1,9 @@
 // The exports of the package that depend on its features.
-import type { Rule } from "../admission/rule.ts";
 import type { Cluster, ClusterOptions } from "../dev/cluster.ts";
 import { HOSTNAME_KINDS } from "../features/hostnames/model/resources.ts";
 import { kinds as builtInKinds } from "../kube/kinds.ts";
 import type { RuleTest, RuleTestResult, TestObject } from "../offline/test-rule.ts";
+import type { Rule } from "../rules/rule.ts";
 
 // Brings the feature's fields of `context.config` into the package's types.
 export type {} from "../features/hostnames/config.ts";

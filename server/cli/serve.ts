@@ -2,13 +2,13 @@ import { readFile } from "node:fs/promises";
 import { loadConfig } from "../config/load.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
-import { loadRuleSet } from "../modules/rule-set.ts";
+import { startWebhook } from "../replica/replica.ts";
+import { tuneV8 } from "../replica/v8.ts";
+import { loadRuleSet } from "../ruleset/load.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { createLogger } from "../support/log.ts";
 import { shutdownSignal } from "../support/shutdown.ts";
 import { aborted } from "../support/time.ts";
-import { tuneV8 } from "../webhook/v8.ts";
-import { startWebhook } from "../webhook/webhook.ts";
 import { FEATURES } from "./features.ts";
 
 export interface ServeFlags extends ClusterFlags {

@@ -1,7 +1,7 @@
 import { DISABLED_ANNOTATION } from "../config/installation.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
-import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../kube/resources.ts";
+import { kinds } from "../kube/kinds.ts";
 import { UsageError } from "../support/errors.ts";
 import { pause } from "../support/time.ts";
 
@@ -17,7 +17,7 @@ export async function run(name: string, flags: SwitchOffFlags): Promise<void> {
   // Flux reverts the fields that kubectl's managers set, and leaves this one's.
   const query = { fieldManager: "emergency-switch" };
   try {
-    for (const kind of [MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS]) {
+    for (const kind of [kinds.MutatingWebhookConfiguration, kinds.ValidatingWebhookConfiguration]) {
       const configuration = await client.get(kind, { name });
       // One that is gone calls nobody, and must not hold up an uninstall.
       if (!configuration) {

@@ -5,17 +5,17 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { startControlPlane } from "../dev/control-plane.ts";
+import { Tenant } from "../../test/hostnames/tenant.ts";
+import { CONFIGURATION, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../test/names.ts";
+import { run } from "../../test/run.ts";
+import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { installBase } from "../dev/install.ts";
-import { run } from "../dev/testing/run.ts";
-import { Tenant } from "../features/hostnames/grants/testing/tenant.ts";
 import { DOMAIN_CLAIMS, DOMAINS, INGRESSES } from "../features/hostnames/model/resources.ts";
 import { waitForAdmission } from "../gate/gate.ts";
+import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
-import { SECRETS } from "../kube/resources.ts";
 import { getConfigurations } from "../probe/configurations.ts";
 import { fetchAdvertisement, probeEntries } from "../probe/direct.ts";
-import { CONFIGURATION, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../testing/names.ts";
 import { startLoad } from "./testing/load.ts";
 import { buildRelease, hasHistory, RELEASE, TODAY } from "./testing/release.ts";
 import { startRollouts } from "./testing/rollouts.ts";
@@ -104,12 +104,12 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
 
   async function stored() {
     const lists = [DOMAINS, DOMAIN_CLAIMS].map((kind) => client.list(kind));
-    const objects = await Promise.all([...lists, client.list(SECRETS, { namespace: SYSTEM_NAMESPACE })]);
+    const objects = await Promise.all([...lists, client.list(kinds.Secret, { namespace: SYSTEM_NAMESPACE })]);
     return objects.flat().map(({ metadata: { name, uid }, spec, status, data }) => ({ name, uid, spec, status, data }));
   }
 
   async function replica() {
-    const { data } = await client.get(SECRETS, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET });
+    const { data } = await client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET });
     const [port] = rollouts.replicas.values();
     return { host: "127.0.0.1", port, serverName: SERVER_NAME, ca: atob(data["ca.crt"]) };
   }

@@ -3,10 +3,10 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { z } from "zod";
-import { gatehouse } from "../dev/testing/run.ts";
-import { scratchDir } from "../dev/testing/scratch.ts";
+import { configSchema, loadConfig, parseConfig } from "../../test/config.ts";
+import { gatehouse } from "../../test/run.ts";
+import { scratchDir } from "../../test/scratch.ts";
 import { HOSTNAME_RULES } from "../features/hostnames/rules/index.ts";
-import { configSchema, loadConfig, parseConfig } from "../testing/config.ts";
 
 function saved(content) {
   const file = join(scratchDir(), "config.yaml");

@@ -2,29 +2,8 @@ import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { FEATURES } from "../cli/features.ts";
-import { installationOf, PROVED_ANNOTATION } from "../config/installation.ts";
-import { launch, newLog } from "../dev/child.ts";
-import { startControlPlane } from "../dev/control-plane.ts";
-import { installBase } from "../dev/install.ts";
-import { reservePort } from "../dev/ports.ts";
-import { CLI } from "../dev/processes.ts";
-import { publishService } from "../dev/service.ts";
-import { testSignal } from "../dev/testing/scratch.ts";
-import { LaggingClient } from "../features/hostnames/grants/testing/lagging.ts";
-import { Tenant } from "../features/hostnames/grants/testing/tenant.ts";
-import { Election, LEASES } from "../kube/election.ts";
-import {
-  EVENTS,
-  MUTATING_CONFIGURATIONS,
-  NAMESPACES,
-  PODS,
-  SECRETS,
-  SERVICES,
-  VALIDATING_CONFIGURATIONS,
-} from "../kube/resources.ts";
-import { silentLogger } from "../support/log.ts";
-import { aborted, DAY, MINUTE } from "../support/time.ts";
+import { LaggingClient } from "../../test/hostnames/lagging.ts";
+import { Tenant } from "../../test/hostnames/tenant.ts";
 import {
   CA_SECRET,
   CONTROLLER,
@@ -34,14 +13,27 @@ import {
   SERVER_NAME,
   SYSTEM_NAMESPACE,
   WEBHOOK,
-} from "../testing/names.ts";
+} from "../../test/names.ts";
+import { createWebhookPod } from "../../test/pods.ts";
+import { testSignal } from "../../test/scratch.ts";
+import { toBase64 } from "../certificates/x509.ts";
+import { FEATURES } from "../cli/features.ts";
+import { installationOf, PROVED_ANNOTATION } from "../config/installation.ts";
+import { launch, newLog } from "../dev/child.ts";
+import { startControlPlane } from "../dev/control-plane/control-plane.ts";
+import { installBase } from "../dev/install.ts";
+import { reservePort } from "../dev/ports.ts";
+import { CLI } from "../dev/processes.ts";
+import { publishService } from "../dev/service.ts";
+import { Election, LEASES } from "../kube/election.ts";
+import { kinds } from "../kube/kinds.ts";
+import { silentLogger } from "../support/log.ts";
+import { aborted, DAY, MINUTE } from "../support/time.ts";
 import { askReplicas } from "./audit/replicas.ts";
 import { issueAuthority, issueLeaf } from "./certificates/issue.ts";
-import { toBase64 } from "../certificates/x509.ts";
 import { runController } from "./controller.ts";
 import { writeContent } from "./registration/configurations.ts";
 import { registrationDuty } from "./registration/duty.ts";
-import { createWebhookPod } from "./testing/pods.ts";
 import { contextFor, inBackground } from "./testing/running.ts";
 import {
   entryFor,
@@ -71,20 +63,20 @@ describe("registration", () => {
     leaf = await issueLeaf(ca, SERVER_NAME, Date.now(), DAY);
     caBundle = toBase64(ca.certificate.toString());
     const metadata = { namespace: SYSTEM_NAMESPACE, name: CA_SECRET };
-    await admin.create(SECRETS, { metadata, data: { "ca.crt": caBundle } });
+    await admin.create(kinds.Secret, { metadata, data: { "ca.crt": caBundle } });
   });
 
   beforeEach(async () => {
-    for (const kind of [MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS]) {
+    for (const kind of [kinds.MutatingWebhookConfiguration, kinds.ValidatingWebhookConfiguration]) {
       await admin.delete(kind, NAME);
       await admin.apply(kind, { metadata: NAME }, "kubectl");
     }
   });
 
-  const read = () => admin.get(VALIDATING_CONFIGURATIONS, NAME);
+  const read = () => admin.get(kinds.ValidatingWebhookConfiguration, NAME);
   const webhooks = async () => (await read()).webhooks ?? [];
   const names = async () => (await webhooks()).map(({ name }) => name);
-  const edit = (type, body) => admin.patch(VALIDATING_CONFIGURATIONS, NAME, type, body);
+  const edit = (type, body) => admin.patch(kinds.ValidatingWebhookConfiguration, NAME, type, body);
   const publish = (...replicas) => publishService(admin, 8443, replicas);
 
   async function register(...offers) {
@@ -108,7 +100,7 @@ describe("registration", () => {
     const wanted = passes.started + 2;
     const nudge = async () => {
       const metadata = { annotations: { nudge: randomUUID() } };
-      await admin.patch(SERVICES, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { metadata });
+      await admin.patch(kinds.Service, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { metadata });
       return passes.started;
     };
     await expect.poll(nudge).toBeGreaterThanOrEqual(wanted);
@@ -119,7 +111,7 @@ describe("registration", () => {
     const service = { namespace: SYSTEM_NAMESPACE, name: WEBHOOK, port: 8443, path: "/validate/apples" };
     await expect.poll(webhooks).toMatchObject([{ ...apples.webhook, clientConfig: { service, caBundle } }]);
     await expect
-      .poll(async () => (await admin.get(MUTATING_CONFIGURATIONS, NAME)).webhooks)
+      .poll(async () => (await admin.get(kinds.MutatingWebhookConfiguration, NAME)).webhooks)
       .toMatchObject([{ reinvocationPolicy: "IfNeeded", clientConfig: { service: { path: "/mutate/apples" } } }]);
   });
 
@@ -216,7 +208,11 @@ describe("registration", () => {
   ])("removes an entry of which a second manager owns %s", async (_, share) => {
     const [replica] = await register([apples, pears]);
     await expect.poll(names).toHaveLength(2);
-    await admin.apply(VALIDATING_CONFIGURATIONS, { metadata: NAME, webhooks: (await webhooks()).map(share) }, "other");
+    await admin.apply(
+      kinds.ValidatingWebhookConfiguration,
+      { metadata: NAME, webhooks: (await webhooks()).map(share) },
+      "other",
+    );
     const [kept] = await webhooks();
 
     replica.entries = [apples];
@@ -230,7 +226,7 @@ describe("registration", () => {
   const paths = async () => (await webhooks()).map(({ clientConfig }) => clientConfig.service.path).toSorted();
   const proved = async () => (await read()).metadata.annotations?.[PROVED_ANNOTATION];
   const refusals = async () =>
-    (await admin.list(EVENTS, { fieldSelector: "reason=EntryRefused" })).map(({ message }) => message);
+    (await admin.list(kinds.Event, { fieldSelector: "reason=EntryRefused" })).map(({ message }) => message);
   const serving = (...rules) => ({
     ruleSet: rules.join(""),
     entries: rules.map((rule) => ownEntry(rule, "figs")),
@@ -245,7 +241,7 @@ describe("registration", () => {
     expect(await paths()).toEqual(OWN_PATHS);
 
     const selector = { "app.kubernetes.io/component": "webhook" };
-    await admin.patch(SERVICES, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { spec: { selector } });
+    await admin.patch(kinds.Service, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { spec: { selector } });
     await startPod(first.name, "gatehouse:2");
     await startPod(second.name, "gatehouse:2");
     await startPod("scaled-up", "gatehouse:2");
@@ -261,7 +257,7 @@ describe("registration", () => {
 
     async function startPod(name, image) {
       await createWebhookPod(admin, name, image);
-      const stop = () => admin.delete(PODS, { namespace: SYSTEM_NAMESPACE, name });
+      const stop = () => admin.delete(kinds.Pod, { namespace: SYSTEM_NAMESPACE, name });
       onTestFinished(stop);
       return stop;
     }
@@ -338,8 +334,8 @@ describe("registration", () => {
 
   test("an audit in mid-rollout keeps to the replicas of one rule set", async () => {
     const secret = { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET };
-    await admin.create(SECRETS, { metadata: secret, data: { "ca.crt": caBundle } });
-    onTestFinished(() => admin.delete(SECRETS, secret));
+    await admin.create(kinds.Secret, { metadata: secret, data: { "ca.crt": caBundle } });
+    onTestFinished(() => admin.delete(kinds.Secret, secret));
     const [older, newer] = await register([], []);
     newer.ruleSet = "newer";
     const ask = askReplicas(controller, installationOf(), testSignal());
@@ -367,7 +363,7 @@ describe("registration", () => {
     await edit("merge", { metadata: { annotations: { [DISABLED_ANNOTATION]: "true" } }, webhooks: [] });
     await expect(lateWrite()).rejects.toMatchObject({ status: 409 });
 
-    await admin.delete(VALIDATING_CONFIGURATIONS, NAME);
+    await admin.delete(kinds.ValidatingWebhookConfiguration, NAME);
     await expect(lateWrite()).rejects.toMatchObject({ status: 409 });
     await settle(replica);
     expect(await read()).toBeUndefined();
@@ -485,8 +481,8 @@ describe("other installations", () => {
   async function install(settings, plural) {
     const installation = installationOf(settings);
     const { name, namespace, webhook, leafSecret } = installation;
-    await admin.apply(NAMESPACES, { metadata: { name: namespace } }, "test");
-    await admin.create(VALIDATING_CONFIGURATIONS, { metadata: { name } });
+    await admin.apply(kinds.Namespace, { metadata: { name: namespace } }, "test");
+    await admin.create(kinds.ValidatingWebhookConfiguration, { metadata: { name } });
 
     const [config, port] = [join(cluster.dir, `${name}.json`), await reservePort(testSignal())];
     await writeFile(config, JSON.stringify({ installation: settings, domains: { enabled: false } }));
@@ -495,19 +491,19 @@ describe("other installations", () => {
     const child = launch({ name, command: process.execPath, args: [CLI, "controller", ...flags], env: {}, log });
     onTestFinished(() => child.stop());
 
-    const secret = () => admin.get(SECRETS, { namespace, name: leafSecret });
+    const secret = () => admin.get(kinds.Secret, { namespace, name: leafSecret });
     await expect.poll(secret).toBeDefined();
     const { data } = await secret();
     const exempt = { key: "kubernetes.io/metadata.name", operator: "NotIn", values: ["kube-system", namespace] };
     const entry = entryFor(plural, { namespaceSelector: { matchExpressions: [exempt] } });
     const leaf = { certificate: atob(data["tls.crt"]), key: atob(data["tls.key"]) };
     const replica = await startScriptedReplica("pod", leaf, [entry], "::1");
-    await admin.create(SERVICES, {
+    await admin.create(kinds.Service, {
       metadata: { namespace, name: webhook, annotations: { [REPLICAS_ANNOTATION]: JSON.stringify([replica]) } },
       spec: { type: "ExternalName", externalName: "localhost" },
     });
 
-    const webhooks = async () => (await admin.get(VALIDATING_CONFIGURATIONS, { name })).webhooks;
+    const webhooks = async () => (await admin.get(kinds.ValidatingWebhookConfiguration, { name })).webhooks;
     const clientConfig = { service: { namespace, name: webhook }, caBundle: data["ca.crt"] };
     return {
       stop: () => child.stop(MINUTE),
@@ -519,8 +515,8 @@ describe("other installations", () => {
 
   test("two share a namespace under any names, on IPv6, and touch nothing but their own", async () => {
     const reads = [
-      () => admin.get(VALIDATING_CONFIGURATIONS, { name: "gatehouse" }),
-      () => admin.list(SECRETS, { namespace: SYSTEM_NAMESPACE }),
+      () => admin.get(kinds.ValidatingWebhookConfiguration, { name: "gatehouse" }),
+      () => admin.list(kinds.Secret, { namespace: SYSTEM_NAMESPACE }),
       () => admin.list(LEASES, { namespace: SYSTEM_NAMESPACE }),
     ];
     const defaults = () => Promise.all(reads.map((read) => read()));

@@ -4,10 +4,10 @@ import type { Feature } from "../feature.ts";
 import { Election, type Timings } from "../kube/election.ts";
 import { auditDuty } from "./audit/duty.ts";
 import { certificatesDuty } from "./certificates/duty.ts";
+import { watchdogDuty } from "./continuous-probes.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { supervise } from "./supervise.ts";
-import { watchdogDuty } from "./watchdog.ts";
 
 /** Campaigns for the Lease and performs every duty while it leads, until the signal aborts. */
 export async function runController(

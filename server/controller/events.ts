@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { FIELD_MANAGER } from "../config/installation.ts";
 import { hasStatus, type KubeClient } from "../kube/client.ts";
+import { kinds } from "../kube/kinds.ts";
 import type { KubeObject } from "../kube/object.ts";
-import { EVENTS, SERVICES } from "../kube/resources.ts";
 import { truncate } from "../support/text.ts";
 import type { ControllerContext } from "./duty.ts";
 
@@ -35,7 +35,7 @@ export async function recordEvent(
     lastTimestamp: now,
     count: 1,
   };
-  await client.create(EVENTS, event, { signal }).catch((error: unknown) => {
+  await client.create(kinds.Event, event, { signal }).catch((error: unknown) => {
     if (!hasStatus(error, 409)) throw error;
   });
 }
@@ -47,6 +47,6 @@ export async function recordServiceEvent(
   signal: AbortSignal,
 ): Promise<void> {
   const metadata = { namespace: installation.namespace, name: installation.webhook };
-  const service = await client.get(SERVICES, metadata, { signal });
+  const service = await client.get(kinds.Service, metadata, { signal });
   await recordEvent(client, service ?? { apiVersion: "v1", kind: "Service", metadata }, fields, signal);
 }

@@ -1,16 +1,9 @@
 import type { Installation } from "../config/installation.ts";
 import { WatchCache } from "../kube/cache.ts";
 import { hasStatus, type Selection } from "../kube/client.ts";
+import { kinds } from "../kube/kinds.ts";
 import type { KubeObject, Resource } from "../kube/object.ts";
 import { WorkQueue } from "../kube/queue.ts";
-import {
-  ENDPOINT_SLICES,
-  MUTATING_CONFIGURATIONS,
-  PODS,
-  SECRETS,
-  SERVICES,
-  VALIDATING_CONFIGURATIONS,
-} from "../kube/resources.ts";
 import { messageOf } from "../support/errors.ts";
 import type { ControllerContext } from "./duty.ts";
 
@@ -20,20 +13,20 @@ export type Trigger = [Resource<KubeObject>, Selection];
 const named = (name: string, namespace?: string): Selection => ({ namespace, fieldSelector: `metadata.name=${name}` });
 
 export const secretChanges = ({ namespace, caSecret, leafSecret }: Installation): Trigger[] => [
-  [SECRETS, named(caSecret, namespace)],
-  [SECRETS, named(leafSecret, namespace)],
+  [kinds.Secret, named(caSecret, namespace)],
+  [kinds.Secret, named(leafSecret, namespace)],
 ];
 
 export const configurationChanges = ({ name }: Installation): Trigger[] => [
-  [MUTATING_CONFIGURATIONS, named(name)],
-  [VALIDATING_CONFIGURATIONS, named(name)],
+  [kinds.MutatingWebhookConfiguration, named(name)],
+  [kinds.ValidatingWebhookConfiguration, named(name)],
 ];
 
 export const replicaChanges = ({ namespace, webhook }: Installation): Trigger[] => [
-  [SERVICES, named(webhook, namespace)],
-  [ENDPOINT_SLICES, { namespace, labelSelector: `kubernetes.io/service-name=${webhook}` }],
+  [kinds.Service, named(webhook, namespace)],
+  [kinds.EndpointSlice, { namespace, labelSelector: `kubernetes.io/service-name=${webhook}` }],
   // A pod exists seconds before it is an endpoint.
-  [PODS, { namespace, labelSelector: "app.kubernetes.io/component=webhook" }],
+  [kinds.Pod, { namespace, labelSelector: "app.kubernetes.io/component=webhook" }],
 ];
 
 /**

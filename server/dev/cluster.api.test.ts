@@ -1,9 +1,9 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { scratchDir } from "../../test/scratch.ts";
 import { startCluster } from "../index.ts";
 import { crdsFrom } from "./crds.ts";
-import { scratchDir } from "./testing/scratch.ts";
 
 const CRDS = "examples/operator/crds";
 

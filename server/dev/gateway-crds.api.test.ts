@@ -2,8 +2,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { scratchDir } from "../../test/scratch.ts";
 import { CRD_KIND, gatewayCrdsFrom } from "./gateway-crds.ts";
-import { scratchDir } from "./testing/scratch.ts";
 
 const crd = (name) => `apiVersion: apiextensions.k8s.io/v1\nkind: ${CRD_KIND}\nmetadata: {name: ${name}}\n`;
 const POLICY = "apiVersion: admissionregistration.k8s.io/v1\nkind: ValidatingAdmissionPolicy\nmetadata: {name: p}\n";

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { parseAllDocuments } from "yaml";
 import type { RawObject } from "../kube/object.ts";
-import { findTools } from "./tools.ts";
+import { findTools } from "./tools/tools.ts";
 
 /** What `kubectl apply -k` would apply. */
 export async function kustomize(dir: string): Promise<RawObject[]> {

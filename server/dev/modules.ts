@@ -2,8 +2,8 @@ import { DEFAULT_INSTALLATION } from "../config/installation.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Feature } from "../feature.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { rightsOf, type PolicyRule } from "../modules/rights.ts";
-import { loadRuleSet, proveRuleSet, type LoadedRuleSet } from "../modules/rule-set.ts";
+import { loadRuleSet, proveRuleSet, type LoadedRuleSet } from "../ruleset/load.ts";
+import { rightsOf, type PolicyRule } from "../ruleset/rights.ts";
 import { install } from "./install.ts";
 
 export async function checkedRuleSet(

@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { expect, test } from "vitest";
+import { testSignal } from "../../test/scratch.ts";
 import { reservePort } from "./ports.ts";
-import { testSignal } from "./testing/scratch.ts";
 
 test("never gives out a reserved port again, though nothing listens on it yet", async () => {
   const signal = testSignal();

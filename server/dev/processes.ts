@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { newLog, type Program } from "./child.ts";
-import type { ServiceAccount } from "./control-plane.ts";
+import type { ServiceAccount } from "./control-plane/control-plane.ts";
 import { LOOPBACK, reservePort } from "./ports.ts";
 import { Supervisor } from "./supervisor.ts";
 

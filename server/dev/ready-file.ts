@@ -2,7 +2,7 @@ import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFAULT_INSTALLATION } from "../config/installation.ts";
 import { WatchCache } from "../kube/cache.ts";
-import { SECRETS } from "../kube/resources.ts";
+import { kinds } from "../kube/kinds.ts";
 import { silentLogger } from "../support/log.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { System } from "./system.ts";
@@ -19,7 +19,7 @@ export async function publishReadyFile(system: System, signal: AbortSignal): Pro
     renameSync(draft, file);
   }
 
-  const bundles = new WatchCache(system.client, SECRETS, {
+  const bundles = new WatchCache(system.client, kinds.Secret, {
     namespace: DEFAULT_INSTALLATION.namespace,
     fieldSelector: `metadata.name=${DEFAULT_INSTALLATION.leafSecret}`,
     keep: (secret) => secret.data?.["ca.crt"],

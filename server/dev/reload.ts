@@ -4,9 +4,9 @@ import { loadConfig } from "../config/load.ts";
 import type { Feature } from "../feature.ts";
 import { GateError } from "../gate/gate.ts";
 import { formatReport } from "../gate/text.ts";
-import { loadRuleSet } from "../modules/rule-set.ts";
+import { loadRuleSet } from "../ruleset/load.ts";
 import { messageOf } from "../support/errors.ts";
-import { Saves } from "./saves.ts";
+import { Saves } from "./file-watcher.ts";
 import type { System } from "./system.ts";
 
 export interface FollowedConfig {

@@ -1,6 +1,6 @@
 import { DEFAULT_INSTALLATION } from "../config/installation.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { SERVICES } from "../kube/resources.ts";
+import { kinds } from "../kube/kinds.ts";
 import { REPLICAS_ANNOTATION, type Replica } from "../probe/replicas.ts";
 import { FIELD_MANAGER } from "./install.ts";
 import { LOOPBACK } from "./ports.ts";
@@ -16,5 +16,5 @@ export async function publishService(client: KubeClient, forwarderPort: number, 
     metadata: { namespace: DEFAULT_INSTALLATION.namespace, name: DEFAULT_INSTALLATION.webhook, annotations },
     spec: { type: "ExternalName", externalName: LOOPBACK, ports: [{ name: "admission", port: forwarderPort }] },
   };
-  await client.apply(SERVICES, service, FIELD_MANAGER);
+  await client.apply(kinds.Service, service, FIELD_MANAGER);
 }

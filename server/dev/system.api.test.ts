@@ -1,24 +1,16 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
+import { domain, ingress, route, ROUTING_KINDS, within, withMetadata } from "../../test/hostnames/objects.ts";
+import { CONFIGURATION, CONTROLLER, SYSTEM_NAMESPACE } from "../../test/names.ts";
+import { gatehouse } from "../../test/run.ts";
+import { startSystem } from "../../test/system.ts";
 import { DOMAINS } from "../features/hostnames/model/resources.ts";
-import {
-  domain,
-  ingress,
-  route,
-  ROUTING_KINDS,
-  within,
-  withMetadata,
-} from "../features/hostnames/rules/testing/objects.ts";
 import { waitForAdmission } from "../gate/gate.ts";
 import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
-import { MUTATING_CONFIGURATIONS, NAMESPACES, VALIDATING_CONFIGURATIONS } from "../kube/resources.ts";
-import { CONFIGURATION, CONTROLLER, SYSTEM_NAMESPACE } from "../testing/names.ts";
-import { startSystem } from "../testing/system.ts";
 import { gatewayCrdsFrom } from "./gateway-crds.ts";
 import { install, installGatewayCrds } from "./install.ts";
 import type { System } from "./system.ts";
-import { gatehouse } from "./testing/run.ts";
 import { startTraffic } from "./testing/traffic.ts";
 
 const LEASES = resource("coordination.k8s.io/v1", "Lease");
@@ -27,7 +19,7 @@ let system: System;
 
 beforeAll(async () => {
   system = await startSystem({ gatewayCrds: false });
-  for (const name of ["team-a", "team-b"]) await system.client.create(NAMESPACES, { metadata: { name } });
+  for (const name of ["team-a", "team-b"]) await system.client.create(kinds.Namespace, { metadata: { name } });
 });
 afterAll(() => system?.stop());
 
@@ -174,7 +166,7 @@ describe("the gate", () => {
     system.controllers.members.forEach(freeze);
     const [ref, query] = [{ name: CONFIGURATION }, { fieldManager: CONTROLLER }];
     let tried = 0;
-    for (const kind of [MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS]) {
+    for (const kind of [kinds.MutatingWebhookConfiguration, kinds.ValidatingWebhookConfiguration]) {
       const register = (webhooks) => system.client.patch(kind, ref, "merge", { webhooks }, { query });
       const { webhooks } = await system.client.get(kind, ref);
       for (const entry of webhooks) {

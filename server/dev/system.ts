@@ -7,7 +7,7 @@ import { messageOf } from "../support/errors.ts";
 import { aborted, SECOND } from "../support/time.ts";
 import { coalesced } from "./coalesced.ts";
 import { checkConfig, configFileOf, type ConfigSource } from "./config.ts";
-import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from "./control-plane.ts";
+import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from "./control-plane/control-plane.ts";
 import { Deployment } from "./deployment.ts";
 import { startForwarder } from "./forwarder.ts";
 import type { GatewayCrds } from "./gateway-crds.ts";

@@ -1,6 +1,6 @@
 import { KubeClient } from "../kube/client.ts";
 import type { Credentials } from "../kube/identity.ts";
-import { ENDPOINT_SLICES } from "../kube/resources.ts";
+import { kinds } from "../kube/kinds.ts";
 import { addressOf } from "../probe/connection.ts";
 import { messageOf } from "../support/errors.ts";
 import { SECOND, withDeadline } from "../support/time.ts";
@@ -47,7 +47,7 @@ export async function findApiServers(context: RoundSettings): Promise<ApiServers
 }
 
 async function addressesOf(client: KubeClient, signal: AbortSignal): Promise<string[]> {
-  const slice = await client.get(ENDPOINT_SLICES, { namespace: "default", name: "kubernetes" }, { signal });
+  const slice = await client.get(kinds.EndpointSlice, { namespace: "default", name: "kubernetes" }, { signal });
   const port = slice?.ports?.[0]?.port ?? 443;
   const hosts = (slice?.endpoints ?? []).flatMap(({ addresses }) => addresses.slice(0, 1));
   return hosts.map((host) => addressOf({ host, port }));

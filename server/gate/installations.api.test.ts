@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { installationOf } from "../config/installation.ts";
-import { startControlPlane } from "../dev/control-plane.ts";
+import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { install } from "../dev/install.ts";
-import { VALIDATING_CONFIGURATIONS } from "../kube/resources.ts";
+import { kinds } from "../kube/kinds.ts";
 import { waitForAdmission } from "./gate.ts";
 import { failuresOf } from "./report.ts";
 import { gatehouseGate } from "./testing/command.ts";
@@ -35,7 +35,9 @@ const startBoth = () =>
 
 test("every installation is found, and each is proved though both answer on the same path", async () => {
   await startBoth();
-  await createForTest(client, VALIDATING_CONFIGURATIONS, { metadata: { name: "only-the-label", labels: LABEL } });
+  await createForTest(client, kinds.ValidatingWebhookConfiguration, {
+    metadata: { name: "only-the-label", labels: LABEL },
+  });
   const report = await waitForAdmission({ client });
   expect(report.tables.map(({ backend }) => backend)).toEqual(BACKENDS);
   expect(report.tables.map(({ rows }) => rows[0].cells[1].reason)).toEqual([

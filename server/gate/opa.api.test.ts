@@ -3,15 +3,15 @@ import { spawnSync } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { newAuthority, newLeaf } from "../../test/certificates.ts";
+import { scratchDir, testSignal } from "../../test/scratch.ts";
 import { launch, newLog } from "../dev/child.ts";
-import { startControlPlane } from "../dev/control-plane.ts";
+import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { reservePort } from "../dev/ports.ts";
-import { scratchDir, testSignal } from "../dev/testing/scratch.ts";
+import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
-import { VALIDATING_CONFIGURATIONS } from "../kube/resources.ts";
 import { waitForAdmission } from "./gate.ts";
 import { failuresOf } from "./report.ts";
-import { newAuthority, newLeaf } from "./testing/certificates.ts";
 import { createForTest, entry, expectDiagnosis, gridOf } from "./testing/stage.ts";
 
 const OPA = process.env.OPA || "opa";
@@ -47,7 +47,10 @@ describe.skipIf(isMissing)("OPA as an admission server", () => {
     const [certFile, keyFile, policyFile] = ["tls.crt", "tls.key", "policy.rego"].map((name) => join(dir, name));
     await Promise.all([writeFile(certFile, cert), writeFile(keyFile, key), writeFile(policyFile, POLICY)]);
     const webhook = entry({ url: `https://127.0.0.1:${port}/`, caBundle: btoa(trusted.cert) }, { failurePolicy });
-    await createForTest(cluster.client, VALIDATING_CONFIGURATIONS, { metadata: { name: "opa" }, webhooks: [webhook] });
+    await createForTest(cluster.client, kinds.ValidatingWebhookConfiguration, {
+      metadata: { name: "opa" },
+      webhooks: [webhook],
+    });
 
     return () => {
       const tls = [`--tls-cert-file=${certFile}`, `--tls-private-key-file=${keyFile}`];

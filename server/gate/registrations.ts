@@ -1,4 +1,4 @@
-import type { Phase } from "../admission/entry.ts";
+import type { Phase } from "../entries/entry.ts";
 import { phaseOf, type Configuration, type Webhook } from "../probe/configurations.ts";
 
 /** One item of a live configuration's `webhooks`. */

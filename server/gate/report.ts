@@ -1,4 +1,4 @@
-import type { Phase } from "../admission/entry.ts";
+import type { Phase } from "../entries/entry.ts";
 import type { Diagnosis, Problem } from "../probe/diagnosis.ts";
 import { groupBy } from "../support/collections.ts";
 

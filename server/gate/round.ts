@@ -5,11 +5,11 @@ import { diagnose } from "../probe/diagnosis.ts";
 import { withDeadline } from "../support/time.ts";
 import { findApiServers } from "./api-servers.ts";
 import { step, type RoundContext, type RoundSettings } from "./context.ts";
-import { checkForeign } from "./foreign/check.ts";
-import { checkOwn } from "./own.ts";
+import { checkOwn } from "./gatehouse/check.ts";
 import { registrationsOf } from "./registrations.ts";
 import { merge, type Findings } from "./report.ts";
 import { selectConfigurations, type Scope } from "./scope.ts";
+import { checkForeign } from "./third-party/check.ts";
 
 export function ownScope(installation: Installation): Scope {
   return { installation, names: [installation.name], all: false, objects: [] };

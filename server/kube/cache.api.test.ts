@@ -1,14 +1,14 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { startControlPlane } from "../dev/control-plane.ts";
+import { startFaultyProxy } from "../../test/faulty-proxy.ts";
+import { testSignal } from "../../test/scratch.ts";
+import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { CRD_KIND, gatewayCrdsFrom } from "../dev/gateway-crds.ts";
 import { install } from "../dev/install.ts";
-import { testSignal } from "../dev/testing/scratch.ts";
 import { GRPC_ROUTES, HTTP_ROUTES } from "../features/hostnames/model/resources.ts";
 import { silentLogger } from "../support/log.ts";
 import { WatchCache } from "./cache.ts";
+import { kinds } from "./kinds.ts";
 import { resource } from "./object.ts";
-import { NAMESPACES } from "./resources.ts";
-import { startFaultyProxy } from "./testing/faulty-proxy.ts";
 
 const CRDS = resource("apiextensions.k8s.io/v1", CRD_KIND, { clusterScoped: true });
 
@@ -26,7 +26,7 @@ afterAll(() => plane?.stop());
 /** A cache of one new namespace's notes, behind a proxy. */
 async function setUp({ kind = HTTP_ROUTES, ...options } = {}) {
   const namespace = `test-${serial++}`;
-  await plane.client.create(NAMESPACES, { metadata: { name: namespace } });
+  await plane.client.create(kinds.Namespace, { metadata: { name: namespace } });
   const proxy = await startFaultyProxy(plane.client);
   const keep = ({ spec }) => spec.note;
   const cache = new WatchCache(proxy.client, kind, { namespace, keep, log: silentLogger(), ...options });

@@ -3,12 +3,14 @@ import { resource } from "./object.ts";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 const NETWORKING = "networking.k8s.io/v1";
+const ADMISSION = "admissionregistration.k8s.io/v1";
 const clusterScoped = true;
 
-/** The built-in kinds, with the types of their objects. */
+/** The built-in kinds, with the types of their objects. Those types say Date where raw JSON has a string. */
 export const kinds = {
   ConfigMap: resource<k8s.V1ConfigMap>("v1", "ConfigMap"),
   Endpoints: resource<k8s.V1Endpoints>("v1", "Endpoints", { plural: "endpoints" }),
+  Event: resource<k8s.CoreV1Event>("v1", "Event"),
   LimitRange: resource<k8s.V1LimitRange>("v1", "LimitRange"),
   Namespace: resource<k8s.V1Namespace>("v1", "Namespace", { clusterScoped }),
   Node: resource<k8s.V1Node>("v1", "Node", { clusterScoped }),
@@ -47,6 +49,16 @@ export const kinds = {
   CustomResourceDefinition: resource<k8s.V1CustomResourceDefinition>(
     "apiextensions.k8s.io/v1",
     "CustomResourceDefinition",
+    { clusterScoped },
+  ),
+  MutatingWebhookConfiguration: resource<k8s.V1MutatingWebhookConfiguration>(
+    ADMISSION,
+    "MutatingWebhookConfiguration",
+    { clusterScoped },
+  ),
+  ValidatingWebhookConfiguration: resource<k8s.V1ValidatingWebhookConfiguration>(
+    ADMISSION,
+    "ValidatingWebhookConfiguration",
     { clusterScoped },
   ),
 } as const;

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
+import { kinds } from "./kinds.ts";
 import { matchesRules, matchesSelectors, NAME_LABEL } from "./matching.ts";
-import { NAMESPACES, PODS } from "./resources.ts";
 
 const ANY = { operations: ["*"], apiGroups: ["*"], apiVersions: ["*"], resources: ["*"] };
-const POD = { operation: "CREATE", resource: PODS };
-const EXEC = { operation: "CONNECT", resource: PODS, subresource: "exec" };
+const POD = { operation: "CREATE", resource: kinds.Pod };
+const EXEC = { operation: "CONNECT", resource: kinds.Pod, subresource: "exec" };
 
 test.each([
   [{}, POD, true],
@@ -17,7 +17,7 @@ test.each([
   [{ operations: ["UPDATE"] }, POD, false],
   [{ apiGroups: ["apps"] }, POD, false],
   [{ scope: "Cluster" }, POD, false],
-  [{ scope: "Cluster" }, { ...POD, resource: NAMESPACES }, true],
+  [{ scope: "Cluster" }, { ...POD, resource: kinds.Namespace }, true],
 ])("a rule with %j, case %#", (rule, request, expected) => {
   expect(matchesRules({ rules: [{ ...ANY, ...rule }] }, request)).toBe(expected);
 });

@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scratchDir } from "../../test/scratch.ts";
 import { runKubectl } from "../dev/kubectl.ts";
-import { scratchDir } from "../dev/testing/scratch.ts";
-import { findTools } from "../dev/tools.ts";
+import { findTools } from "../dev/tools/tools.ts";
 import { readSource, sourcesIn } from "./stream.ts";
 import { YamlError } from "./syntax.ts";
 import { generatedManifests } from "./testing/generated-yaml.ts";

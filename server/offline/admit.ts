@@ -1,15 +1,14 @@
 // The API server's part in admission, for when there is none: which rules a write reaches, and in what order.
-import type { Review } from "../admission/active-rule.ts";
-import { Deadline } from "../admission/deadline.ts";
-import { emptyDecision, type Decision } from "../admission/decision.ts";
-import { decide } from "../admission/engine.ts";
-import { probeRequest } from "../admission/evidence.ts";
-import type { EntryRule } from "../admission/in-scope.ts";
-import type { Operation, User } from "../admission/review.ts";
-import type { RuleSet } from "../admission/rule-set.ts";
-import type { State } from "../admission/state.ts";
-import { TIMEOUT_SECONDS } from "../admission/webhook-entry.ts";
+import type { ActiveRule, Review } from "../engine/active-rule.ts";
+import { Deadline } from "../engine/deadline.ts";
+import { emptyDecision, type Decision } from "../engine/decision.ts";
+import { decide } from "../engine/engine.ts";
+import { probeRequest } from "../entries/evidence.ts";
+import { TIMEOUT_SECONDS } from "../entries/webhook-settings.ts";
+import type { Operation, User } from "../kube/admission-review.ts";
 import { apiVersionOf, isKind, splitApiVersion, type RawObject } from "../kube/object.ts";
+import type { State } from "../rules/state.ts";
+import type { RuleSet } from "../ruleset/rule-set.ts";
 import { SECOND } from "../support/time.ts";
 
 export interface Write {
@@ -51,22 +50,26 @@ export async function admit(
   };
 }
 
-function reaches(rule: EntryRule, { object, operation, subresource }: Write): boolean {
+function reaches(rule: ActiveRule, { object, operation, subresource }: Write): boolean {
   // A subresource's object may be of another kind, as a pod's Eviction is.
   const isTarget = rule.subresource === subresource && (subresource !== undefined || isKind(object, rule.resource));
   return isTarget && rule.operations.includes(operation);
 }
 
-function homeOf({ resource }: EntryRule, { object: { kind, metadata } }: Write): string {
+function homeOf({ resource }: ActiveRule, { object: { kind, metadata } }: Write): string {
   return (resource.namespaced ? metadata?.namespace : kind === "Namespace" && metadata?.name) || "";
 }
 
-async function call(rules: EntryRule[], write: Write, review: Omit<Review, "request" | "deadline">): Promise<Decision> {
+async function call(
+  rules: ActiveRule[],
+  write: Write,
+  review: Omit<Review, "request" | "deadline">,
+): Promise<Decision> {
   const [first] = rules;
   if (!first) return emptyDecision(write.object);
   const request = { ...probeRequest({ ...write, resource: first.resource }), userInfo: write.user, dryRun: false };
   const { apiVersion = "" } = write.object;
-  const canRead = ({ resource }: EntryRule) =>
+  const canRead = ({ resource }: ActiveRule) =>
     write.subresource !== undefined || resource.versions.includes(splitApiVersion(apiVersion).version);
 
   const deadline = new Deadline(BUDGET);

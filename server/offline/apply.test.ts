@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { FEATURES } from "../cli/features.ts";
 import { parseConfig } from "../config/load.ts";
 import { parseManifests } from "../manifests/parse.ts";
-import { loadRuleSet } from "../modules/rule-set.ts";
+import { loadRuleSet } from "../ruleset/load.ts";
 import { checkManifests, schemasOf } from "./check.ts";
 import { FORMATS } from "./formats.ts";
 

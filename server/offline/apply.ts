@@ -1,11 +1,11 @@
 // What would come of applying some objects to a cluster that holds only their old versions, or nothing.
-import { emptyDecision, verdictOf, type Decision } from "../admission/decision.ts";
-import type { User } from "../admission/review.ts";
-import { distinctKinds } from "../admission/rule-set.ts";
 import type { Config } from "../config/schema.ts";
+import { emptyDecision, verdictOf, type Decision } from "../engine/decision.ts";
+import type { User } from "../kube/admission-review.ts";
 import { isKind, splitApiVersion, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
 import type { Manifest } from "../manifests/parse.ts";
-import type { LoadedRuleSet } from "../modules/rule-set.ts";
+import type { LoadedRuleSet } from "../ruleset/load.ts";
+import { distinctKinds } from "../ruleset/rule-set.ts";
 import { admit, type Write } from "./admit.ts";
 import { asStored, beforeMutation, beforeValidation } from "./api-server/stages.ts";
 import { InputState } from "./input-state.ts";

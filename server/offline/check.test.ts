@@ -2,8 +2,8 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { scratchDir } from "../../test/scratch.ts";
 import { CLI } from "../dev/processes.ts";
-import { scratchDir } from "../dev/testing/scratch.ts";
 
 const example = (name) => readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
 const ingress = (host) => `apiVersion: networking.k8s.io/v1

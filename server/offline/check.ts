@@ -1,7 +1,7 @@
-import { RULE_EXCEPTIONS, ruleExceptionSchema } from "../admission/exception.ts";
+import { RULE_EXCEPTIONS, ruleExceptionSchema } from "../engine/exception.ts";
 import { isKind, type KubeObject, type Resource } from "../kube/object.ts";
 import type { KindSchema, Manifest, Manifests, Unreadable } from "../manifests/parse.ts";
-import type { LoadedRuleSet } from "../modules/rule-set.ts";
+import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { apply, changesBetween, kindsIn, type Applier, type Outcome } from "./apply.ts";
 import { resultOf, type Report, type Result } from "./report.ts";
 

@@ -1,4 +1,4 @@
-import { describeExcused, describeFailure, describeViolation } from "../admission/response.ts";
+import { describeExcused, describeFailure, describeViolation } from "../engine/response.ts";
 import { keyOf } from "../kube/object.ts";
 import { printable } from "../support/text.ts";
 import type { Place, Report, Result } from "./report.ts";

@@ -1,7 +1,7 @@
 // What rules read of the cluster, when the cluster is some manifests.
-import { stateOf, type State } from "../admission/state.ts";
 import { isKind, keyOf, resourceName, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
 import type { Manifest } from "../manifests/parse.ts";
+import { stateOf, type State } from "../rules/state.ts";
 import { asStored, nameOf } from "./api-server/stages.ts";
 
 export class InputState {

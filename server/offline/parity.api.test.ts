@@ -2,18 +2,18 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { describeFailure, describeViolation } from "../admission/response.ts";
-import { gatehouse } from "../dev/testing/run.ts";
-import { scratchDir } from "../dev/testing/scratch.ts";
+import { FIXTURES } from "../../test/hostnames/fixtures/index.ts";
+import { domain } from "../../test/hostnames/objects.ts";
+import { gatehouse } from "../../test/run.ts";
+import { scratchDir } from "../../test/scratch.ts";
+import { startSystem } from "../../test/system.ts";
+import { describeFailure, describeViolation } from "../engine/response.ts";
 import { lineage, normalize } from "../features/hostnames/model/names.ts";
 import { DOMAINS } from "../features/hostnames/model/resources.ts";
-import { FIXTURES } from "../features/hostnames/rules/testing/fixtures/index.ts";
-import { domain } from "../features/hostnames/rules/testing/objects.ts";
 import { pathOf } from "../kube/client.ts";
+import { kinds } from "../kube/kinds.ts";
 import { keyOf, resource } from "../kube/object.ts";
-import { NAMESPACES, PODS } from "../kube/resources.ts";
 import { readObjects } from "../manifests/parse.ts";
-import { startSystem } from "../testing/system.ts";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const CONFIG = here("testing/config.yaml");
@@ -24,7 +24,8 @@ const EXAMPLES = readdirSync(here("../../examples"))
 let system;
 beforeAll(async () => {
   system = await startSystem({ config: CONFIG, replicas: 1, controllers: 1 });
-  for (const name of ["team-a", "team-b", "exempt"]) await system.client.create(NAMESPACES, { metadata: { name } });
+  for (const name of ["team-a", "team-b", "exempt"])
+    await system.client.create(kinds.Namespace, { metadata: { name } });
 });
 afterAll(() => system?.stop());
 
@@ -113,7 +114,7 @@ test("check and the API server give the same verdict and message on every fixtur
   const declared = groups.flat().filter(({ kind }) => kind === "Namespace");
   const implied = [...new Set(groups.flat().flatMap(({ metadata }) => metadata.namespace ?? []))];
   for (const { metadata } of [...declared, ...implied.map((name) => ({ metadata: { name } }))]) {
-    await system.client.send({ method: "POST", path: pathOf(NAMESPACES), body: { metadata } });
+    await system.client.send({ method: "POST", path: pathOf(kinds.Namespace), body: { metadata } });
   }
   const replies = await createAll(groups);
 
@@ -170,10 +171,10 @@ test("the API server applies a mutator's patch, and keeps an integer above 2^53 
 
 test("the registry example sees an ephemeral container that is added to a pod", async () => {
   const metadata = { namespace: "team-a", name: "debugged" };
-  await system.client.create(PODS, { metadata, spec: { containers: [{ name: "app", image: "nginx" }] } });
+  await system.client.create(kinds.Pod, { metadata, spec: { containers: [{ name: "app", image: "nginx" }] } });
   const debug = (image) => {
     const patch = { spec: { ephemeralContainers: [{ name: "debug", image }] } };
-    return system.client.patch(PODS, metadata, "strategic", patch, { subresource: "ephemeralcontainers" });
+    return system.client.patch(kinds.Pod, metadata, "strategic", patch, { subresource: "ephemeralcontainers" });
   };
   await expect(debug("evil.test/shell")).rejects.toThrow('spec.ephemeralContainers[0].image = "evil.test/shell"');
   await expect(debug("busybox")).resolves.toMatchObject({ spec: { ephemeralContainers: [{ image: "busybox" }] } });

@@ -1,8 +1,8 @@
 // What `check` and `audit` found. `-o json` prints it as it is, so every field here is a promise.
-import { verdictOf, type Decision, type Failure, type Verdict } from "../admission/decision.ts";
-import type { Operation } from "../admission/review.ts";
-import type { RuleViolation } from "../admission/rule.ts";
+import { verdictOf, type Decision, type Failure, type Verdict } from "../engine/decision.ts";
+import type { Operation } from "../kube/admission-review.ts";
 import type { Manifest } from "../manifests/parse.ts";
+import type { RuleViolation } from "../rules/rule.ts";
 
 export interface Report {
   passed: boolean;

@@ -1,19 +1,19 @@
 import { url as debuggerUrl } from "node:inspector";
 import { createContext, runInContext } from "node:vm";
-import { bindingsOf } from "../admission/binding.ts";
-import { verdictOf } from "../admission/decision.ts";
-import { describeExcused } from "../admission/response.ts";
-import type { Operation, User } from "../admission/review.ts";
-import { buildRuleSet } from "../admission/rule-set.ts";
-import type { FetchStandIn, Rule, Violation } from "../admission/rule.ts";
 import { parseConfig } from "../config/load.ts";
 import type { Config, ConfigInput, Override } from "../config/schema.ts";
+import { verdictOf } from "../engine/decision.ts";
+import { describeExcused } from "../engine/response.ts";
 import type { Feature } from "../feature.ts";
+import type { Operation, User } from "../kube/admission-review.ts";
 import { isKind, type KubeObject, type RawObject } from "../kube/object.ts";
-import { checkModulesCel, fixturesOf, proveRuleSet } from "../modules/rule-set.ts";
-import { stalled } from "../modules/workers/protocol.ts";
+import { bindingsOf } from "../rules/matches.ts";
+import type { FetchStandIn, Rule, Violation } from "../rules/rule.ts";
+import { checkModulesCel, fixturesOf, proveRuleSet } from "../ruleset/load.ts";
+import { buildRuleSet } from "../ruleset/rule-set.ts";
 import { matchesAny } from "../support/glob.ts";
 import { fieldsOf } from "../support/json.ts";
+import { stalled } from "../workers/protocol.ts";
 import { admit } from "./admit.ts";
 import { kindsIn, place } from "./apply.ts";
 

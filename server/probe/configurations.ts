@@ -1,9 +1,9 @@
 // The one reader of webhook configurations, for the controller and the gate.
 import type { V1MutatingWebhook } from "@kubernetes/client-node";
-import type { Phase } from "../admission/entry.ts";
+import type { Phase } from "../entries/entry.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { kinds } from "../kube/kinds.ts";
 import type { KubeObject, Metadata, Resource } from "../kube/object.ts";
-import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../kube/resources.ts";
 
 /** An item of `webhooks`. A validating one is the same, less `reinvocationPolicy`. */
 export type Webhook = Pick<V1MutatingWebhook, keyof V1MutatingWebhook>;
@@ -15,8 +15,8 @@ export interface Configuration extends KubeObject {
 }
 
 export const CONFIGURATIONS: Record<Phase, Resource<Configuration>> = {
-  mutate: MUTATING_CONFIGURATIONS,
-  validate: VALIDATING_CONFIGURATIONS,
+  mutate: kinds.MutatingWebhookConfiguration,
+  validate: kinds.ValidatingWebhookConfiguration,
 };
 
 export function phaseOf({ kind }: Configuration): Phase {

@@ -1,8 +1,8 @@
 import { connect } from "node:net";
 import { Duplex } from "node:stream";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { newAuthority, newLeaf } from "../gate/testing/certificates.ts";
-import { admit, startWebhook } from "../gate/testing/webhook-server.ts";
+import { newAuthority, newLeaf } from "../../test/certificates.ts";
+import { admit, startWebhook } from "../../test/webhook-server.ts";
 import { Connections, exchange } from "./connection.ts";
 
 const REVIEW = { request: { uid: "1" } };

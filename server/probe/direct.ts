@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import pMap from "p-map";
 import { z } from "zod";
-import { ENTRIES_PATH, type Advertisement, type Entry } from "../admission/entry.ts";
-import { evidenceIn, probeReview, type Evidence } from "../admission/evidence.ts";
+import { ENTRIES_PATH, type Advertisement, type Entry } from "../entries/entry.ts";
+import { evidenceIn, probeReview, type Evidence } from "../entries/evidence.ts";
 import { Connections, exchange, PER_SERVER, servedCertificate, type Target } from "./connection.ts";
 import { ProbeError } from "./diagnosis.ts";
 import { parseReply, responseIn } from "./reply.ts";

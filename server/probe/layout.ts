@@ -1,5 +1,5 @@
 // Replicas advertise their rules in two layouts: an entry for each module's rule, and entries that rules share.
-import type { Advertisement, Entry } from "../admission/entry.ts";
+import type { Advertisement, Entry } from "../entries/entry.ts";
 
 export type Layout = "entries" | "sharedEntries";
 

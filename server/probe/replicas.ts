@@ -1,7 +1,7 @@
 import type { V1EndpointSlice, V1Service } from "@kubernetes/client-node";
 import { z } from "zod";
 import type { KubeClient } from "../kube/client.ts";
-import { ENDPOINT_SLICES, SERVICES } from "../kube/resources.ts";
+import { kinds } from "../kube/kinds.ts";
 
 /** Lists the replicas behind an ExternalName Service, since EndpointSlices refuse loopback addresses. */
 export const REPLICAS_ANNOTATION = "gatehouse.dev/replicas";
@@ -38,11 +38,11 @@ export async function findReplicas(
   { namespace, name, port }: ServiceRef,
   signal?: AbortSignal,
 ): Promise<{ service: V1Service; replicas: Replica[] } | undefined> {
-  const service = await client.get(SERVICES, { namespace, name }, { signal });
+  const service = await client.get(kinds.Service, { namespace, name }, { signal });
   if (!service) return undefined;
   const labelSelector = `kubernetes.io/service-name=${name}`;
   const external = service.spec?.type === "ExternalName";
-  const slices = external ? [] : await client.list(ENDPOINT_SLICES, { namespace, labelSelector, signal });
+  const slices = external ? [] : await client.list(kinds.EndpointSlice, { namespace, labelSelector, signal });
   return { service, replicas: replicasOf(service, slices, port) };
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Phase } from "../admission/entry.ts";
+import type { Phase } from "../entries/entry.ts";
 import { ProbeError } from "./diagnosis.ts";
 
 const reviewSchema = z.object({

@@ -17,7 +17,7 @@ subjects:
   {{- end }}
 {{- end }}
 
-{{/* Not empty if an opt-in rule is on anywhere, as server/admission/activate.ts decides. Takes the Config and a name. */}}
+{{/* Not empty if an opt-in rule is on anywhere, as server/ruleset/activate.ts decides. Takes the Config and a name. */}}
 {{- define "gatehouse.isRuleOn" -}}
 {{- $config := index . 0 -}}
 {{- $name := index . 1 -}}

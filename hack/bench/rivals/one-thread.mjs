@@ -1,15 +1,15 @@
 // `gatehouse serve`, but with the modules on the serving thread: what containment is measured against.
 import { parseArgs } from "node:util";
-import { buildRuleSet } from "../../../dist/admission/rule-set.js";
 import { FEATURES } from "../../../dist/cli/features.js";
 import { loadConfig } from "../../../dist/config/load.js";
 import * as gatehouse from "../../../dist/index.js";
 import { connect } from "../../../dist/kube/client.js";
-import { ModuleLoader } from "../../../dist/modules/load.js";
-import { fixturesOf } from "../../../dist/modules/rule-set.js";
+import { startWebhook } from "../../../dist/replica/replica.js";
+import { tuneV8 } from "../../../dist/replica/v8.js";
+import { fixturesOf } from "../../../dist/ruleset/load.js";
+import { buildRuleSet } from "../../../dist/ruleset/rule-set.js";
 import { createLogger } from "../../../dist/support/log.js";
-import { tuneV8 } from "../../../dist/webhook/v8.js";
-import { startWebhook } from "../../../dist/webhook/webhook.js";
+import { ModuleLoader } from "../../../dist/workers/module-loader.js";
 
 tuneV8();
 const { values } = parseArgs({ strict: false });

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import { Pool } from "undici";
 import { pause, SECOND } from "../../../server/support/time.ts";
-import { SERVER_NAME } from "../../../server/testing/names.ts";
-import { routeReview } from "../../../server/webhook/testing/fixtures.ts";
+import { SERVER_NAME } from "../../../test/names.ts";
+import { routeReview } from "../../../test/review-fixtures.ts";
 import type { Server } from "./servers.ts";
 import type { Stage } from "./stage.ts";
 

@@ -3,18 +3,18 @@ import type { ConfigInput } from "../../../server/config/schema.ts";
 import type { Lifetime } from "../../../server/dev/lifetime.ts";
 import type { System } from "../../../server/dev/system.ts";
 import { pause, SECOND } from "../../../server/support/time.ts";
-import { startSystem } from "../../../server/testing/system.ts";
-import type { FailedWrite } from "../../../server/webhook/testing/load.ts";
-import { createTenants, lookupWrites, routeWrites } from "../../../server/webhook/testing/tenants.ts";
+import type { FailedWrite } from "../../../test/load/writers.ts";
+import { startSystem } from "../../../test/system.ts";
+import { createTenants, lookupWrites, routeWrites } from "../../../test/tenants.ts";
 
 /** Writes must work from this long after the API server answers again. */
 export const GRACE = SECOND;
 
-export const NEEDS_SERVICE = "webhook/testing/rules/needs-service.ts";
+export const NEEDS_SERVICE = "server/replica/testing/rules/needs-service.ts";
 
-/** Two replicas and two controllers with these modules of `server/`, and writes for hostnames and for a lookup. */
+/** Two replicas and two controllers with these modules, named from the repository's root, and writes for hostnames and for a lookup. */
 export async function startTarget(files: string[], config: ConfigInput, lifetime: Lifetime) {
-  const modules = files.map((file) => fileURLToPath(new URL(`../../../server/${file}`, import.meta.url)));
+  const modules = files.map((file) => fileURLToPath(new URL(`../../../${file}`, import.meta.url)));
   const system = await startSystem({ config: { ...config, modules } });
   lifetime.onStop(system.stop);
   await createTenants(system.client);

@@ -4,8 +4,8 @@ import { publishService } from "../../../server/dev/service.ts";
 import type { System } from "../../../server/dev/system.ts";
 import { waitUntil } from "../../../server/dev/wait.ts";
 import { waitForAdmission } from "../../../server/gate/gate.ts";
-import { VALIDATING_CONFIGURATIONS } from "../../../server/kube/resources.ts";
-import { CONFIGURATION } from "../../../server/testing/names.ts";
+import { kinds } from "../../../server/kube/kinds.ts";
+import { CONFIGURATION } from "../../../test/names.ts";
 
 function replicaOf({ replicas }: System) {
   const [replica] = replicas.members;
@@ -19,7 +19,7 @@ export async function bypassForwarder(system: System): Promise<void> {
   const { port, program } = replicaOf(system);
   await publishService(client, port, [{ name: program.name, host: LOOPBACK, port, ready: true, terminating: false }]);
   await waitUntil("the entries name the replica's port", async () => {
-    const configuration = await client.get(VALIDATING_CONFIGURATIONS, { name: CONFIGURATION });
+    const configuration = await client.get(kinds.ValidatingWebhookConfiguration, { name: CONFIGURATION });
     return configuration?.webhooks?.every(({ clientConfig }) => clientConfig.service?.port === port) === true;
   });
   await waitForAdmission({ client });

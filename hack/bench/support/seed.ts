@@ -1,13 +1,13 @@
 import { randomUUID } from "node:crypto";
-import type { ControlPlane } from "../../../server/dev/control-plane.ts";
+import type { ControlPlane } from "../../../server/dev/control-plane/control-plane.ts";
 import { waitUntil } from "../../../server/dev/wait.ts";
+import { granted } from "../../../server/features/hostnames/grants/conditions.ts";
 import { specFor } from "../../../server/features/hostnames/grants/plan.ts";
 import { domainRecord } from "../../../server/features/hostnames/grants/records.ts";
-import { granted } from "../../../server/features/hostnames/grants/conditions.ts";
 import { DOMAIN_CLAIMS, DOMAINS } from "../../../server/features/hostnames/model/resources.ts";
 import type { KubeClient } from "../../../server/kube/client.ts";
+import { kinds } from "../../../server/kube/kinds.ts";
 import { keyOf, type KubeObject, type Resource } from "../../../server/kube/object.ts";
-import { NAMESPACES } from "../../../server/kube/resources.ts";
 import { figure } from "./report.ts";
 import { inParallel, type Tenant } from "./tenants.ts";
 
@@ -23,7 +23,7 @@ export async function seed({ client, etcdUrl }: ControlPlane, tenants: readonly 
   if (!first) return;
   console.error(`Storing ${figure(tenants.length)} Domains`);
   const namespaces = new Set(tenants.map(({ namespace }) => namespace));
-  await inParallel(namespaces, (name) => client.apply(NAMESPACES, { metadata: { name } }, "bench"));
+  await inParallel(namespaces, (name) => client.apply(kinds.Namespace, { metadata: { name } }, "bench"));
   const model = await storeGranted(client, first);
 
   const putsFor = ({ namespace, domain: name }: Tenant) => {

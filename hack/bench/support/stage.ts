@@ -1,9 +1,9 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { startControlPlane, type ControlPlane } from "../../../server/dev/control-plane.ts";
+import { startControlPlane, type ControlPlane } from "../../../server/dev/control-plane/control-plane.ts";
 import { installBase } from "../../../server/dev/install.ts";
 import { Lifetime } from "../../../server/dev/lifetime.ts";
-import { newCertificate, publishCertificate, type Pem } from "../../../server/webhook/testing/fixtures.ts";
+import { newCertificate, publishCertificate, type Pem } from "../../../test/review-fixtures.ts";
 import { figure } from "./report.ts";
 import { settle, tenantsOf, writeReviews, type Tenant } from "./tenants.ts";
 import type { Reviews } from "./wrk.ts";

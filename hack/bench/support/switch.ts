@@ -4,9 +4,9 @@ import type { System } from "../../../server/dev/system.ts";
 import { waitUntil } from "../../../server/dev/wait.ts";
 import { HTTP_ROUTES } from "../../../server/features/hostnames/model/resources.ts";
 import { pathOf } from "../../../server/kube/client.ts";
+import { kinds } from "../../../server/kube/kinds.ts";
 import type { RawObject } from "../../../server/kube/object.ts";
-import { VALIDATING_CONFIGURATIONS } from "../../../server/kube/resources.ts";
-import { CONFIGURATION, DISABLED_ANNOTATION, SYSTEM_NAMESPACE, WEBHOOK } from "../../../server/testing/names.ts";
+import { CONFIGURATION, DISABLED_ANNOTATION, SYSTEM_NAMESPACE, WEBHOOK } from "../../../test/names.ts";
 import { startBareFastify } from "./servers.ts";
 import { prepareGround } from "./stage.ts";
 
@@ -33,7 +33,7 @@ export async function webhookSwitch({ client, dir }: System, lifetime: Lifetime)
   return async (webhook: Webhook, forbidden: RawObject): Promise<void> => {
     const metadata = { annotations: { [DISABLED_ANNOTATION]: webhook === "gatehouse" ? null : "true" } };
     const webhooks = webhook === "bare" ? [bare] : [];
-    await client.patch(VALIDATING_CONFIGURATIONS, { name: CONFIGURATION }, "merge", { metadata, webhooks });
+    await client.patch(kinds.ValidatingWebhookConfiguration, { name: CONFIGURATION }, "merge", { metadata, webhooks });
     const path = pathOf(HTTP_ROUTES, { namespace: forbidden.metadata?.namespace });
     const dryRun = { method: "POST", path, query: { dryRun: "All" }, body: forbidden } as const;
     await waitUntil(`the webhook is ${webhook}`, async () => (await client.send(dryRun)).status === STATUS[webhook]);

@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { KubeClient } from "../../../server/kube/client.ts";
-import { NAMESPACES } from "../../../server/kube/resources.ts";
-import { createDomain, grant, routeReview } from "../../../server/webhook/testing/fixtures.ts";
+import { kinds } from "../../../server/kube/kinds.ts";
+import { createDomain, grant, routeReview } from "../../../test/review-fixtures.ts";
 import type { Reviews } from "./wrk.ts";
 
 const DOMAINS_PER_NAMESPACE = 50;
@@ -33,7 +33,7 @@ export async function inParallel<T>(items: Iterable<T>, work: (item: T) => Promi
 /** Stores each tenant's namespace, Domain and granted claim. */
 export async function settle(client: KubeClient, tenants: readonly Tenant[]): Promise<void> {
   const namespaces = new Set(tenants.map(({ namespace }) => namespace));
-  await inParallel(namespaces, (name) => client.create(NAMESPACES, { metadata: { name } }));
+  await inParallel(namespaces, (name) => client.create(kinds.Namespace, { metadata: { name } }));
   await inParallel(tenants, async ({ namespace, domain }) => {
     await createDomain(client, namespace, domain);
     await grant(client, namespace, domain);

@@ -1,5 +1,5 @@
-import { compliantContainer, pod, type Fields } from "../../../server/features/library/testing/objects.ts";
 import type { RawObject } from "../../../server/kube/object.ts";
+import { compliantContainer, pod, type Fields } from "../../../test/library/objects.ts";
 
 /** A compliant Pod as a ReplicaSet makes it: a server and a sidecar, with ports, probes, variables and volumes. */
 export function typicalPod(name: string, namespace: string, server: Fields = {}): RawObject {

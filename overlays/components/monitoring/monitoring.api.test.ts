@@ -6,10 +6,10 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { parse, stringify } from "yaml";
 import { launch, newLog } from "../../../server/dev/child.ts";
 import { LOOPBACK, reservePort } from "../../../server/dev/ports.ts";
-import { scratchDir } from "../../../server/dev/testing/scratch.ts";
 import { DOMAINS, INGRESSES } from "../../../server/features/hostnames/model/resources.ts";
-import { ingress, within } from "../../../server/features/hostnames/rules/testing/objects.ts";
-import { startSystem } from "../../../server/testing/system.ts";
+import { ingress, within } from "../../../test/hostnames/objects.ts";
+import { scratchDir } from "../../../test/scratch.ts";
+import { startSystem } from "../../../test/system.ts";
 
 const PROMETHEUS = process.env.PROMETHEUS || "prometheus";
 const PROMTOOL = PROMETHEUS.includes("/") ? join(dirname(PROMETHEUS), "promtool") : "promtool";
@@ -80,7 +80,7 @@ describe.skipIf(isMissing)("in a Prometheus that scrapes a running system", () =
   }
 
   beforeAll(async () => {
-    const modules = [fileURLToPath(new URL("../../../server/modules/testing/buggy.ts", import.meta.url))];
+    const modules = [fileURLToPath(new URL("../../../test/modules/buggy.ts", import.meta.url))];
     system = await startSystem({ replicas: 1, controllers: 1, config: { modules, audit: { interval: "1s" } } });
     await expect(write("default")).rejects.toThrow("hostname-ownership");
     // A route that outlives its Domain, for the audit to find.

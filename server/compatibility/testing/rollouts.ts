@@ -1,15 +1,15 @@
 import { join } from "node:path";
-import { createWebhookPod } from "../../controller/testing/pods.ts";
+import { CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../../../test/names.ts";
+import { createWebhookPod } from "../../../test/pods.ts";
 import { newLog } from "../../dev/child.ts";
 import { coalesced } from "../../dev/coalesced.ts";
-import type { ControlPlane } from "../../dev/control-plane.ts";
+import type { ControlPlane } from "../../dev/control-plane/control-plane.ts";
 import { startForwarder } from "../../dev/forwarder.ts";
 import { LOOPBACK, reservePort } from "../../dev/ports.ts";
 import { publishService } from "../../dev/service.ts";
 import { Supervisor } from "../../dev/supervisor.ts";
-import { PODS, SERVICES } from "../../kube/resources.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { MINUTE } from "../../support/time.ts";
-import { CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../../testing/names.ts";
 
 /** What a Deployment's template says. The root of a built package stands in for an image. */
 export interface Template {
@@ -32,7 +32,7 @@ export async function startRollouts(plane: ControlPlane, signal: AbortSignal) {
   const publish = coalesced(() => publishService(client, forwarder, endpoints()));
   await publish();
   const spec = { selector: { "app.kubernetes.io/component": "webhook" } };
-  await client.patch(SERVICES, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { spec });
+  await client.patch(kinds.Service, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { spec });
 
   async function prepare(account: string, { root, config }: Template, args: string[]): Promise<Supervisor> {
     const [metricsPort, { env }] = await Promise.all([reservePort(signal), plane.serviceAccount(account)]);
@@ -64,7 +64,7 @@ export async function startRollouts(plane: ControlPlane, signal: AbortSignal) {
   async function removeReplica(replica: Supervisor): Promise<void> {
     await replica.stop(MINUTE);
     replicas.delete(replica);
-    await client.delete(PODS, { namespace: SYSTEM_NAMESPACE, name: replica.program.name });
+    await client.delete(kinds.Pod, { namespace: SYSTEM_NAMESPACE, name: replica.program.name });
     await publish();
   }
 

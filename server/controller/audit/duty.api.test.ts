@@ -1,20 +1,19 @@
 import { fileURLToPath } from "node:url";
 import { Registry } from "prom-client";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { parseConfig } from "../../../test/config.ts";
+import { route } from "../../../test/hostnames/objects.ts";
+import { CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../../test/names.ts";
+import { startSystem } from "../../../test/system.ts";
 import { AUDIT_PATH, auditToken, MOST_OBJECTS } from "../../audit/protocol.ts";
 import { DEFAULT_INSTALLATION, installationOf } from "../../config/installation.ts";
-import { RULE_EXCEPTIONS } from "../../admission/exception.ts";
 import { install } from "../../dev/install.ts";
+import { RULE_EXCEPTIONS } from "../../engine/exception.ts";
 import { DOMAINS, HTTP_ROUTES } from "../../features/hostnames/model/resources.ts";
-import { route } from "../../features/hostnames/rules/testing/objects.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { resource } from "../../kube/object.ts";
-import { EVENTS, NAMESPACES, SECRETS } from "../../kube/resources.ts";
 import { exchange } from "../../probe/connection.ts";
 import { silentLogger } from "../../support/log.ts";
-import { parseConfig } from "../../testing/config.ts";
-import { CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../testing/names.ts";
-import { startSystem } from "../../testing/system.ts";
 import { auditDuty } from "./duty.ts";
 import { publishReports } from "./policy-reports.ts";
 import { Results } from "./results.ts";
@@ -57,7 +56,7 @@ beforeAll(async () => {
   // The system's own leader keeps the default schedule and writes the same things. The one under test is faster.
   system = await startSystem({ replicas: 1, controllers: 1, config: { modules, overrides } });
   ({ client } = system);
-  for (const name of ["team-a", "team-b"]) await client.create(NAMESPACES, { metadata: { name } });
+  for (const name of ["team-a", "team-b"]) await client.create(kinds.Namespace, { metadata: { name } });
   const account = (await system.serviceAccount(CONTROLLER)).client;
   // A continue token that it cannot read makes the API server itself fail the list.
   const send = (call) => account.send(call.path.endsWith(unlistable) ? { ...call, query: { continue: "?" } } : call);
@@ -83,7 +82,7 @@ const violations = async () =>
     (await samples("violations")).map(({ labels, value }) => [`${labels.rule} ${labels.mode}`, value]),
   );
 const reportIn = (namespace) => client.get(REPORTS, { namespace, name: "gatehouse" });
-const eventsIn = (namespace) => client.list(EVENTS, { namespace, fieldSelector: "reason=RuleViolation" });
+const eventsIn = (namespace) => client.list(kinds.Event, { namespace, fieldSelector: "reason=RuleViolation" });
 
 async function twoMoreAudits() {
   for (let audit = 0; audit < 2; audit++) {
@@ -216,7 +215,7 @@ test("a kind that the controller may not list is counted, and the others are sti
 
 test("a template's fault is reported once, in the mode of its override, until an exception excuses it", async () => {
   const [namespace, labels] = ["team-c", { app: "web" }];
-  await client.create(NAMESPACES, { metadata: { name: namespace } });
+  await client.create(kinds.Namespace, { metadata: { name: namespace } });
   const template = { metadata: { labels }, spec: { containers: [{ name: "app", image: "latest" }] } };
   const spec = { selector: { matchLabels: labels }, template };
   const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }) => {
@@ -229,7 +228,7 @@ test("a template's fault is reported once, in the mode of its override, until an
   await twoMoreAudits();
   expect(await violations()).toEqual({ "no-latest audit": 1 });
 
-  await client.patch(NAMESPACES, { name: namespace }, "merge", { metadata: { labels: PRODUCTION } });
+  await client.patch(kinds.Namespace, { name: namespace }, "merge", { metadata: { labels: PRODUCTION } });
   await expect.poll(violations).toEqual({ "no-latest enforce": 1 });
 
   const exception = { rules: ["no-latest"], where: { namespaces: [namespace] }, reason: "Being rebuilt" };
@@ -246,7 +245,7 @@ test("a template's fault is reported once, in the mode of its override, until an
 test("a replica judges only for the holder of the leaf's key, and only one bounded call at a time", async () => {
   term.abort();
   await running;
-  const { data } = await client.get(SECRETS, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET });
+  const { data } = await client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET });
   const [{ port }] = system.replicas.members;
   const target = { host: "127.0.0.1", port, serverName: SERVER_NAME, ca: atob(data["ca.crt"]) };
   const token = auditToken(atob(data["tls.key"]));

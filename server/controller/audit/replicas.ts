@@ -1,7 +1,7 @@
 import { AUDIT_PATH, auditToken, type AuditAnswer, type AuditCall } from "../../audit/protocol.ts";
 import type { Installation } from "../../config/installation.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { SECRETS } from "../../kube/resources.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { exchange } from "../../probe/connection.ts";
 import { backoff, pause, SECOND } from "../../support/time.ts";
 import { findWebhookReplicas, targetOf } from "../targets.ts";
@@ -53,7 +53,7 @@ export function askReplicas(client: KubeClient, installation: Installation, sign
 
 async function findReadyReplicas(client: KubeClient, installation: Installation, signal: AbortSignal) {
   const { namespace, leafSecret } = installation;
-  const secret = await client.get(SECRETS, { namespace, name: leafSecret }, { signal });
+  const secret = await client.get(kinds.Secret, { namespace, name: leafSecret }, { signal });
   const read = (key: string) => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
   // Given no CA, Node would trust its own roots with tenants' objects.
   if (!read("ca.crt")) throw new Error(`Secret ${leafSecret} has no ca.crt`);

@@ -1,5 +1,5 @@
-import { describeFailure, describeViolation } from "../../admission/response.ts";
 import type { Judgement } from "../../audit/protocol.ts";
+import { describeFailure, describeViolation } from "../../engine/response.ts";
 import type { KubeObject, RawObject } from "../../kube/object.ts";
 import { printable, truncate } from "../../support/text.ts";
 

@@ -1,4 +1,4 @@
-import { OwnerFaults, ownersFirst } from "../../audit/owners.ts";
+import { OwnerFaults, ownersFirst } from "../../audit/owner-references.ts";
 import { MOST_OBJECTS } from "../../audit/protocol.ts";
 import { hasStatus, type KubeClient } from "../../kube/client.ts";
 import { resourceName, type RawObject, type Resource } from "../../kube/object.ts";

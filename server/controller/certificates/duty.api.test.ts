@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { CA_SECRET, CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../../test/names.ts";
 import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
-import { startControlPlane } from "../../dev/control-plane.ts";
+import { startControlPlane } from "../../dev/control-plane/control-plane.ts";
 import { installBase } from "../../dev/install.ts";
-import { SECRETS } from "../../kube/resources.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { DAY } from "../../support/time.ts";
-import { CA_SECRET, CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../testing/names.ts";
 import { contextFor, inBackground } from "../testing/running.ts";
 import { certificatesDuty } from "./duty.ts";
 import { issueAuthority, issueLeaf } from "./issue.ts";
@@ -21,10 +21,10 @@ beforeAll(async () => {
 afterAll(() => cluster?.stop());
 
 const ref = (name) => ({ namespace: SYSTEM_NAMESPACE, name });
-const overwrite = (name, stringData) => admin.patch(SECRETS, ref(name), "merge", { stringData });
+const overwrite = (name, stringData) => admin.patch(kinds.Secret, ref(name), "merge", { stringData });
 const lead = (certificates = {}) => inBackground(certificatesDuty(contextFor(controller, { certificates })));
 
-beforeEach(() => Promise.all([CA_SECRET, LEAF_SECRET].map((name) => admin.delete(SECRETS, ref(name)))));
+beforeEach(() => Promise.all([CA_SECRET, LEAF_SECRET].map((name) => admin.delete(kinds.Secret, ref(name)))));
 
 /** Waits until the Secrets hold a current CA and a current leaf that it signed, and returns their fingerprints. */
 async function healthy() {
@@ -54,10 +54,10 @@ test("the CA is renewed on schedule", async () => {
 });
 
 test.for([
-  ["leaf", "deleted", () => admin.delete(SECRETS, ref(LEAF_SECRET))],
+  ["leaf", "deleted", () => admin.delete(kinds.Secret, ref(LEAF_SECRET))],
   ["leaf", "corrupt", () => overwrite(LEAF_SECRET, { "tls.crt": "not a certificate" })],
   ["leaf", "expired", async () => overwrite(LEAF_SECRET, await expired("leaf"))],
-  ["ca", "deleted", () => admin.delete(SECRETS, ref(CA_SECRET))],
+  ["ca", "deleted", () => admin.delete(kinds.Secret, ref(CA_SECRET))],
   ["ca", "corrupt", () => overwrite(CA_SECRET, { "tls.key": "not a key" })],
   ["ca", "expired", async () => overwrite(CA_SECRET, await expired("ca"))],
 ])("a %s that is %s is replaced", async ([which, , damage]) => {

@@ -1,4 +1,5 @@
 import { Gauge } from "prom-client";
+import { expiryOf } from "../../certificates/x509.ts";
 import { MINUTE, SECOND } from "../../support/time.ts";
 import type { ControllerContext, Duty } from "../duty.ts";
 import { configurationChanges, reconcile, secretChanges } from "../reconcile.ts";
@@ -6,7 +7,6 @@ import { issueAuthority, issueLeaf } from "./issue.ts";
 import { createObserver } from "./observe.ts";
 import { nextStep, type ObservedState, type Write } from "./plan.ts";
 import { certificatesIn, ROTATE_ANNOTATION, ROTATION_ANNOTATION, writeSecret } from "./secrets.ts";
-import { expiryOf } from "../../certificates/x509.ts";
 
 /** Timers are monotonic and expiry is not, so a long wait is checked against the wall clock this often. */
 const LONGEST_WAIT = MINUTE;

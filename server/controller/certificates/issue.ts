@@ -1,7 +1,7 @@
 import { randomUUID, X509Certificate } from "node:crypto";
 import { generate } from "selfsigned";
-import { MINUTE, SECOND } from "../../support/time.ts";
 import { expiryOf, startOf, type Certificate } from "../../certificates/x509.ts";
+import { MINUTE, SECOND } from "../../support/time.ts";
 
 export interface KeyPair {
   certificate: Certificate;

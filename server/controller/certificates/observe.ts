@@ -1,3 +1,4 @@
+import { formatBundle, fromBase64, isAmong, parseBundle, type Certificate } from "../../certificates/x509.ts";
 import type { Installation } from "../../config/installation.ts";
 import type { Config } from "../../config/schema.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -8,7 +9,6 @@ import { withDeadline } from "../../support/time.ts";
 import { findWebhookReplicas, REPLICA_TIMEOUT, targetOf } from "../targets.ts";
 import { newestAuthorities, type ObservedState, type Serving } from "./plan.ts";
 import { annotationOf, certificatesIn, readSecrets, ROTATION_ANNOTATION } from "./secrets.ts";
-import { formatBundle, fromBase64, isAmong, parseBundle, type Certificate } from "../../certificates/x509.ts";
 
 /** Makes the function that reads the observed state. It times the settling itself, so a new leader waits the full time. */
 export function createObserver(client: KubeClient, installation: Installation, settings: Config["certificates"]) {

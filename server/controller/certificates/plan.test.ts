@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
+import { parseConfig } from "../../../test/config.ts";
+import { SERVER_NAME } from "../../../test/names.ts";
+import { expiryOf, formatBundle, toBase64 } from "../../certificates/x509.ts";
 import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import { DAY, MINUTE, SECOND } from "../../support/time.ts";
-import { parseConfig } from "../../testing/config.ts";
-import { SERVER_NAME } from "../../testing/names.ts";
 import { issueAuthority, issueLeaf } from "./issue.ts";
 import { nextStep } from "./plan.ts";
 import { ROTATE_ANNOTATION, ROTATION_ANNOTATION } from "./secrets.ts";
-import { expiryOf, formatBundle, toBase64 } from "../../certificates/x509.ts";
 
 const START = Date.parse("2030-01-01T00:00:00Z");
 const oldCa = await issueAuthority(START, 365 * DAY);

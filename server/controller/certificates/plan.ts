@@ -1,3 +1,4 @@
+import { distinct, expiryOf, formatBundle, isAmong, isCurrent, type Certificate } from "../../certificates/x509.ts";
 import type { Config } from "../../config/schema.ts";
 import { SECOND } from "../../support/time.ts";
 import { renewalTime, type KeyPair } from "./issue.ts";
@@ -10,7 +11,6 @@ import {
   ROTATION_ANNOTATION,
   type Secrets,
 } from "./secrets.ts";
-import { distinct, expiryOf, formatBundle, isAmong, isCurrent, type Certificate } from "../../certificates/x509.ts";
 
 type Settings = Config["certificates"];
 

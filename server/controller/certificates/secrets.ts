@@ -1,9 +1,4 @@
 import { readLeaf, type Leaf } from "../../certificates/leaf.ts";
-import type { Installation } from "../../config/installation.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import type { KubeObject } from "../../kube/object.ts";
-import { SECRETS } from "../../kube/resources.ts";
-import type { KeyPair } from "./issue.ts";
 import {
   formatBundle,
   fromBase64,
@@ -13,6 +8,11 @@ import {
   toBase64,
   type Certificate,
 } from "../../certificates/x509.ts";
+import type { Installation } from "../../config/installation.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { kinds } from "../../kube/kinds.ts";
+import type { KubeObject } from "../../kube/object.ts";
+import type { KeyPair } from "./issue.ts";
 
 /** On either Secret, asks for a new certificate. It is removed in the write that stores one. */
 export const ROTATE_ANNOTATION = "gatehouse.dev/rotate";
@@ -45,8 +45,8 @@ export async function readSecrets(
   signal: AbortSignal,
 ): Promise<Secrets> {
   const { namespace, leafSecret, caSecret } = installation;
-  const leaf = await client.get(SECRETS, { namespace, name: leafSecret }, { signal });
-  const ca = await client.get(SECRETS, { namespace, name: caSecret }, { signal });
+  const leaf = await client.get(kinds.Secret, { namespace, name: leafSecret }, { signal });
+  const ca = await client.get(kinds.Secret, { namespace, name: caSecret }, { signal });
   return { installation, leaf, ca };
 }
 
@@ -67,7 +67,7 @@ export async function writeSecret(
     metadata: { ...secret.metadata, annotations: Object.fromEntries(kept) },
     data: { ...secret.data, ...keys, "ca.crt": toBase64(formatBundle(bundle)) },
   };
-  await client[secrets[which] ? "replace" : "create"](SECRETS, changed, { signal });
+  await client[secrets[which] ? "replace" : "create"](kinds.Secret, changed, { signal });
 }
 
 function blankSecret(which: "ca" | "leaf", { namespace, leafSecret, caSecret }: Installation): Secret {

@@ -1,11 +1,11 @@
 import type { V1Pod, V1Service } from "@kubernetes/client-node";
+import { formatBundle, isAmong, toBase64 } from "../../certificates/x509.ts";
 import { DISABLED_ANNOTATION, PROVED_ANNOTATION } from "../../config/installation.ts";
-import { PODS } from "../../kube/resources.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { getConfigurations, phaseOf, type Configuration } from "../../probe/configurations.ts";
 import { Connections } from "../../probe/connection.ts";
 import { SECOND } from "../../support/time.ts";
 import { certificatesIn, leafIn, readSecrets, type Secrets } from "../certificates/secrets.ts";
-import { formatBundle, isAmong, toBase64 } from "../../certificates/x509.ts";
 import type { ControllerContext, Duty } from "../duty.ts";
 import { configurationChanges, reconcile, replicaChanges, secretChanges } from "../reconcile.ts";
 import { findWebhookReplicas } from "../targets.ts";
@@ -93,7 +93,7 @@ async function registerAll(
 async function podsOf({ client }: ControllerContext, service: V1Service, signal: AbortSignal): Promise<V1Pod[]> {
   const labels = Object.entries(service.spec?.selector ?? {}).map(([key, value]) => `${key}=${value}`);
   if (labels.length === 0) return [];
-  return client.list(PODS, { namespace: service.metadata?.namespace, labelSelector: labels.join(","), signal });
+  return client.list(kinds.Pod, { namespace: service.metadata?.namespace, labelSelector: labels.join(","), signal });
 }
 
 function isSwitchedOn({ metadata }: Configuration): boolean {

@@ -1,5 +1,5 @@
 import type { V1Pod } from "@kubernetes/client-node";
-import { SHARED_PREFIX, type Advertisement } from "../../admission/entry.ts";
+import { SHARED_PREFIX, type Advertisement } from "../../entries/entry.ts";
 import type { Webhook } from "../../probe/configurations.ts";
 import { layoutOf, type Layout } from "../../probe/layout.ts";
 

@@ -1,5 +1,5 @@
-import type { Entry } from "../../admission/entry.ts";
 import type { Installation } from "../../config/installation.ts";
+import type { Entry } from "../../entries/entry.ts";
 import { selects } from "../../kube/selectors.ts";
 import { listOf } from "../../support/json.ts";
 

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Entry } from "../../admission/entry.ts";
+import type { Entry } from "../../entries/entry.ts";
 import type { Webhook } from "../../probe/configurations.ts";
 import type { Layout } from "../../probe/layout.ts";
 import { groupBy } from "../../support/collections.ts";

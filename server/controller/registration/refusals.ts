@@ -1,4 +1,4 @@
-import type { Entry } from "../../admission/entry.ts";
+import type { Entry } from "../../entries/entry.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Configuration } from "../../probe/configurations.ts";
 import { messageOf } from "../../support/errors.ts";

@@ -1,5 +1,5 @@
-import type { Entry } from "../../admission/entry.ts";
 import { PROVED_ANNOTATION } from "../../config/installation.ts";
+import type { Entry } from "../../entries/entry.ts";
 import { phaseOf, type Configuration } from "../../probe/configurations.ts";
 import type { Layout } from "../../probe/layout.ts";
 import type { ControllerContext } from "../duty.ts";

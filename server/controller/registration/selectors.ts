@@ -1,7 +1,7 @@
 // A namespaceSelector is replaced whole, so what a platform added to it (as AKS does) has to be written back with ours.
 import { createHash } from "node:crypto";
 import type { V1LabelSelector, V1LabelSelectorRequirement } from "@kubernetes/client-node";
-import type { Entry } from "../../admission/entry.ts";
+import type { Entry } from "../../entries/entry.ts";
 import type { Configuration, Webhook } from "../../probe/configurations.ts";
 
 /** Digests of the expressions that came from rules. Nothing else tells one that a rule has dropped from a platform's. */

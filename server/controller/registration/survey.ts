@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import type { Advertisement, Entry } from "../../admission/entry.ts";
+import type { Advertisement, Entry } from "../../entries/entry.ts";
 import { PER_SERVER, type Connections } from "../../probe/connection.ts";
 import { fetchAdvertisement, probeEntry, ProbeError, type Target } from "../../probe/direct.ts";
 import { entryAt } from "../../probe/layout.ts";

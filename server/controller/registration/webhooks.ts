@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Entry } from "../../admission/entry.ts";
 import { FIELD_MANAGER } from "../../config/installation.ts";
+import type { Entry } from "../../entries/entry.ts";
 import type { Configuration, Webhook } from "../../probe/configurations.ts";
 import { fieldsOf, listOf } from "../../support/json.ts";
 import { keepingAdditions } from "./selectors.ts";

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { Registry } from "prom-client";
 import { onTestFinished } from "vitest";
+import { parseConfig } from "../../../test/config.ts";
 import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import type { ConfigInput } from "../../config/schema.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { silentLogger } from "../../support/log.ts";
-import { parseConfig } from "../../testing/config.ts";
 import type { ControllerContext } from "../duty.ts";
 
 export function contextFor(client: KubeClient, config: ConfigInput = {}, identity = "test"): ControllerContext {

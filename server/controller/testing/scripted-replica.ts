@@ -3,16 +3,10 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import {
-  ENTRIES_PATH,
-  type Advertisement,
-  type Entry,
-  type Phase,
-  type WebhookSettings,
-} from "../../admission/entry.ts";
-import { formatEvidence, nonceOf } from "../../admission/evidence.ts";
-import { ENVELOPE, type AdmissionRequest } from "../../admission/review.ts";
 import { AUDIT_PATH } from "../../audit/protocol.ts";
+import { ENTRIES_PATH, type Advertisement, type Entry, type Phase, type WebhookSettings } from "../../entries/entry.ts";
+import { formatEvidence, nonceOf } from "../../entries/evidence.ts";
+import { ENVELOPE, type AdmissionRequest } from "../../kube/admission-review.ts";
 import { resource } from "../../kube/object.ts";
 import type { Replica } from "../../probe/replicas.ts";
 import type { KeyPair } from "../certificates/issue.ts";

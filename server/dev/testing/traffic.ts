@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { DOMAINS, HTTP_ROUTES } from "../../features/hostnames/model/resources.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import { NAMESPACES } from "../../kube/resources.ts";
+import { kinds } from "../../kube/kinds.ts";
 
 const WRITERS = 8;
 
@@ -15,7 +15,7 @@ async function webhookCalls(client: KubeClient): Promise<number> {
 /** Eight writers that each give a route a new hostname, again and again, with no retry. */
 export async function startTraffic(client: KubeClient, namespace: string) {
   const domainName = `${namespace}.example.net`;
-  await client.create(NAMESPACES, { metadata: { name: namespace } });
+  await client.create(kinds.Namespace, { metadata: { name: namespace } });
   await client.create(DOMAINS, { metadata: { namespace, name: "traffic" }, spec: { domainName } });
   const claimed = async () => (await client.get(DOMAINS, { namespace, name: "traffic" })).status?.conditions[0].status;
   await expect.poll(claimed).toBe("True");

@@ -27,7 +27,7 @@ declare module "../../config/schema.ts" {
   interface ConfigInput extends z.input<typeof hostnamesConfig> {}
 }
 
-declare module "../../admission/rule.ts" {
+declare module "../../rules/rule.ts" {
   interface Violation {
     /** A name whose Domain may be on its way. A replica checks live, and waits for it, before it refuses. */
     awaitsDomain?: string;

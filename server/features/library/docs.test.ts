@@ -5,16 +5,16 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
 import { z } from "zod";
-import { verdictOf } from "../../admission/decision.ts";
+import { loadConfig, loadRuleSet, parseConfig } from "../../../test/config.ts";
+import { DIGEST, FIVE_RULES, object, pod, REGISTRY, workload } from "../../../test/library/objects.ts";
+import { verdictOf } from "../../engine/decision.ts";
 import type { RawObject } from "../../kube/object.ts";
-import { proveRuleSet } from "../../modules/rule-set.ts";
 import { admit, type Write } from "../../offline/admit.ts";
-import { loadConfig, loadRuleSet, parseConfig } from "../../testing/config.ts";
+import { proveRuleSet } from "../../ruleset/load.ts";
 import { deletionProtection } from "./rules/deletion-protection.ts";
 import { LIBRARY_RULES } from "./rules/index.ts";
 import { CONTROLS } from "./rules/pod-security.ts";
 import { formatImage, parseImage } from "./shared/image.ts";
-import { DIGEST, FIVE_RULES, object, pod, REGISTRY, workload } from "./testing/objects.ts";
 
 const read = (path: string) => readFile(new URL(path, import.meta.url), "utf8");
 

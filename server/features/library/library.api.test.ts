@@ -5,19 +5,18 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import pMap from "p-map";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { generatePods, mixedPods, SECURITY_EDITS } from "../../../test/library/generate.ts";
+import { FIVE_RULES, object, pod, REGISTRY, workload, type Fields } from "../../../test/library/objects.ts";
+import { CONFIGURATION } from "../../../test/names.ts";
+import { startSystem } from "../../../test/system.ts";
 import { kinds } from "../../api.ts";
 import type { System } from "../../dev/system.ts";
-import { findTools } from "../../dev/tools.ts";
+import { findTools } from "../../dev/tools/tools.ts";
 import { waitUntil } from "../../dev/wait.ts";
 import type { RawObject } from "../../kube/object.ts";
-import { MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS } from "../../kube/resources.ts";
 import type { Call } from "../../kube/transport.ts";
-import { CONFIGURATION } from "../../testing/names.ts";
-import { startSystem } from "../../testing/system.ts";
 import { LIBRARY_RULES } from "./rules/index.ts";
 import { CONTROLS } from "./rules/pod-security.ts";
-import { generatePods, mixedPods, SECURITY_EDITS } from "./testing/generate.ts";
-import { FIVE_RULES, object, pod, REGISTRY, workload, type Fields } from "./testing/objects.ts";
 import { codesOfPodSecurity } from "./testing/pod-security-admission.ts";
 import { create, debug, edited, PROTECTED, SEED, TOGETHER, withoutHardening, writesByRule } from "./testing/writes.ts";
 
@@ -233,7 +232,7 @@ describe("skipIf", () => {
     await run(outcomes.with);
     await controllers.stop();
 
-    const configurations = [MUTATING_CONFIGURATIONS, VALIDATING_CONFIGURATIONS];
+    const configurations = [kinds.MutatingWebhookConfiguration, kinds.ValidatingWebhookConfiguration];
     const registered = await pMap(configurations, (kind) =>
       client.get<RawObject>(kind as never, { name: CONFIGURATION }),
     );

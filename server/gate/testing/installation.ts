@@ -4,17 +4,17 @@ import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
-import { ENTRIES_PATH, type Advertisement } from "../../admission/entry.ts";
-import { formatEvidence, nonceOf } from "../../admission/evidence.ts";
-import { ENVELOPE, type AdmissionRequest } from "../../admission/review.ts";
+import { newAuthority, newLeaf } from "../../../test/certificates.ts";
 import type { Installation } from "../../config/installation.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
+import { ENTRIES_PATH, type Advertisement } from "../../entries/entry.ts";
+import { formatEvidence, nonceOf } from "../../entries/evidence.ts";
+import { ENVELOPE, type AdmissionRequest } from "../../kube/admission-review.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { resource, type Metadata } from "../../kube/object.ts";
-import { SERVICES } from "../../kube/resources.ts";
 import { CONFIGURATIONS } from "../../probe/configurations.ts";
 import { REPLICAS_ANNOTATION } from "../../probe/replicas.ts";
-import { newAuthority, newLeaf } from "./certificates.ts";
 import { createForTest, rule } from "./stage.ts";
 
 const PATH = "/validate/configmaps";
@@ -73,7 +73,7 @@ export async function startInstallation(
   const { port } = server.address() as AddressInfo;
 
   const replicas = JSON.stringify([{ name: identity.replica, host: LOOPBACK, port, ready: true }]);
-  await createForTest(client, SERVICES, {
+  await createForTest(client, kinds.Service, {
     metadata: { namespace, name: webhook, annotations: { [REPLICAS_ANNOTATION]: replicas } },
     spec: { type: "ExternalName", externalName: LOOPBACK },
   });

@@ -9,11 +9,11 @@ import pMap from "p-map";
 import { createPatch } from "rfc6902";
 import { generate } from "selfsigned";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { startControlPlane } from "../../dev/control-plane.ts";
-import { gatehouse } from "../../dev/testing/run.ts";
+import { gatehouse } from "../../../test/run.ts";
+import { startControlPlane } from "../../dev/control-plane/control-plane.ts";
 import { pathOf } from "../../kube/client.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { resource } from "../../kube/object.ts";
-import { NAMESPACES } from "../../kube/resources.ts";
 import { generatedObjects, TYPES } from "../testing/generated-objects.ts";
 import RULES from "../testing/recorder.ts";
 
@@ -25,7 +25,7 @@ const fileOf = (name) => join(plane.dir, name);
 
 beforeAll(async () => {
   plane = await startControlPlane();
-  await plane.client.create(NAMESPACES, { metadata: { name: NAMESPACE } });
+  await plane.client.create(kinds.Namespace, { metadata: { name: NAMESPACE } });
   const extensions = [{ name: "subjectAltName", altNames: [{ type: 7, ip: "127.0.0.1" }] }];
   const { cert, private: key } = await generate([{ name: "commonName", value: "recorder" }], {
     keyType: "ec",

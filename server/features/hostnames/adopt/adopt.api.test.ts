@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { gatehouse } from "../../../dev/testing/run.ts";
-import { NAMESPACES } from "../../../kube/resources.ts";
-import { startSystem } from "../../../testing/system.ts";
+import { ingress, route, xListenerSet } from "../../../../test/hostnames/objects.ts";
+import { gatehouse } from "../../../../test/run.ts";
+import { startSystem } from "../../../../test/system.ts";
+import { kinds } from "../../../kube/kinds.ts";
 import { DOMAINS, HTTP_ROUTES, INGRESSES, X_LISTENER_SETS } from "../model/resources.ts";
-import { ingress, route, xListenerSet } from "../rules/testing/objects.ts";
 
 const TEAMS = Array.from({ length: 50 }, (_, index) => `team-${index}`);
 
@@ -28,7 +28,7 @@ beforeAll(async () => {
   // As on the day that Gatehouse is installed: the routes are there, and nobody has a Domain.
   system = await startSystem({ replicas: 1, controllers: 1, config: { domains: { unclaimed: "Allow" } } });
   for (const namespace of TEAMS) {
-    await system.client.create(NAMESPACES, { metadata: { name: namespace } });
+    await system.client.create(kinds.Namespace, { metadata: { name: namespace } });
     const writes = Array.from({ length: 10 }, (_, index) => {
       const hostname = (index === 9 && PLANTED[namespace]) || `app-${index}.${namespace}.example.com`;
       return system.client.create(HTTP_ROUTES, { ...route([hostname]), metadata: { namespace, name: `app-${index}` } });
@@ -78,7 +78,7 @@ test("audit finds the routes whose Domain was deleted, though nobody wrote to th
 });
 
 test("audit and adopt read annotations and XListenerSets", async () => {
-  await system.client.create(NAMESPACES, { metadata: { name: "late" } });
+  await system.client.create(kinds.Namespace, { metadata: { name: "late" } });
   const conditions = [{ field: "host-header", hostHeaderConfig: { values: ["alb.example"] } }];
   const annotations = {
     "alb.ingress.kubernetes.io/conditions.app": JSON.stringify(conditions),

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseConfig } from "../../../testing/config.ts";
+import { parseConfig } from "../../../../test/config.ts";
 import { isAtOrBelow, parseHost } from "../model/names.ts";
 import { fromFixtures } from "../sources.ts";
 import { planAdoption } from "./plan.ts";

@@ -1,8 +1,8 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { startRig } from "../../../../test/hostnames/rig.ts";
+import { Tenant } from "../../../../test/hostnames/tenant.ts";
 import { DOMAIN_CLAIMS, INGRESSES, ROUTING_KINDS } from "../model/resources.ts";
 import { routingObject } from "../rules/shared/samples.ts";
-import { startRig } from "./testing/rig.ts";
-import { Tenant } from "./testing/tenant.ts";
 
 // What a tenant sees when the controller and a replica work together.
 

@@ -1,13 +1,13 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { testSignal } from "../../../dev/testing/scratch.ts";
+import { configSchema } from "../../../../test/config.ts";
+import { startRig } from "../../../../test/hostnames/rig.ts";
+import { Tenant } from "../../../../test/hostnames/tenant.ts";
+import { testSignal } from "../../../../test/scratch.ts";
 import { waitUntil } from "../../../dev/wait.ts";
-import { EVENTS } from "../../../kube/resources.ts";
+import { kinds } from "../../../kube/kinds.ts";
 import { silentLogger } from "../../../support/log.ts";
-import { configSchema } from "../../../testing/config.ts";
 import { DOMAIN_CLAIMS, DOMAINS, HTTP_ROUTES, INGRESSES, ROUTING_KINDS } from "../model/resources.ts";
 import { Cluster } from "./cluster.ts";
-import { startRig } from "./testing/rig.ts";
-import { Tenant } from "./testing/tenant.ts";
 
 // The controller alone. No webhook is registered, so everything is stored, as when admission loses a race.
 
@@ -31,7 +31,7 @@ async function hold(tenant, name, terms?) {
 }
 
 async function eventsOf({ namespace }, name) {
-  const events = await rig.client.list(EVENTS, { namespace, fieldSelector: `involvedObject.name=${name}` });
+  const events = await rig.client.list(kinds.Event, { namespace, fieldSelector: `involvedObject.name=${name}` });
   return events.map(({ type, reason }) => `${type} ${reason}`).toSorted();
 }
 

@@ -3,14 +3,14 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { HELM, helm } from "../../../../charts/testing/helm.ts";
-import { scratchDir } from "../../../dev/testing/scratch.ts";
+import { HELM, helm } from "../../../../test/helm/helm.ts";
+import { annotated, domain, gateway, ingress, route, withMetadata } from "../../../../test/hostnames/objects.ts";
+import { startRig } from "../../../../test/hostnames/rig.ts";
+import { Tenant } from "../../../../test/hostnames/tenant.ts";
+import { scratchDir } from "../../../../test/scratch.ts";
 import { pathOf } from "../../../kube/client.ts";
 import { resource } from "../../../kube/object.ts";
 import { INGRESSES } from "../model/resources.ts";
-import { annotated, domain, gateway, ingress, route, withMetadata } from "../rules/testing/objects.ts";
-import { startRig } from "./testing/rig.ts";
-import { Tenant } from "./testing/tenant.ts";
 
 let rig, shop;
 beforeAll(async () => {

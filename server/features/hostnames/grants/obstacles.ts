@@ -2,9 +2,9 @@ import { nameProblem } from "../model/claimable.ts";
 import { conflicts, type Conflict } from "../model/conflict.ts";
 import { hostTakenBy } from "../model/in-use.ts";
 import { lineage, parentOf } from "../model/names.ts";
+import * as conditions from "./conditions.ts";
 import { conditionOf, isReady, type DomainRecord } from "./records.ts";
 import type { Snapshot } from "./snapshot.ts";
-import * as conditions from "./conditions.ts";
 
 export interface Obstacle {
   /** What to tell the tenant. There is nothing to tell while the obstacle is about to go. */

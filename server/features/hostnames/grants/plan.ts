@@ -4,11 +4,11 @@ import { hostRelyingOn } from "../model/in-use.ts";
 import { lineage } from "../model/names.ts";
 import { mayUse } from "../model/ownership.ts";
 import type { Use } from "../model/use-index.ts";
+import * as conditions from "./conditions.ts";
 import { obstacleTo, obstacleToSuccessor, type Obstacle } from "./obstacles.ts";
 import { conditionOf, isReady, type ClaimRecord, type DomainRecord } from "./records.ts";
 import type { Dependencies } from "./scheduler.ts";
 import type { Snapshot } from "./snapshot.ts";
-import * as conditions from "./conditions.ts";
 
 /**
  * One write to a claim. The next step waits until the watch shows this one, and that is what makes a grant safe:

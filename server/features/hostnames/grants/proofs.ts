@@ -3,12 +3,12 @@ import { backoff } from "../../../support/time.ts";
 import type { ClaimIndex } from "../model/claim-index.ts";
 import { delegatesTo } from "../model/conflict.ts";
 import { parentOf } from "../model/names.ts";
+import { isFailedProof } from "./conditions.ts";
 import type { LookupPool } from "./lookup-pool.ts";
 import { conditionOf, isReady, type DomainRecord } from "./records.ts";
 import type { Proof } from "./snapshot.ts";
 import type { Timings } from "./timings.ts";
 import type { Answer, TxtRecord } from "./txt.ts";
-import { isFailedProof } from "./conditions.ts";
 
 export interface ProofOptions {
   pool: LookupPool;

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { race } from "../../../../test/hostnames/race.ts";
+import { startRig } from "../../../../test/hostnames/rig.ts";
 import { LOOPBACK } from "../../../dev/ports.ts";
-import { race } from "./testing/race.ts";
-import { startRig } from "./testing/rig.ts";
 
 // The short form of `npm run bench -- race`.
 

@@ -3,8 +3,8 @@ import { recordEvent } from "../../../controller/events.ts";
 import { messageOf } from "../../../support/errors.ts";
 import type { Condition } from "../model/domain.ts";
 import { DOMAIN_CLAIMS, DOMAINS } from "../model/resources.ts";
-import { isReady, type ClaimRecord, type DomainRecord } from "./records.ts";
 import type { StatusCondition } from "./conditions.ts";
+import { isReady, type ClaimRecord, type DomainRecord } from "./records.ts";
 
 /** Writes the wanted conditions to the Domain, unless it has them already, and records what is new as Events. */
 export async function report(

@@ -1,7 +1,7 @@
 // A cache miss is not absence. Before a replica refuses a name, it makes sure that no Domain for it is on its way.
-import type { Deadline } from "../../../admission/deadline.ts";
-import { StateUnavailable } from "../../../admission/state.ts";
+import type { Deadline } from "../../../engine/deadline.ts";
 import { LIVE_READ_TIMEOUT, type ReadBudget } from "../../../kube/read-budget.ts";
+import { StateUnavailable } from "../../../rules/state.ts";
 import type { DomainSummary } from "../model/domain-index.ts";
 import { lineagesOf } from "../model/names.ts";
 import type { Caches } from "./caches.ts";

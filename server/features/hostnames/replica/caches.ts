@@ -1,4 +1,4 @@
-import type { Deadline } from "../../../admission/deadline.ts";
+import type { Deadline } from "../../../engine/deadline.ts";
 import type { WatchContext } from "../../../feature.ts";
 import type { WatchCache } from "../../../kube/cache.ts";
 import { aborted, withDeadline } from "../../../support/time.ts";

@@ -1,12 +1,12 @@
 // While a replica's caches are too old to trust, it reads what one request needs. A claim is named after its domain,
 // so a hostname costs one read for each of its labels.
-import type { Deadline } from "../../../admission/deadline.ts";
-import type { AdmissionRequest } from "../../../admission/review.ts";
-import { StateUnavailable } from "../../../admission/state.ts";
+import type { Deadline } from "../../../engine/deadline.ts";
 import type { WatchContext } from "../../../feature.ts";
+import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { Ref } from "../../../kube/client.ts";
 import { isKind, type KubeObject, type Resource } from "../../../kube/object.ts";
 import { LIVE_READ_TIMEOUT } from "../../../kube/read-budget.ts";
+import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { fieldsOf, textOf } from "../../../support/json.ts";
 import { pause, SECOND, withDeadline } from "../../../support/time.ts";

@@ -1,4 +1,4 @@
-import { TIMEOUT_SECONDS } from "../../../admission/webhook-entry.ts";
+import { TIMEOUT_SECONDS } from "../../../entries/webhook-settings.ts";
 import type { WatchContext, WatchedState } from "../../../feature.ts";
 import { SECOND } from "../../../support/time.ts";
 import { DomainWaiter } from "./before-refusal.ts";

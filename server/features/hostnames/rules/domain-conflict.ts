@@ -1,7 +1,7 @@
 // A Domain that visibly cannot be granted is refused at once, rather than left to wait.
 // This is a courtesy: the controller alone decides, and it sees the races that this rule cannot.
-import { defineRule } from "../../../admission/define.ts";
-import type { Violation } from "../../../admission/rule.ts";
+import { defineRule } from "../../../rules/define.ts";
+import type { Violation } from "../../../rules/rule.ts";
 import { conflicts, delegatesTo, type Conflict } from "../model/conflict.ts";
 import { isDnsName } from "../model/names.ts";
 import { DOMAINS } from "../model/resources.ts";

@@ -1,6 +1,6 @@
 // A Domain's name is stored in one form, and may be left out when the object is named after it.
-import { defineRule } from "../../../admission/define.ts";
 import type { RawObject, Resource } from "../../../kube/object.ts";
+import { defineRule } from "../../../rules/define.ts";
 import { fieldsOf, isFields, textOf } from "../../../support/json.ts";
 import { truncate } from "../../../support/text.ts";
 import { normalize } from "../model/names.ts";

@@ -1,5 +1,5 @@
 // A Domain names something that can be owned: no IP address, single label, public suffix, wildcard or URL.
-import { defineRule } from "../../../admission/define.ts";
+import { defineRule } from "../../../rules/define.ts";
 import { nameProblem } from "../model/claimable.ts";
 import { DOMAINS } from "../model/resources.ts";
 import { domain } from "./shared/samples.ts";

@@ -3,11 +3,11 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { getDomain } from "tldts";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { startSystem } from "../../../../test/system.ts";
 import { pathOf } from "../../../kube/client.ts";
+import { kinds } from "../../../kube/kinds.ts";
 import { resource } from "../../../kube/object.ts";
-import { NAMESPACES } from "../../../kube/resources.ts";
 import { readObjects } from "../../../manifests/parse.ts";
-import { startSystem } from "../../../testing/system.ts";
 import { DOMAINS, ROUTING_KINDS } from "../model/resources.ts";
 import { gatewayApiFolder } from "./testing/gateway-api.ts";
 
@@ -45,7 +45,7 @@ describe.skipIf(!gatewayCrds || !folder)("Gateway API's examples", () => {
   beforeAll(async () => {
     system = await startSystem({ gatewayCrds, replicas: 1, controllers: 1 });
     for (const name of [...namespaces, "owner", "stranger"])
-      await system.client.apply(NAMESPACES, { metadata: { name } }, "test");
+      await system.client.apply(kinds.Namespace, { metadata: { name } }, "test");
 
     const names = new Set(
       everything

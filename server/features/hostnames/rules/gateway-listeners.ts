@@ -1,7 +1,7 @@
 // Outside platform namespaces, Gateways keep to the classes, ports and reach that the Config allows.
 import { z } from "zod";
-import { defineRule } from "../../../admission/define.ts";
-import type { Violation } from "../../../admission/rule.ts";
+import { defineRule } from "../../../rules/define.ts";
+import type { Violation } from "../../../rules/rule.ts";
 import { fieldsOf, textOf } from "../../../support/json.ts";
 import { scopesOf } from "../model/attachment.ts";
 import { items } from "../model/hosts.ts";

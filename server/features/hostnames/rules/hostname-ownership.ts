@@ -1,7 +1,7 @@
 // A namespace may bring in a hostname only if it owns it, has it shared with it, or is a platform namespace.
 import { z } from "zod";
-import { defineRule } from "../../../admission/define.ts";
-import type { RuleContext, Violation } from "../../../admission/rule.ts";
+import { defineRule } from "../../../rules/define.ts";
+import type { RuleContext, Violation } from "../../../rules/rule.ts";
 import { scopesOf } from "../model/attachment.ts";
 import type { ClaimIndex } from "../model/claim-index.ts";
 import { nameProblem } from "../model/claimable.ts";

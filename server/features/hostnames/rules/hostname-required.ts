@@ -1,7 +1,7 @@
 // Outside platform namespaces, nothing may get traffic without naming a host, or ownership could be sidestepped.
-import { defineRule } from "../../../admission/define.ts";
-import type { Violation } from "../../../admission/rule.ts";
 import type { RawObject } from "../../../kube/object.ts";
+import { defineRule } from "../../../rules/define.ts";
+import type { Violation } from "../../../rules/rule.ts";
 import { fieldsOf, listOf, textOf } from "../../../support/json.ts";
 import { includes, parentsOf, scopesOf } from "../model/attachment.ts";
 import { items } from "../model/hosts.ts";

@@ -1,4 +1,4 @@
-import type { Rule } from "../../../admission/rule.ts";
+import type { Rule } from "../../../rules/rule.ts";
 import { domainConflict } from "./domain-conflict.ts";
 import { domainDefaults } from "./domain-defaults.ts";
 import { domainName } from "./domain-name.ts";

@@ -1,14 +1,14 @@
 import { describe, expect, test } from "vitest";
-import { Deadline } from "../../../admission/deadline.ts";
-import { verdictOf } from "../../../admission/decision.ts";
-import { describeFailure, describeViolation } from "../../../admission/response.ts";
-import { buildRuleSet } from "../../../admission/rule-set.ts";
-import { selfTest } from "../../../admission/self-test.ts";
-import { fixturesOf } from "../../../modules/rule-set.ts";
-import { configSchema } from "../../../testing/config.ts";
+import { configSchema } from "../../../../test/config.ts";
+import { FIXTURES } from "../../../../test/hostnames/fixtures/index.ts";
+import { Deadline } from "../../../engine/deadline.ts";
+import { verdictOf } from "../../../engine/decision.ts";
+import { describeFailure, describeViolation } from "../../../engine/response.ts";
+import { fixturesOf } from "../../../ruleset/load.ts";
+import { buildRuleSet } from "../../../ruleset/rule-set.ts";
+import { selfTest } from "../../../ruleset/self-test.ts";
 import { hostnames } from "../feature.ts";
 import { HOSTNAME_RULES } from "./index.ts";
-import { FIXTURES } from "./testing/fixtures/index.ts";
 import { decideOn, requestFor } from "./testing/fixture.ts";
 
 describe.for(HOSTNAME_RULES)("$name", (rule) => {

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { IMAGES } from "../../../../test/library/generate.ts";
+import { DIGEST, pod, REGISTRY } from "../../../../test/library/objects.ts";
 import { testRule } from "../../../index.ts";
 import { formatImage, parseImage } from "../shared/image.ts";
 import { findings } from "../testing/findings.ts";
-import { IMAGES } from "../testing/generate.ts";
-import { DIGEST, pod, REGISTRY } from "../testing/objects.ts";
 import { allowedRegistries } from "./allowed-registries.ts";
 import { imageMirror } from "./image-mirror.ts";
 import { pinnedImages } from "./pinned-images.ts";

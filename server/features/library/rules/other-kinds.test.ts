@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { object, type Fields } from "../../../../test/library/objects.ts";
 import { testRule } from "../../../index.ts";
 import { findings } from "../testing/findings.ts";
-import { object, type Fields } from "../testing/objects.ts";
 import { deletionProtection } from "./deletion-protection.ts";
 import { drainableBudgets } from "./drainable-budgets.ts";
 import { ingressSnippets } from "./ingress-snippets.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { compliantContainer, HARDENED, pod, workload, type Fields } from "../../../../test/library/objects.ts";
 import { testRule } from "../../../index.ts";
 import { findings } from "../testing/findings.ts";
-import { compliantContainer, HARDENED, pod, workload, type Fields } from "../testing/objects.ts";
 import { CONTROLS, podSecurity } from "./pod-security.ts";
 
 const APP = "spec.containers[0]";

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { HARDENED, pod, workload, type Fields } from "../../../../test/library/objects.ts";
 import { testRule, type Rule } from "../../../index.ts";
 import { amountOf } from "../shared/quantity.ts";
 import { findings } from "../testing/findings.ts";
-import { HARDENED, pod, workload, type Fields } from "../testing/objects.ts";
 import { defaultResources } from "./default-resources.ts";
 import { defaultSecurityContext } from "./default-security-context.ts";
 import { podSecurity } from "./pod-security.ts";

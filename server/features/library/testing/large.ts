@@ -1,4 +1,4 @@
-import { compliantContainer, HARDENED, object, pod, REGISTRY, type Fields } from "./objects.ts";
+import { compliantContainer, HARDENED, object, pod, REGISTRY, type Fields } from "../../../../test/library/objects.ts";
 
 const many = <T>(count: number, make: (index: number) => T) => Array.from({ length: count }, (_, index) => make(index));
 const containers = (count: number, prefix: string, fields: Fields = {}) =>

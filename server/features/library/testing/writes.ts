@@ -1,11 +1,18 @@
 // Dry runs for a real API server, in the namespaces and on the objects that library.api.test.ts makes.
+import {
+  generate,
+  generatePods,
+  mixedPods,
+  OTHER_EDITS,
+  OTHER_KINDS,
+  SECURITY_EDITS,
+} from "../../../../test/library/generate.ts";
+import { object, pod, workload, WORKLOADS, type Fields } from "../../../../test/library/objects.ts";
 import { kinds } from "../../../api.ts";
 import { pathOf } from "../../../kube/client.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import type { Call } from "../../../kube/transport.ts";
-import { generate, generatePods, mixedPods, OTHER_EDITS, OTHER_KINDS, SECURITY_EDITS } from "./generate.ts";
 import { LARGE_PODS, LARGE_ROLE } from "./large.ts";
-import { object, pod, workload, WORKLOADS, type Fields } from "./objects.ts";
 
 export const SEED = 134;
 export const PROTECTED = "gatehouse.dev/protected";

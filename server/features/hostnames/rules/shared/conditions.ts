@@ -1,6 +1,6 @@
-import type { MatchCondition } from "../../../../admission/rule.ts";
 import type { Config } from "../../../../config/schema.ts";
 import type { Resource } from "../../../../kube/object.ts";
+import type { MatchCondition } from "../../../../rules/rule.ts";
 import { extraAnnotations } from "../../config.ts";
 import { HOSTNAME_KEYS, patternFor } from "../../model/annotations.ts";
 import { INGRESS_CLASS_ANNOTATIONS } from "../../model/attachment.ts";

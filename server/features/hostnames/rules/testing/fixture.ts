@@ -1,10 +1,10 @@
-import { Deadline } from "../../../../admission/deadline.ts";
-import { decide } from "../../../../admission/engine.ts";
-import { buildRuleSet } from "../../../../admission/rule-set.ts";
-import { stateOf } from "../../../../admission/state.ts";
+import { configSchema } from "../../../../../test/config.ts";
 import type { ConfigInput } from "../../../../config/schema.ts";
+import { Deadline } from "../../../../engine/deadline.ts";
+import { decide } from "../../../../engine/engine.ts";
 import { isKind, type RawObject } from "../../../../kube/object.ts";
-import { configSchema } from "../../../../testing/config.ts";
+import { stateOf } from "../../../../rules/state.ts";
+import { buildRuleSet } from "../../../../ruleset/rule-set.ts";
 import type { ClaimState } from "../../model/domain.ts";
 import { fromFixtures } from "../../sources.ts";
 import { HOSTNAME_RULES } from "../index.ts";

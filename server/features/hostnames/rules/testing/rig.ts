@@ -4,15 +4,15 @@ import { createServer } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "vitest";
-import { respond } from "../../../../admission/response.ts";
-import { ENVELOPE } from "../../../../admission/review.ts";
-import { startControlPlane } from "../../../../dev/control-plane.ts";
+import { withMetadata } from "../../../../../test/hostnames/objects.ts";
+import { startControlPlane } from "../../../../dev/control-plane/control-plane.ts";
 import { installBase } from "../../../../dev/install.ts";
+import { respond } from "../../../../engine/response.ts";
+import { ENVELOPE } from "../../../../kube/admission-review.ts";
 import { pathOf } from "../../../../kube/client.ts";
+import { kinds } from "../../../../kube/kinds.ts";
 import { resource } from "../../../../kube/object.ts";
-import { MUTATING_CONFIGURATIONS, NAMESPACES, VALIDATING_CONFIGURATIONS } from "../../../../kube/resources.ts";
 import { decideOn, pathFor, type Fixture } from "./fixture.ts";
-import { withMetadata } from "./objects.ts";
 
 const LABEL = "entry";
 
@@ -24,7 +24,7 @@ export async function startRig() {
   const plane = await startControlPlane();
   const { client } = plane;
   await installBase(client);
-  for (const name of ["team-a", "platform"]) await client.create(NAMESPACES, { metadata: { name } });
+  for (const name of ["team-a", "platform"]) await client.create(kinds.Namespace, { metadata: { name } });
 
   let answer = async (request) => ({ uid: request.uid, allowed: true });
   const admitAll = answer;
@@ -53,7 +53,7 @@ export async function startRig() {
     const webhooks = [
       { ...webhook, name: "rule.gatehouse.dev", clientConfig, objectSelector: { matchLabels: labels } },
     ];
-    const kind = phase === "mutate" ? MUTATING_CONFIGURATIONS : VALIDATING_CONFIGURATIONS;
+    const kind = phase === "mutate" ? kinds.MutatingWebhookConfiguration : kinds.ValidatingWebhookConfiguration;
     await client.create(kind, { metadata: { name }, webhooks });
     const isCalled = async () =>
       (await write("POST", withMetadata({ labels }, probe.object), { dryRun: "All" })).called;

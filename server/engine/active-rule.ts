@@ -1,0 +1,112 @@
+import type { Config, Mode, OnError } from "../config/schema.ts";
+import type { Where } from "../config/where.ts";
+import type { EntryProbe, FailurePolicy, Phase } from "../entries/entry.ts";
+import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
+import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
+import type { FetchStandIn, MatchCondition, Violation } from "../rules/rule.ts";
+import type { State } from "../rules/state.ts";
+import type { Deadline } from "./deadline.ts";
+import type { PatchOperation } from "./patch.ts";
+
+/** A rule as the Config has set it, on one of the kinds that it matches. */
+export interface ActiveRule extends RuleDescription {
+  /** Calls the rule's function, on this thread or in a worker. It never throws or rejects. */
+  run(call: Call): Outcome | Promise<Outcome>;
+  /** Set if the rule is in two entries: this one runs it only in the namespaces where it has this policy. */
+  onlyUnder?: FailurePolicy;
+  /** For a Pod rule on a workload: the mutators that its Pods will pass through. */
+  podMutators?: readonly ActiveRule[];
+  /** For the same: whether the rule also judges what the workload creates on the way to its Pods. */
+  judgesItsPods?: boolean;
+}
+
+/** What the source of a rule decides, and not its author. `ruleset/traits.ts` has them for each source. */
+export interface Traits {
+  /**
+   * Who evaluates `matchConditions`. Advisory ones only save calls, since the rule has nothing to say where they are
+   * false. Those left to the API server take an entry of their own. A replica evaluates the third sort again.
+   */
+  conditions: "advisory" | "api-server" | "replica";
+  /** Its entry has a path with no digest, unless it is shared with a rule that has no such path. */
+  plainPath: boolean;
+  /** The base manifests do not grant what its lookups, probes and audits need. */
+  needsRights: boolean;
+  /** It is given copies of the objects, which it might sort or edit. */
+  getsCopies: boolean;
+  /** Its calls report whether they read `user`, since its author may not have thought of the ratchet. */
+  watchesUser: boolean;
+}
+
+/** All that the engine knows of a rule. It is plain data, since a module's code is only ever loaded by workers. */
+export interface RuleDescription extends Traits {
+  name: string;
+  phase: Phase;
+  resource: Resource;
+  subresource?: string;
+  operations: readonly Operation[];
+  matchConditions: readonly MatchCondition[];
+  /** The overrides that name the rule, in order, and last its own settings, which have no `where`. */
+  variants: readonly Variant[];
+  /** For a Pod rule: where this kind keeps its Pod. Empty for a Pod itself. */
+  templatePath?: readonly string[];
+  lookups: readonly Resource<KubeObject>[];
+  liveLookups: readonly Resource<KubeObject>[];
+  after: readonly string[];
+  ratchet?: boolean;
+  audit: boolean;
+  excusable: boolean;
+  probe: Omit<EntryProbe, "resource" | "subresource"> & {
+    user?: User;
+    state?: readonly RawObject[];
+    /** For a Pod rule: the Pod that this probe was made from. */
+    pod?: RawObject;
+  };
+}
+
+export interface Variant {
+  where?: Where;
+  mode: Mode;
+  onError: OnError;
+  skipIf?: string;
+}
+
+/** Everything that a decision depends on, besides the rules. */
+export interface Review {
+  request: AdmissionRequest;
+  /** The AdmissionReview that the request came in. Sending that to a worker is quicker than writing it out again. */
+  bytes?: Buffer;
+  state: State;
+  deadline: Deadline;
+  /**
+   * Where no API server has done so: evaluate each rule's `matchConditions` first. One that cannot be evaluated fails
+   * the rule, or under "where-possible" counts as met.
+   */
+  checkConditions?: boolean | "where-possible";
+  /** Fail a rule whose `skipIf` would have hidden what it did. */
+  checkSkipIf?: boolean;
+  /** Stands in for `context.fetch`. */
+  fetch?: FetchStandIn;
+  /** Told how long each call of a rule took, in milliseconds. */
+  timed?(rule: string, ms: number): void;
+}
+
+export interface Call {
+  review: Review;
+  /** The request's object, or for a Pod rule its Pod; and likewise the stored one. */
+  object: RawObject;
+  oldObject?: RawObject;
+  /** An index into `variants`; or, for the rule's probe, the Config that probes see. */
+  settings: number | Config;
+  /** Report whether the rule reads `user`. */
+  watchUser?: boolean;
+}
+
+export interface Outcome {
+  ms: number;
+  violations?: readonly Violation[];
+  warnings?: string[];
+  /** Absent unless a mutator changed something. */
+  change?: { object: RawObject; patch: PatchOperation[] };
+  failure?: { reason: string; handOff?: true };
+  readUser?: boolean;
+}

@@ -1,0 +1,103 @@
+import type { Config } from "../config/schema.ts";
+import type { Operation, User } from "../kube/admission-review.ts";
+import { resourceName, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
+import type { RuleContext, Settings } from "../rules/rule.ts";
+import type { LiveOptions, State } from "../rules/state.ts";
+import { aborted } from "../support/time.ts";
+import type { Review, RuleDescription } from "./active-rule.ts";
+
+/** A class because V8 is slow to build object literals that have getters, and every call builds one for each rule. */
+export class Context implements RuleContext<RawObject, unknown> {
+  readonly options: unknown;
+  readonly config: Config;
+  readonly operation: Operation;
+  readonly kind: string;
+  readonly name: string;
+  readonly subresource: string;
+  readonly namespace: string;
+  readonly oldObject: RawObject | undefined;
+  readonly user: User;
+  readonly dryRun: boolean;
+  readonly fieldManager: string | undefined;
+  readonly state: State;
+  readonly warn: (message: string) => void;
+  readonly #review: Review;
+
+  constructor(
+    rule: RuleDescription,
+    { options, config }: Settings<unknown>,
+    review: Review,
+    oldObject: RawObject | undefined,
+    warn: (message: string) => void,
+  ) {
+    const { request } = review;
+    this.options = options;
+    this.config = config;
+    this.operation = request.operation;
+    this.kind = rule.resource.kind;
+    this.name = request.name ?? "";
+    this.subresource = rule.subresource ?? "";
+    // The API server gives a Namespace its own name here.
+    this.namespace = (rule.resource.namespaced && request.namespace) || "";
+    this.oldObject = oldObject;
+    this.user = request.userInfo ?? {};
+    this.dryRun = request.dryRun === true;
+    this.fieldManager = request.options?.fieldManager;
+    this.state = new DeclaredState(rule, review.state);
+    this.warn = warn;
+    this.#review = review;
+  }
+
+  get signal(): AbortSignal {
+    return this.#review.deadline.signal;
+  }
+
+  get fetch(): typeof fetch {
+    const send = this.#review.fetch ?? fetch;
+    return async (input, init) => {
+      const own = init?.signal ?? (input instanceof Request ? input.signal : undefined);
+      // AbortSignal.any would be shorter, but on Node 20 it loses timeouts to the garbage collector.
+      const either = new AbortController();
+      for (const signal of [own, this.signal]) if (signal) void aborted(signal).then(() => either.abort(signal.reason));
+      return send(input, { ...init, signal: either.signal });
+    };
+  }
+}
+
+/** An undeclared kind is not cached, and would otherwise read as empty. */
+class DeclaredState implements State {
+  readonly #rule: RuleDescription;
+  readonly #state: State;
+
+  constructor(rule: RuleDescription, state: State) {
+    this.#rule = rule;
+    this.#state = state;
+  }
+
+  get<T extends KubeObject>(kind: Resource<T>, name: string, namespace?: string) {
+    if (kind.namespaced && !namespace) throw new Error(`it reads a ${kind.kind} without giving a namespace`);
+    return this.#state.get(declared(kind, this.#rule.lookups), name, kind.namespaced ? namespace : undefined);
+  }
+
+  list<T extends KubeObject>(kind: Resource<T>, namespace?: string) {
+    return this.#state.list(declared(kind, this.#rule.lookups), kind.namespaced ? namespace : undefined);
+  }
+
+  live<T extends KubeObject>(kind: Resource<T>, namespace?: string, options?: LiveOptions) {
+    const { lookups, liveLookups } = this.#rule;
+    return this.#state.live(
+      declared(kind, [...lookups, ...liveLookups]),
+      kind.namespaced ? namespace : undefined,
+      options,
+    );
+  }
+
+  of<T extends object>(type: new () => T): T {
+    return this.#state.of(type);
+  }
+}
+
+function declared<T extends KubeObject>(kind: Resource<T>, lookups: readonly Resource<KubeObject>[]): Resource<T> {
+  if (lookups.some(({ group, plural }) => group === kind.group && plural === kind.plural)) return kind;
+  throw new Error(`it reads ${resourceName(kind)} without listing that kind under lookups`);
+}

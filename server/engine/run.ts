@@ -1,0 +1,153 @@
+// One call of a rule's own function, on the thread that loaded it.
+import type { Config } from "../config/schema.ts";
+import type { RawObject } from "../kube/object.ts";
+import type { FetchStandIn, Mutator, Rule, Settings, Validator, Violation } from "../rules/rule.ts";
+import { StateUnavailable } from "../rules/state.ts";
+import { messageOf } from "../support/errors.ts";
+import type { Fields } from "../support/json.ts";
+import type { ActiveRule, Call, Outcome, RuleDescription } from "./active-rule.ts";
+import { Context } from "./context.ts";
+import { keepFixedFields } from "./fixed-fields.ts";
+import { Draft } from "./patch.ts";
+
+/** What a description leaves out, since it need not be plain data. */
+export interface RunSettings {
+  config: Config;
+  /** One for each variant. */
+  options: readonly unknown[];
+  probe: { options: unknown; fetch?: FetchStandIn; skipIf(config: Config): string | undefined };
+}
+
+let evaluator: Promise<typeof import("./match-conditions.ts")> | undefined;
+
+const noStandIn: FetchStandIn = () => {
+  throw new Error("it calls context.fetch, so its probe needs a fetch of its own that stands in for the service");
+};
+
+export function runnerFor(rule: Rule, description: RuleDescription, given: RunSettings): ActiveRule["run"] {
+  // Rules share a call's objects, and nothing stops a module from sorting or editing them.
+  const own = description.getsCopies ? copyOf : <T>(value: T) => value;
+  const matchConditions = description.conditions === "advisory" ? [] : description.matchConditions;
+
+  const checksConditions = ({ review }: Call) =>
+    Boolean(review.checkConditions) || description.conditions === "replica";
+
+  const variants = given.options.map((options) => ({ options, config: given.config }));
+
+  function contextFor({ review, settings, oldObject, watchUser }: Call, outcome: Outcome): Context {
+    const warn = (message: string) => void (outcome.warnings ??= []).push(String(message));
+    const isProbe = typeof settings !== "number";
+    const context = new Context(
+      description,
+      isProbe ? { options: given.probe.options, config: settings } : (variants[settings] as Settings<unknown>),
+      isProbe ? { ...review, fetch: given.probe.fetch ?? noStandIn } : review,
+      oldObject && own(oldObject),
+      warn,
+    );
+    if (watchUser) onRead(context, "user", () => (outcome.readUser = true));
+    return context;
+  }
+
+  /** Each fills in the outcome. Most calls wait for nothing, and those make no promise. */
+  const perform = "validate" in rule ? validate.bind(undefined, rule) : mutate.bind(undefined, rule);
+
+  function validate(validator: Validator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
+    const found = validator.validate(own(call.object), contextFor(call, outcome));
+    if (found instanceof Promise) return found.then((violations) => (outcome.violations = checked(violations)));
+    outcome.violations = checked(found);
+  }
+
+  function mutate(mutator: Mutator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
+    const { object, oldObject, settings } = call;
+    const draft = new Draft(object);
+    const finish = () => {
+      if (oldObject && typeof settings === "number") keepFixedFields(description, draft.object, object, oldObject);
+      const patch = draft.patch();
+      if (patch.length > 0) outcome.change = { patch, object: JSON.parse(JSON.stringify(draft.object)) };
+    };
+    const editing = mutator.mutate(draft.object, contextFor(call, outcome));
+    return editing instanceof Promise ? editing.then(finish) : finish();
+  }
+
+  function run(call: Call): Outcome | Promise<Outcome> {
+    const startedAt = performance.now();
+    const outcome: Outcome = { ms: 0, violations: undefined };
+    try {
+      const waiting = perform(call, outcome);
+      if (waiting) return awaited(call.review.deadline.race(waiting), outcome, startedAt);
+    } catch (error) {
+      outcome.failure = failureOf(error);
+    }
+    outcome.ms = performance.now() - startedAt;
+    return outcome;
+  }
+
+  /** Does the API server's part too. The evaluator is loaded only here, which a replica seldom reaches. */
+  async function runWithCel(call: Call, skipIf: string | undefined): Promise<Outcome> {
+    const { checkSkipIf, meets } = await (evaluator ??= import("./match-conditions.ts"));
+    const { request, checkConditions } = call.review;
+    try {
+      if (checksConditions(call) && !meets(matchConditions, request, checkConditions === "where-possible"))
+        return { ms: 0 };
+      const outcome = await run(call);
+      const hasActed = Boolean(outcome.violations?.length || outcome.change);
+      if (skipIf !== undefined) checkSkipIf(skipIf, description, call, hasActed);
+      return outcome;
+    } catch (error) {
+      return { ms: 0, failure: failureOf(error) };
+    }
+  }
+
+  function skipIfToCheck({ review, settings }: Call): string | undefined {
+    if (!review.checkSkipIf) return undefined;
+    return typeof settings === "number" ? description.variants[settings]?.skipIf : given.probe.skipIf(settings);
+  }
+
+  return (call) => {
+    const skipIf = skipIfToCheck(call);
+    const needsCel = skipIf !== undefined || (checksConditions(call) && matchConditions.length > 0);
+    return needsCel ? runWithCel(call, skipIf) : run(call);
+  };
+}
+
+/** A copy, since a rule that missed its deadline may yet write to the outcome. */
+async function awaited(work: unknown, outcome: Outcome, startedAt: number): Promise<Outcome> {
+  try {
+    await work;
+  } catch (error) {
+    outcome.failure = failureOf(error);
+  }
+  return { ...outcome, ms: performance.now() - startedAt };
+}
+
+function onRead<T extends object>(object: T, key: keyof T, listener: () => void): void {
+  const value = object[key];
+  Object.defineProperty(object, key, { get: () => (listener(), value) });
+}
+
+/** Several times as fast as structuredClone. It shares managedFields, which is half of an object and decides nothing. */
+function copyOf<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copyOf) as T;
+  // Assigning that key would set the copy's prototype.
+  if (Object.hasOwn(value, "__proto__")) return structuredClone(value);
+  const copy: Fields = {};
+  for (const key in value) copy[key] = key === "managedFields" ? value[key] : copyOf(value[key]);
+  return copy as T;
+}
+
+/** The error stays reachable, but is not sent between threads: the worker reads the rule's file and line from it. */
+export function failureOf(error: unknown): NonNullable<Outcome["failure"]> {
+  const failure = { reason: messageOf(error), ...(error instanceof StateUnavailable && { handOff: true as const }) };
+  return Object.defineProperty(failure, "cause", { value: error });
+}
+
+const isViolation = (item: Partial<Violation> | undefined) =>
+  [item?.code, item?.field, item?.message, item?.remedy].every((part) => typeof part === "string") &&
+  Array.isArray(item?.scopes ?? []);
+
+/** Modules in plain JavaScript can return anything, and a mistake there must not read as "no violations". */
+function checked(found: unknown): readonly Violation[] {
+  if (Array.isArray(found) && found.every(isViolation)) return found;
+  throw new TypeError("validate must return a list of violations, each with a code, field, message and remedy");
+}

@@ -1,0 +1,56 @@
+import { asCreate } from "../kube/admission-review.ts";
+import { kinds } from "../kube/kinds.ts";
+import type { RawObject } from "../kube/object.ts";
+import { podFrom } from "../rules/workloads.ts";
+import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
+import { emptyDecision, type Decision } from "./decision.ts";
+import { rulesInScope } from "./in-scope.ts";
+import { runMutators, SHARE_OF_DEADLINE } from "./mutators.ts";
+import { Scope } from "./scope.ts";
+
+/** The Pods that a workload will make, as the mutators will leave them. Each is worked out once for all the rules. */
+export class Templates {
+  /** Set if this replica could not read what a mutator needs, so that a Pod may lack what another would give it. */
+  unread?: Outcome["failure"];
+  readonly #rule: ActiveRule;
+  readonly #review: Review;
+  readonly #decision: Decision;
+  readonly #pods = new Map<RawObject, Promise<RawObject | undefined>>();
+
+  constructor(rule: ActiveRule, review: Review, decision: Decision) {
+    this.#rule = rule;
+    this.#review = review;
+    this.#decision = decision;
+  }
+
+  podOf(workload: RawObject): Promise<RawObject | undefined> {
+    const pod = this.#pods.get(workload) ?? this.#mutated(workload);
+    this.#pods.set(workload, pod);
+    return pod;
+  }
+
+  async #mutated(workload: RawObject): Promise<RawObject | undefined> {
+    const { templatePath = [], podMutators = [] } = this.#rule;
+    const pod = podFrom(workload, templatePath);
+    if (!pod || podMutators.length === 0) return pod;
+
+    const request = { ...asCreate(this.#review.request, pod), name: "", dryRun: true };
+    const deadline = this.#review.deadline.share(SHARE_OF_DEADLINE);
+    const review = { ...this.#review, request, bytes: undefined, deadline, checkConditions: true };
+    const trial = emptyDecision(pod);
+    const inScope = await rulesInScope(podMutators, review, new Scope(review, kinds.Pod), trial);
+    await runMutators(
+      inScope.filter(({ mode }) => mode === "enforce"),
+      review,
+      trial,
+    );
+    deadline.release();
+    const unread = trial.failures.find(({ handOff }) => handOff);
+    if (unread) this.unread = { reason: `mutator "${unread.rule}": ${unread.reason}`, handOff: true };
+    // The write is not the mutator's own, so its failure only explains what the validators then find.
+    if (workload === this.#decision.object) {
+      for (const failure of trial.failures) this.#decision.failures.push({ ...failure, mode: "warn" });
+    }
+    return trial.object;
+  }
+}

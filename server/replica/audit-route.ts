@@ -1,0 +1,66 @@
+import { timingSafeEqual } from "node:crypto";
+import { setImmediate } from "node:timers/promises";
+import { createAuditor } from "../audit/judge.ts";
+import {
+  AUDIT_PATH,
+  auditToken,
+  MOST_OBJECTS,
+  type AuditAnswer,
+  type AuditCall,
+  type Judgement,
+} from "../audit/protocol.ts";
+import type { RuleViolation } from "../rules/rule.ts";
+import type { State } from "../rules/state.ts";
+import type { RuleSet } from "../ruleset/rule-set.ts";
+import { fieldsOf, textOf } from "../support/json.ts";
+import { HttpError } from "./transport/http-error.ts";
+import type { Listener } from "./transport/listener.ts";
+
+export interface AuditRouteOptions {
+  ruleSet: RuleSet;
+  state: State;
+  /** The private key of the certificate in use, in PEM. */
+  leafKey(): string | undefined;
+  /** Why the replica is not ready; empty when it is. */
+  unreadyReasons(): string[];
+}
+
+/** Judges the objects that the leader sends: one call at a time, and one object for each turn of the event loop. */
+export function addAuditRoute(listener: Listener, options: AuditRouteOptions): void {
+  const auditor = createAuditor(options.ruleSet, options.state);
+  let busy = false;
+
+  async function judgeAll({ kind, objects = [] }: AuditCall): Promise<Judgement[]> {
+    if (!kind) return [];
+    const decisions = [];
+    for (const object of objects) {
+      decisions.push(auditor.judge(kind, object));
+      await setImmediate();
+    }
+    return (await Promise.all(decisions)).map(({ violations, excused, failures }) => ({
+      findings: violations.map(findingOf),
+      excused: excused.map((one) => ({ ...findingOf(one), exception: one.exception })),
+      failures,
+    }));
+  }
+
+  listener.post(AUDIT_PATH, async (body) => {
+    if (!isLeaders(body, options.leafKey())) throw new HttpError(401, "audits need the leader's token");
+    if ((body.objects?.length ?? 0) > MOST_OBJECTS) throw new HttpError(400, `at most ${MOST_OBJECTS} objects`);
+    const obstacle = busy ? "another audit call is running" : options.unreadyReasons()[0];
+    if (obstacle) throw new HttpError(503, obstacle);
+    busy = true;
+    const judgements = await judgeAll(body).finally(() => (busy = false));
+    return { ruleSet: options.ruleSet.hash, kinds: auditor.kinds, judgements } satisfies AuditAnswer;
+  });
+}
+
+function findingOf({ rule, mode, code, field, message, remedy }: RuleViolation) {
+  return { rule, mode, code, field, message, remedy };
+}
+
+function isLeaders(body: unknown, leafKey: string | undefined): body is AuditCall {
+  if (!leafKey) return false;
+  const [given, wanted] = [Buffer.from(textOf(fieldsOf(body)["token"]) ?? ""), Buffer.from(auditToken(leafKey))];
+  return given.length === wanted.length && timingSafeEqual(given, wanted);
+}

@@ -1,0 +1,71 @@
+import type { TLSSocket } from "node:tls";
+import type { FastifyRequest } from "fastify";
+import { Deadline } from "../engine/deadline.ts";
+import { ENTRIES_PATH, type Advertisement } from "../entries/entry.ts";
+import { nonceOf } from "../entries/evidence.ts";
+import { TIMEOUT_SECONDS } from "../entries/webhook-settings.ts";
+import { ENVELOPE, requestOf, type AdmissionRequest } from "../kube/admission-review.ts";
+import { fieldsOf, textOf } from "../support/json.ts";
+import { SECOND } from "../support/time.ts";
+import type { Reviewer } from "./reviewer.ts";
+import type { Load } from "./transport/capacity.ts";
+import { HandOff } from "./transport/hand-off.ts";
+import { HttpError } from "./transport/http-error.ts";
+import type { Listener } from "./transport/listener.ts";
+
+export interface RouteOptions {
+  advertise: () => Advertisement;
+  paths: Iterable<string>;
+  review: Reviewer;
+  load: Load;
+  probeNamespace: string;
+  requireClientCertificate: boolean;
+}
+
+export function addRoutes(listener: Listener, options: RouteOptions): void {
+  const { advertise, paths, review, load, requireClientCertificate } = options;
+
+  async function answer(path: string, body: unknown, call: FastifyRequest, arrivedAt: number, bytes: Buffer) {
+    const request = requestOf(body);
+    if (
+      requireClientCertificate &&
+      !(call.socket as TLSSocket).authorized &&
+      !isProbe(request, options.probeNamespace)
+    ) {
+      throw new HttpError(401, "reviews need a client certificate signed by --client-ca");
+    }
+    const timeout = timeoutOf(call);
+    const elapsed = performance.now() - arrivedAt;
+    if (elapsed > timeout) throw new HandOff("expired", "the call's timeout passed before its body arrived");
+    load.checkDelay(request.uid);
+
+    // The API server rounds what is left up to a whole second, so up to a second of it may not exist.
+    const deadline = new Deadline(Math.max(timeout - SECOND, timeout / 2) - elapsed);
+    try {
+      const { apiVersion, kind } = ENVELOPE;
+      return { apiVersion, kind, response: await review(path, { request, deadline, bytes }) };
+    } finally {
+      deadline.release();
+    }
+  }
+
+  listener.app.get(ENTRIES_PATH, advertise);
+  for (const path of paths) {
+    listener.post(path, (...given) => answer(path, ...given));
+  }
+  // The paths of other versions of the rule set, which get calls during a rollout.
+  for (const url of ["/mutate/*", "/validate/*", "/shared/*"]) {
+    listener.post(url, (body, call, ...rest) => answer(call.url.replace(/\?.*/, ""), body, call, ...rest));
+  }
+}
+
+/** The API server allows 1 to 30 seconds. */
+function timeoutOf({ query }: FastifyRequest): number {
+  const seconds = Number.parseInt(textOf(fieldsOf(query)["timeout"]) ?? "");
+  return (seconds > 0 ? Math.min(seconds, 30) : TIMEOUT_SECONDS) * SECOND;
+}
+
+/** The gate and the controller have no client certificate. What they send has no effect, and is no tenant's. */
+function isProbe(request: AdmissionRequest, probeNamespace: string): boolean {
+  return nonceOf(request) !== undefined && (request.namespace ?? probeNamespace) === probeNamespace;
+}

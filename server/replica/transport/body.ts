@@ -1,0 +1,59 @@
+import type { IncomingMessage } from "node:http";
+import { MalformedReview } from "../../kube/admission-review.ts";
+import { messageOf } from "../../support/errors.ts";
+import { HttpError } from "./http-error.ts";
+
+export const MIB = 2 ** 20;
+
+/** An update of a 3 MiB object that is all `<` escapes to about 27 MiB. */
+export const BODY_LIMIT = 32 * MIB;
+
+/**
+ * Only escapes in strings make a review large: the API server accepts 3 MiB, which cannot hold this many values.
+ * 32 MiB of `{},` would take 600 MiB to parse.
+ */
+const MOST_VALUES = 3 * MIB;
+
+const tooLarge = () => new HttpError(413, `the body is over the limit of ${BODY_LIMIT / MIB} MiB`);
+
+/** The most bytes that a call's body can have. The API server always says how many. */
+export function declaredLength({ headers }: IncomingMessage): number {
+  const bytes = Number(headers["content-length"] ?? BODY_LIMIT);
+  if (bytes > BODY_LIMIT) throw tooLarge();
+  return bytes;
+}
+
+export function readBody(call: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    call.on("data", (chunk: Buffer) =>
+      (bytes += chunk.length) > BODY_LIMIT ? reject(tooLarge()) : chunks.push(chunk),
+    );
+    call.on("end", () => resolve((chunks.length === 1 && chunks[0]) || Buffer.concat(chunks.splice(0))));
+    call.on("error", () => reject(new HttpError(400, "the connection closed before the body had arrived")));
+  });
+}
+
+/** JSON.parse keeps `__proto__` as an ordinary key, which it is in a ConfigMap. fastify's parser would refuse it. */
+export function parseBody(body: Buffer): unknown {
+  if (body.length > MOST_VALUES && punctuationIn(body) > MOST_VALUES) {
+    throw new HttpError(413, "the body holds more values than an API server can send");
+  }
+  try {
+    return JSON.parse(body.toString());
+  } catch (error) {
+    throw new MalformedReview(`the body is not JSON: ${messageOf(error)}`);
+  }
+}
+
+const [COMMA, BRACKET, BRACE] = Buffer.from(",[{");
+
+function punctuationIn(body: Buffer): number {
+  let count = 0;
+  for (let index = 0; index < body.length; index++) {
+    const byte = body[index];
+    if (byte === COMMA || byte === BRACKET || byte === BRACE) count++;
+  }
+  return count;
+}

@@ -1,0 +1,86 @@
+import { parseConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
+import { Deadline } from "../engine/deadline.ts";
+import { enabledFeatures, type Feature } from "../feature.ts";
+import { stateOf } from "../rules/state.ts";
+import { UsageError } from "../support/errors.ts";
+import { printable } from "../support/text.ts";
+import { SECOND } from "../support/time.ts";
+import { VERSION } from "../support/version.ts";
+import { compileModules } from "../workers/compile.ts";
+import { WorkerPool } from "../workers/pool.ts";
+import { exceptionRule } from "./exception-rule.ts";
+import { activateAll, ruleSetOf, type RuleSet } from "./rule-set.ts";
+import { selfTest, type Fixtures } from "./self-test.ts";
+import { BUILT_IN, LIBRARY } from "./traits.ts";
+
+export interface LoadedRuleSet extends RuleSet {
+  /** Those that the Config has enabled. */
+  features: readonly Feature[];
+  fixtures: Fixtures;
+  /** The modules, and all that they import. */
+  files: string[];
+  /** Where the modules' rules run, if there are any. */
+  workers?: WorkerPool;
+}
+
+/** The features' rules and those of the Config's modules. It rejects with a UsageError that says what is wrong. */
+export async function loadRuleSet(config: Config, all: readonly Feature[]): Promise<LoadedRuleSet> {
+  const features = enabledFeatures(all, config);
+  const description = config.modules.length > 0 ? await compileModules(config) : undefined;
+  const workers = description && new WorkerPool(config, description);
+  const { names = [], digest = "", files = [] } = description ?? {};
+  const modules = { names, active: workers?.rules ?? [], sources: [digest] };
+  const library = features
+    .flatMap((feature) => feature.library ?? [])
+    .filter(({ name }) => !modules.names.includes(name));
+  const parts = [
+    activateAll(
+      features.flatMap(({ rules }) => rules),
+      config,
+      BUILT_IN,
+    ),
+    activateAll(library, config, LIBRARY),
+    modules,
+  ];
+  const inexcusable = parts.flatMap(({ active }) => active).flatMap(({ name, excusable }) => (excusable ? [] : name));
+  const core = activateAll(
+    [
+      exceptionRule(
+        parts.flatMap(({ names }) => names),
+        inexcusable,
+      ),
+    ],
+    config,
+    BUILT_IN,
+  );
+  const ruleSet = ruleSetOf([core, ...parts], config, [VERSION]);
+  await checkModulesCel(ruleSet);
+  return { ...ruleSet, features, fixtures: fixturesOf(all), files, workers };
+}
+
+/** Tries each rule on its probe. A replica would say the same, but only in its log, and stay unready. */
+export async function proveRuleSet({ rules, fixtures }: Pick<LoadedRuleSet, "rules" | "fixtures">): Promise<void> {
+  // Long enough for a worker to start on a busy machine.
+  const deadline = new Deadline(30 * SECOND);
+  const problems = await selfTest(rules, fixtures, deadline, { checkSkipIf: true }).finally(() => deadline.release());
+  if (problems.length > 0) throw new UsageError([...new Set(problems)].map(printable).join("\n"));
+}
+
+export function fixturesOf(features: readonly Feature[]): Fixtures {
+  return {
+    config: parseConfig({}, features),
+    stateOf: (objects) =>
+      stateOf(
+        objects,
+        features.flatMap(({ state }) => state?.fromFixtures(objects) ?? []),
+      ),
+  };
+}
+
+export async function checkModulesCel({ rules }: RuleSet): Promise<void> {
+  for (const rule of rules) {
+    const hasCel = rule.matchConditions.length > 0 || rule.variants.some(({ skipIf }) => skipIf !== undefined);
+    if (rule.getsCopies && hasCel) (await import("./check-expressions.ts")).checkExpressions(rule);
+  }
+}

@@ -1,0 +1,14 @@
+import type { Traits } from "../engine/active-rule.ts";
+
+/** The rules of the core and of the features, which every installation has. */
+export const BUILT_IN: Traits = {
+  conditions: "advisory",
+  plainPath: true,
+  needsRights: false,
+  getsCopies: false,
+  watchesUser: false,
+};
+
+export const LIBRARY: Traits = { ...BUILT_IN, conditions: "api-server", plainPath: false, needsRights: true };
+
+export const MODULE: Traits = { ...LIBRARY, getsCopies: true, watchesUser: true };

@@ -122,7 +122,7 @@ describe("the client", () => {
     const object = await client.create(CONFIG_MAPS, { metadata: ref("noted") });
     const record = () => recordEvent(client, object, { type: "Normal", reason: "Noted", message: "It happened." });
     await Promise.all([record(), record()]);
-    expect(await client.list(EVENTS, { fieldSelector: "reason=Noted" })).toHaveLength(1);
+    expect(await client.list(kinds.Event, { fieldSelector: "reason=Noted" })).toHaveLength(1);
   });
 
   test("does not trust a server that its CA did not sign", async () => {

@@ -35,6 +35,8 @@ export interface Traits {
   getsCopies: boolean;
   /** Its calls report whether they read `user`, since its author may not have thought of the ratchet. */
   watchesUser: boolean;
+  /** A mutator that need not be idempotent: it runs exactly once in a call, in the order given. */
+  once: boolean;
 }
 
 /** All that the engine knows of a rule. It is plain data, since a module's code is only ever loaded by workers. */
@@ -95,8 +97,10 @@ export interface Call {
   /** The request's object, or for a Pod rule its Pod; and likewise the stored one. */
   object: RawObject;
   oldObject?: RawObject;
-  /** An index into `variants`; or, for the rule's probe, the Config that probes see. */
-  settings: number | Config;
+  /** An index into the rule's `variants`. */
+  variant: number;
+  /** Set for the rule's probe, which sees this Config and its own options in place of the variant's. */
+  probeConfig?: Config;
   /** Report whether the rule reads `user`. */
   watchUser?: boolean;
 }

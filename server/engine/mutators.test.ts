@@ -3,7 +3,8 @@ import { expect, test } from "vitest";
 import { parseConfig } from "../../test/config.ts";
 import { kinds } from "../kube/kinds.ts";
 import { stateOf } from "../rules/state.ts";
-import { buildRuleSet } from "../ruleset/rule-set.ts";
+import { activateAll, ruleSetOf } from "../ruleset/rule-set.ts";
+import { MODULE } from "../ruleset/traits.ts";
 import { Deadline } from "./deadline.ts";
 import { decide } from "./engine.ts";
 
@@ -12,10 +13,13 @@ const mutator = (name, mutate, fields = {}) => ({ name, mutate, ...fields });
 async function run(mutators, object, { oldObject, kind = "ConfigMap", ms = 60_000 } = {}) {
   const { group, versions } = kinds[kind];
   const probe = { object: { apiVersion: [group, versions[0]].filter(Boolean).join("/"), kind } };
-  const rules = mutators.map((rule) => ({ ...rule, match: [kinds[kind]], probe }));
+  const config = parseConfig();
+  const parts = mutators.map(({ once = false, ...rule }) =>
+    activateAll([{ ...rule, match: [kinds[kind]], probe }], config, { ...MODULE, once }),
+  );
   const request = { uid: "1", operation: oldObject ? "UPDATE" : "CREATE", object, oldObject };
   const deadline = new Deadline(ms);
-  const decision = await decide(buildRuleSet([], parseConfig(), { rules }).rules, {
+  const decision = await decide(ruleSetOf(parts, config, []).rules, {
     request,
     state: stateOf([]),
     deadline,
@@ -43,6 +47,15 @@ test("they run until nothing changes, and two that undo each other fail by name"
   expect(await run([follower, setter("b", 1)], {})).toMatchObject({ object: { value: 1, copy: 1 }, failures: [] });
   const { failures } = await run([setter("a", 1), setter("b", 2)], {});
   expect(failures).toMatchObject([{ rule: "a", reason: expect.stringContaining("changes: a, b") }, { rule: "b" }]);
+});
+
+test("those that run once do so in the order given, and the others answer them", async () => {
+  const appends = (name) => mutator(name, (object) => void (object.trail += name), { once: true });
+  const follower = mutator("a", (object) => void (object.copy = object.trail));
+  expect(await run([appends("z"), follower, appends("b")], { trail: "" })).toMatchObject({
+    object: { trail: "zb", copy: "zb" },
+    failures: [],
+  });
 });
 
 test("one that hangs, and may be skipped, leaves time for the next", async () => {

@@ -12,10 +12,10 @@ const MOST_PASSES = 10;
 /** What a mutator may use of the time that is left, so that one that hangs leaves some for those after it. */
 export const SHARE_OF_DEADLINE = 0.9;
 
-/** By name, but each after those that it names in `after`. */
+/** Those that run once, as given. Then the rest by name, but each after those that it names in `after`. */
 export function inOrder<T extends RuleDescription>(mutators: readonly T[]): T[] {
   const byName = mutators.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-  const ordered = new Set<T>();
+  const ordered = new Set(mutators.filter(({ once }) => once));
   function place(rule: T, waiting: string[]): void {
     if (waiting.includes(rule.name)) {
       throw new UsageError(
@@ -30,7 +30,7 @@ export function inOrder<T extends RuleDescription>(mutators: readonly T[]): T[] 
   return [...ordered];
 }
 
-/** Runs them in order, and again, until none has anything left to change. */
+/** Runs them in order, and again, until none has anything left to change. One that runs `once` is not repeated. */
 export async function runMutators(rules: readonly RuleInScope[], review: Review, decision: Decision): Promise<void> {
   const oldObject = review.request.oldObject ?? undefined;
   // All that is left to do to such an object is to remove its finalizers, and nothing may get in the way of that.
@@ -38,23 +38,28 @@ export async function runMutators(rules: readonly RuleInScope[], review: Review,
 
   async function call({ rule, settings }: RuleInScope): Promise<Outcome> {
     const deadline = review.deadline.share(SHARE_OF_DEADLINE);
-    const outcome = await rule.run({ review: { ...review, deadline }, object: decision.object, oldObject, settings });
+    const outcome = await rule.run({
+      review: { ...review, deadline },
+      object: decision.object,
+      oldObject,
+      variant: settings,
+    });
     deadline.release();
     return outcome;
   }
 
   const enforced = rules.filter(({ mode }) => mode === "enforce");
   const lastSeen = new Map<RuleInScope, RawObject>();
-  const failed = new Set<RuleInScope>();
+  const finished = new Set<RuleInScope>();
   let changers = enforced;
   for (let pass = 0; pass < MOST_PASSES && changers.length > 0; pass++) {
     changers = [];
     for (const inScope of enforced) {
-      if (failed.has(inScope) || lastSeen.get(inScope) === decision.object) continue;
+      if (finished.has(inScope) || lastSeen.get(inScope) === decision.object) continue;
       const outcome = await call(inScope);
       record(inScope, outcome, review, decision);
-      if (outcome.failure) failed.add(inScope);
-      else if (outcome.change) {
+      if (outcome.failure || inScope.rule.once) finished.add(inScope);
+      if (outcome.change && !outcome.failure) {
         decision.object = outcome.change.object;
         decision.patch = decision.patch.concat(outcome.change.patch);
         changers.push(inScope);

@@ -34,13 +34,12 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
 
   const variants = given.options.map((options) => ({ options, config: given.config }));
 
-  function contextFor({ review, settings, oldObject, watchUser }: Call, outcome: Outcome): Context {
+  function contextFor({ review, variant, probeConfig, oldObject, watchUser }: Call, outcome: Outcome): Context {
     const warn = (message: string) => void (outcome.warnings ??= []).push(String(message));
-    const isProbe = typeof settings !== "number";
     const context = new Context(
       description,
-      isProbe ? { options: given.probe.options, config: settings } : (variants[settings] as Settings<unknown>),
-      isProbe ? { ...review, fetch: given.probe.fetch ?? noStandIn } : review,
+      probeConfig ? { options: given.probe.options, config: probeConfig } : (variants[variant] as Settings<unknown>),
+      probeConfig ? { ...review, fetch: given.probe.fetch ?? noStandIn } : review,
       oldObject && own(oldObject),
       warn,
     );
@@ -58,10 +57,10 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
   }
 
   function mutate(mutator: Mutator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
-    const { object, oldObject, settings } = call;
+    const { object, oldObject, probeConfig } = call;
     const draft = new Draft(object);
     const finish = () => {
-      if (oldObject && typeof settings === "number") keepFixedFields(description, draft.object, object, oldObject);
+      if (oldObject && !probeConfig) keepFixedFields(description, draft.object, object, oldObject);
       const patch = draft.patch();
       if (patch.length > 0) outcome.change = { patch, object: JSON.parse(JSON.stringify(draft.object)) };
     };
@@ -98,9 +97,9 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
     }
   }
 
-  function skipIfToCheck({ review, settings }: Call): string | undefined {
+  function skipIfToCheck({ review, variant, probeConfig }: Call): string | undefined {
     if (!review.checkSkipIf) return undefined;
-    return typeof settings === "number" ? description.variants[settings]?.skipIf : given.probe.skipIf(settings);
+    return probeConfig ? given.probe.skipIf(probeConfig) : description.variants[variant]?.skipIf;
   }
 
   return (call) => {

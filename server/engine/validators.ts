@@ -27,7 +27,7 @@ export function runValidators(rules: readonly RuleInScope[], review: Review, dec
 
 function validate(inScope: RuleInScope, review: Review, object: RawObject, oldObject: RawObject | undefined) {
   const { rule, settings } = inScope;
-  const outcome = rule.run({ review, object, oldObject, settings });
+  const outcome = rule.run({ review, object, oldObject, variant: settings });
   if (!oldObject || review.request.operation !== "UPDATE" || rule.ratchet === false) return outcome;
   const finish = (found: Outcome) => (found.violations?.length ? ratchet(inScope, review, found, oldObject) : found);
   return outcome instanceof Promise ? outcome.then(finish) : finish(outcome);
@@ -49,7 +49,7 @@ async function ratchet({ rule, settings }: RuleInScope, review: Review, found: O
   const before = await rule.run({
     review: asStored,
     object: stored,
-    settings,
+    variant: settings,
     watchUser: rule.ratchet === undefined && rule.watchesUser,
   });
   if (before.readUser) warnOfUser(rule.name);

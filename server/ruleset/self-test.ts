@@ -33,7 +33,8 @@ async function problemWith(rule: ActiveRule, fixtures: Fixtures, review: Pick<Re
     review: { ...review, request, state: fixtures.stateOf(state) },
     object: probe.object,
     oldObject: request.oldObject ?? undefined,
-    settings: config,
+    variant: rule.variants.length - 1,
+    probeConfig: config,
     watchUser: rule.watchesUser && rule.phase === "validate" && rule.ratchet === undefined,
   });
   if (readUser && rule.operations.includes("UPDATE")) warnOfUser(rule.name);

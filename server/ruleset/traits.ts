@@ -7,6 +7,7 @@ export const BUILT_IN: Traits = {
   needsRights: false,
   getsCopies: false,
   watchesUser: false,
+  once: false,
 };
 
 export const LIBRARY: Traits = { ...BUILT_IN, conditions: "api-server", plainPath: false, needsRights: true };

@@ -47,7 +47,7 @@ export interface Batch {
   tenant: number;
   checkConditions?: Review["checkConditions"];
   checkSkipIf?: boolean;
-  calls: [id: number, rule: number, settings: Call["settings"], watchUser?: boolean][];
+  calls: [id: number, rule: number, call: Pick<Call, "variant" | "probeConfig" | "watchUser">][];
 }
 
 export type Read =

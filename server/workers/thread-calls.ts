@@ -63,7 +63,7 @@ export class CallRunner {
       if (--open === 0) deadline.release();
     };
 
-    for (const [id, index, settings, watchUser] of calls) {
+    for (const [id, index, { variant, probeConfig, watchUser }] of calls) {
       const rule = this.#rules[index] as ActiveRule;
       const call: Running = { id, rule: index, tenant, finished };
       if (this.#timeSpent.size > 0 && this.#spentBy(call) > this.#data.config.workers.timeBudget) {
@@ -71,11 +71,11 @@ export class CallRunner {
         finished();
         continue;
       }
-      const state = typeof settings === "number" ? this.#reads.stateFor(id) : stateOf(rule.probe.state ?? []);
+      const state = probeConfig ? stateOf(rule.probe.state ?? []) : this.#reads.stateFor(id);
       const review: Review = { request, state, deadline, checkConditions, checkSkipIf };
       Atomics.add(this.#data.status, Slot.progress, 1);
       this.#owners.enter(call);
-      const outcome = rule.run({ review, object, oldObject: oldObject ?? undefined, settings, watchUser });
+      const outcome = rule.run({ review, object, oldObject: oldObject ?? undefined, variant, probeConfig, watchUser });
       this.#owners.leave();
       if (outcome instanceof Promise) void outcome.then((result) => this.#finish(call, result));
       else this.#finish(call, outcome);

@@ -131,7 +131,8 @@ export class RuleWorker {
     for (const { id, rule, tenant, call } of this.#unsent) {
       const isSame = call.review === last?.review && call.object === last.object && call.oldObject === last.oldObject;
       if (!isSame) batches.push([call.review, batchFor(call, tenant)]);
-      batches.at(-1)?.[1].calls.push(call.watchUser ? [id, rule, call.settings, true] : [id, rule, call.settings]);
+      const { variant, probeConfig, watchUser } = call;
+      batches.at(-1)?.[1].calls.push([id, rule, { variant, probeConfig, watchUser }]);
       last = call;
     }
     this.#unsent = [];

@@ -11,7 +11,7 @@ import { newLog } from "../child.ts";
 import { kubeconfigFor, runKubectl, type Kubectl } from "../kubectl.ts";
 import { Lifetime } from "../lifetime.ts";
 import { LOOPBACK, reservePort } from "../ports.ts";
-import { ServerProcess } from "../server-process.ts";
+import { ServerProcess } from "./server-process.ts";
 import { findTools, type Tools } from "../tools/tools.ts";
 import { waitUntil } from "../wait.ts";
 import { apiServerFlags, etcdFlags } from "./flags.ts";

@@ -1,5 +1,5 @@
-import { pause } from "../support/time.ts";
-import { exitError, launch, type Child, type Program } from "./child.ts";
+import { pause } from "../../support/time.ts";
+import { exitError, launch, type Child, type Program } from "../child.ts";
 
 /** etcd or kube-apiserver. Nothing can do without it, so an end that was not asked for is a failure. */
 export class ServerProcess {

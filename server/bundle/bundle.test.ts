@@ -8,7 +8,7 @@ import { find, renderChart, ROOT } from "../../test/helm/render.ts";
 import { gatehouse } from "../../test/run.ts";
 import { scratchDir } from "../../test/scratch.ts";
 import { FEATURES } from "../cli/features.ts";
-import { kustomize } from "../dev/kustomize.ts";
+import { kustomize } from "../dev/tools/kustomize.ts";
 import { UsageError } from "../support/errors.ts";
 import { bundleConfig } from "./bundle.ts";
 import { compile } from "./compile.ts";

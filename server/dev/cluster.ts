@@ -2,8 +2,8 @@ import type { ConfigInput } from "../config/schema.ts";
 import type { Feature } from "../feature.ts";
 import { UsageError } from "../support/errors.ts";
 import { crdsFrom, type CrdSource } from "./crds.ts";
-import type { Kubectl } from "./kubectl.ts";
 import { startSystem } from "./system.ts";
+import type { Kubectl } from "./tools/kubectl.ts";
 
 export interface ClusterOptions {
   /** The path of a Config file, or its content, whose modules are then found from the working directory. */

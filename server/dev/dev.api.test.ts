@@ -10,9 +10,9 @@ import { gatehouse, run } from "../../test/run.ts";
 import { scratchDir } from "../../test/scratch.ts";
 import { connect } from "../kube/client.ts";
 import { resource } from "../kube/object.ts";
-import { kubeconfigFor } from "./kubectl.ts";
 import { CLI } from "./processes.ts";
 import { startTraffic } from "./testing/traffic.ts";
+import { kubeconfigFor } from "./tools/kubectl.ts";
 import { findTools } from "./tools/tools.ts";
 
 const MODULE = `

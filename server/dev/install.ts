@@ -6,7 +6,7 @@ import { messageOf } from "../support/errors.ts";
 import { CRD_KIND } from "./crds.ts";
 import { withoutFeatures } from "./features.ts";
 import { gatewayCrdsFrom, type GatewayCrds } from "./gateway-crds.ts";
-import { kustomize } from "./kustomize.ts";
+import { kustomize } from "./tools/kustomize.ts";
 import { waitUntil } from "./wait.ts";
 
 export const FIELD_MANAGER = "gatehouse-dev";

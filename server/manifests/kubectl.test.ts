@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchDir } from "../../test/scratch.ts";
-import { runKubectl } from "../dev/kubectl.ts";
+import { runKubectl } from "../dev/tools/kubectl.ts";
 import { findTools } from "../dev/tools/tools.ts";
 import { readSource, sourcesIn } from "./stream.ts";
 import { YamlError } from "./syntax.ts";

@@ -8,15 +8,15 @@ import { kinds } from "../../kube/kinds.ts";
 import { resource } from "../../kube/object.ts";
 import { DAY, SECOND } from "../../support/time.ts";
 import { newLog } from "../child.ts";
-import { kubeconfigFor, runKubectl, type Kubectl } from "../kubectl.ts";
 import { Lifetime } from "../lifetime.ts";
 import { LOOPBACK, reservePort } from "../ports.ts";
-import { ServerProcess } from "./server-process.ts";
+import { kubeconfigFor, runKubectl, type Kubectl } from "../tools/kubectl.ts";
 import { findTools, type Tools } from "../tools/tools.ts";
 import { waitUntil } from "../wait.ts";
 import { apiServerFlags, etcdFlags } from "./flags.ts";
 import { PRIVATE_FILE, writeKeys } from "./keys.ts";
 import { aggregateRoles } from "./role-aggregation.ts";
+import { ServerProcess } from "./server-process.ts";
 
 /** No kubelet renews these tokens, so they must outlast any session. */
 const TOKEN_SECONDS = (365 * DAY) / SECOND;

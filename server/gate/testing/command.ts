@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
-import type { KubectlResult } from "../../dev/kubectl.ts";
 import { CLI } from "../../dev/processes.ts";
+import type { KubectlResult } from "../../dev/tools/kubectl.ts";
 
 /** Runs the compiled command against one cluster. */
 export function gatehouseGate({ kubeconfig }: { kubeconfig: string }, ...flags: string[]): Promise<KubectlResult> {

@@ -2,8 +2,8 @@ import { execFile } from "node:child_process";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
 import { parseAllDocuments } from "yaml";
-import type { RawObject } from "../kube/object.ts";
-import { findTools } from "./tools/tools.ts";
+import type { RawObject } from "../../kube/object.ts";
+import { findTools } from "./tools.ts";
 
 /** What `kubectl apply -k` would apply. */
 export async function kustomize(dir: string): Promise<RawObject[]> {

@@ -193,7 +193,7 @@ describe("the output", () => {
     const dir = folderOf({ "rules/README.md": "Ours." });
     const out = join(dir, "rules");
     await writeOutput(FORMATS.kustomize(await projectBundle(), out));
-    await writeOutput(FORMATS.kustomize(await bundleOf({ "config.yaml": "" }), out));
+    await writeOutput(FORMATS.kustomize(await bundleOf({ "config.yaml": "kind: Config" }), out));
     expect(readdirSync(out)).toEqual(["README.md", "config.yaml", "kustomization.yaml"]);
     expect(rightsIn(await renderWithComponent(dir))).toEqual([]);
   });

@@ -8,7 +8,7 @@ import { readState } from "../features/hostnames/sources.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
 import { apiVersionOf } from "../kube/object.ts";
-import { printable } from "../support/text.ts";
+import { formatJson, printable } from "../support/text.ts";
 import { FEATURES } from "./features.ts";
 import { finish } from "./finish.ts";
 
@@ -24,9 +24,7 @@ export async function run(flags: AdoptFlags): Promise<void> {
   const { proposals, disputes } = planAdoption(await surveyHosts(client, config), state, config);
   const domains = proposals.map(domainFor);
   const settled = disputes.length === 0;
-  if (flags.output === "json") {
-    return finish(`${JSON.stringify({ domains, conflicts: disputes }, undefined, 2)}\n`, settled);
-  }
+  if (flags.output === "json") return finish(formatJson({ domains, conflicts: disputes }), settled);
 
   // Standard output holds only what kubectl can apply. It reads YAML 1.1, where a namespace named `no` needs quotes.
   for (const line of disputes.flatMap(describe)) console.error(printable(line));

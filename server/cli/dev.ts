@@ -11,6 +11,7 @@ import { hostnames } from "../features/hostnames/feature.ts";
 import { formatReport } from "../gate/text.ts";
 import { messageOf } from "../support/errors.ts";
 import { shutdownSignal } from "../support/shutdown.ts";
+import { printableLines } from "../support/text.ts";
 import { aborted } from "../support/time.ts";
 import { FEATURES } from "./features.ts";
 import { welcome } from "./welcome.ts";
@@ -23,7 +24,7 @@ export interface DevFlags {
   gatewayCrds?: string;
 }
 
-const say = (message: string) => console.log(message);
+const say = (message: string) => console.log(printableLines(message));
 
 export async function run(flags: DevFlags) {
   const { dir, replicas, config, gatewayCrds = process.env["GATEWAY_API_CRDS"] } = flags;

@@ -1,4 +1,4 @@
-import { GateError, waitForAdmission, type Report } from "../gate/gate.ts";
+import { GateError, waitForAdmission } from "../gate/gate.ts";
 import { formatJunit } from "../gate/junit.ts";
 import { progressOn } from "../gate/progress.ts";
 import { formatReport } from "../gate/text.ts";
@@ -6,6 +6,7 @@ import type { ClusterFlags } from "../kube/credentials.ts";
 import type { RawObject } from "../kube/object.ts";
 import { readObjects } from "../manifests/parse.ts";
 import { UsageError } from "../support/errors.ts";
+import { formatJson } from "../support/text.ts";
 
 export interface GateFlags extends ClusterFlags {
   /** Milliseconds. */
@@ -17,11 +18,7 @@ export interface GateFlags extends ClusterFlags {
   output: keyof typeof FORMATS;
 }
 
-const FORMATS = {
-  text: formatReport,
-  json: (report: Report) => `${JSON.stringify(report, undefined, 2)}\n`,
-  junit: formatJunit,
-};
+const FORMATS = { text: formatReport, json: formatJson, junit: formatJunit };
 
 export async function run({ webhookConfig, object, output, ...flags }: GateFlags): Promise<void> {
   const objects = (await Promise.all(object.map(objectsIn))).flat();

@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, Option } from "commander";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { notInImage } from "../support/image.ts";
-import { printable } from "../support/text.ts";
+import { printableLines } from "../support/text.ts";
 import { config, duration, integer, output, port, repeatable, withCluster, withProcess } from "./flags.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
@@ -22,6 +22,7 @@ Examples:
 
 Exit status: 0 for a pass, 1 for a failed check, 2 for a wrong call or configuration.`,
   )
+  .configureOutput({ outputError: (text, write) => write(printableLines(text)) })
   .exitOverride();
 
 function command(usage: string, description: string, ...examples: string[]): Command {
@@ -136,6 +137,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
-  console.error(`gatehouse: ${messageOf(error).split("\n").map(printable).join("\n")}`);
+  console.error(`gatehouse: ${printableLines(messageOf(error))}`);
   process.exit(error instanceof UsageError ? 2 : 1);
 }

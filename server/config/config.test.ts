@@ -67,6 +67,13 @@ test.each([["serve"], ["controller"], ["audit"], ["adopt"], ["check", "-"]])(
   },
 );
 
+test.each(["", " \n", "# rules:\n", "---\n", "---\n# Source: a\n---\n", "\uFEFF"])(
+  "%j, as a failed render leaves, is no Config",
+  async (content) => {
+    await expect(loadConfig(saved(content))).rejects.toThrow("the Config is empty");
+  },
+);
+
 const MANUAL = readFileSync(new URL("../../docs/config.md", import.meta.url), "utf8");
 const rows = [...MANUAL.matchAll(/^\| `([\w.-]+)` +\| (?:`(.*?)`|none) +\|/gm)];
 

@@ -15,17 +15,19 @@ export async function loadConfig(file: string | undefined, features: readonly Co
   const bytes = await readFile(file).catch((error: unknown) => {
     throw new UsageError(`${file}: cannot read the Config: ${messageOf(error)}`);
   });
-  // YAML 1.2, in which `mode: off` is a word.
-  const [document, second] = parseStream(bytes);
-  if (!document) return parseConfig({}, features);
-  if (document.error) throw new UsageError(`${file}:${document.error.line}: ${document.error.message}`);
-  if (second) throw new UsageError(`${file}:${second.lineOf([])}: this is a second document. Keep one Config.`);
-
-  const config = validateSettings(
-    configSchemaWith(features),
-    document.value,
-    (path) => `${file}:${document.lineOf(path)}`,
-  );
+  const config = readConfig(bytes, file, features);
   const modules = await Promise.all(config.modules.map((module) => filesOf(module, file)));
   return { ...config, modules: [...new Set(modules.flat())] };
+}
+
+/** A Config's text, with `modules` as it is written. Errors name `source` and the line. */
+export function readConfig(bytes: Uint8Array, source: string, features: readonly ConfigPart[]): Config {
+  // YAML 1.2, in which `mode: off` is a word.
+  const [document, second] = parseStream(bytes);
+  // A failed render leaves an empty file, and the defaults would switch the user's rules off.
+  if (!document)
+    throw new UsageError(`${source}: the Config is empty. If you mean the defaults, write "kind: Config".`);
+  if (document.error) throw new UsageError(`${source}:${document.error.line}: ${document.error.message}`);
+  if (second) throw new UsageError(`${source}:${second.lineOf([])}: this is a second document. Keep one Config.`);
+  return validateSettings(configSchemaWith(features), document.value, (path) => `${source}:${document.lineOf(path)}`);
 }

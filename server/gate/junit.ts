@@ -1,4 +1,4 @@
-import { printable } from "../support/text.ts";
+import { printableXml as xml } from "../support/text.ts";
 import { failed, notProbed, type Outcome, type Report } from "./report.ts";
 
 interface TestCase {
@@ -51,10 +51,4 @@ function detail(outcome: Outcome): string {
   }
   if (outcome.result === "not probed") return `<skipped message="${xml(outcome.reason)}"/>`;
   return `<system-out>${outcome.result}: ${xml(outcome.reason)}</system-out>`;
-}
-
-function xml(text: string): string {
-  return printable(text)
-    .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, "\uFFFD")
-    .replace(/[<>&"]/g, (char) => `&#${char.charCodeAt(0)};`);
 }

@@ -4,26 +4,46 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { parseManifests, type KindSchema, type Manifests } from "./parse.ts";
+import { parseStream } from "./yaml.ts";
 
 /** Parsing takes some fifty times a file's size in memory. */
 const MAX_FILE_MIB = 16;
 
+export interface Found extends Manifests {
+  /** Of the paths given, the files with no document, and the folders with no manifest. */
+  empty: { path: string; isFolder: boolean }[];
+  /** The files of no bytes inside the folders. */
+  emptyInFolders: string[];
+}
+
+interface Content extends Manifests {
+  size: number;
+  hasNoDocument: boolean;
+}
+
 /** Reads files, folders and, for "-", standard input. */
-export async function findManifests(paths: readonly string[], schemas: readonly KindSchema[]): Promise<Manifests> {
-  const byRealPath = new Map<string, Manifests>();
+export async function findManifests(paths: readonly string[], schemas: readonly KindSchema[]): Promise<Found> {
+  const byRealPath = new Map<string, Content>();
   const named = new Set<string>();
+  const empty: Found["empty"] = [];
+  const emptyInFolders: string[] = [];
 
   for (const path of paths) {
+    let [isFolder, isEmpty] = [true, true];
     try {
       for await (const { file, real } of path === "-" ? [{ file: "<stdin>", real: "-" }] : filesAt(path)) {
         const open = () => (path === "-" ? process.stdin : createReadStream(file));
-        const content = byRealPath.get(real) ?? parseManifests(await bytesOf(open(), file), file, schemas);
+        const content = byRealPath.get(real) ?? contentOf(await bytesOf(open(), file), file, schemas);
         byRealPath.set(real, content);
-        if (path === "-" || file === path) named.add(file);
+        isFolder = path !== "-" && file !== path;
+        isEmpty &&= isFolder ? !hasManifests(content) : content.hasNoDocument;
+        if (!isFolder) named.add(file);
+        else if (content.size === 0) emptyInFolders.push(file);
       }
     } catch (error) {
       throw new UsageError(`cannot read ${path}: ${messageOf(error)}`);
     }
+    if (isEmpty) empty.push({ path, isFolder });
   }
 
   const contents = [...byRealPath.values()];
@@ -33,15 +53,21 @@ export async function findManifests(paths: readonly string[], schemas: readonly 
     broken: contents.flatMap(({ manifests, broken }) =>
       broken.filter(({ file, notAnObject }) => !notAnObject || named.has(file) || manifests.length > 0),
     ),
+    empty,
+    emptyInFolders,
   };
 }
 
-/** One empty input is ordinary, as when a chart renders nothing. If all are, a pass would mean nothing. */
-export function requireManifests({ manifests, broken }: Manifests, paths: readonly string[]): void {
-  if (manifests.length > 0 || broken.some(({ notAnObject }) => !notAnObject)) return;
-  const names = paths.map((path) => (path === "-" ? "standard input" : path)).join(", ");
-  const remedy = "Name YAML or JSON that kubectl could apply, or pipe in what kustomize or Helm builds.";
-  throw new UsageError(`${names} ${paths.length === 1 ? "holds" : "hold"} no manifests. ${remedy}`);
+/** Whether there is an object, or an attempt at one. */
+export function hasManifests({ manifests, broken }: Manifests): boolean {
+  return manifests.length > 0 || broken.some(({ notAnObject }) => !notAnObject);
+}
+
+function contentOf(bytes: Buffer, file: string, schemas: readonly KindSchema[]): Content {
+  const parsed = parseManifests(bytes, file, schemas);
+  // An empty List and a kustomization are documents, though they give no object.
+  const hasNoDocument = parsed.manifests.length + parsed.broken.length === 0 && parseStream(bytes).length === 0;
+  return { ...parsed, size: bytes.length, hasNoDocument };
 }
 
 async function* filesAt(path: string, above: string[] = []): AsyncGenerator<{ file: string; real: string }> {

@@ -73,20 +73,45 @@ test("a rule in warn mode is reported and passes", () => {
   expect({ status, stdout }).toEqual({ status: 0, stdout: expect.stringMatching(/^<stdin>:6: warning: /) });
 });
 
+const EMPTY_INPUTS = {
+  "good.yaml": DOMAIN,
+  "folder/notes.txt": "",
+  "empty.yaml": "",
+  "comments.yaml": "# later\n---",
+  "list.json": '{"apiVersion": "v1", "kind": "List", "items": []}',
+};
+
 test.each([
-  ["an empty folder", "empty", "empty holds no manifests"],
-  ["a file of comments", "comments.yaml", "comments.yaml holds no manifests"],
-  ["an empty List", "list.json", "list.json holds no manifests"],
-  ["empty standard input", "-", "standard input holds no manifests"],
-])("%s is an error only if no other input has an object", (_, path, message) => {
-  const dir = folderOf({
-    "good.yaml": DOMAIN,
-    "empty/notes.txt": "",
-    "comments.yaml": "# later\n---",
-    "list.json": '{"apiVersion": "v1", "kind": "List", "items": []}',
+  [["good.yaml", "folder"], "folder holds no manifests"],
+  [["empty.yaml", "good.yaml"], "empty.yaml is empty"],
+  [[".", "comments.yaml"], "comments.yaml is empty"],
+  [["-", "good.yaml"], "standard input is empty"],
+  [["-", "--old", "good.yaml"], "standard input is empty"],
+  [["good.yaml", "--old", "-"], "standard input is empty"],
+  [["good.yaml", "--old", "folder"], "folder holds no manifests"],
+  [["list.json"], "list.json holds no manifests"],
+])("what a failed render leaves is an error: %j", (args, message) => {
+  expect(check(folderOf(EMPTY_INPUTS), args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+});
+
+test("an empty List, as kubectl prints, means nothing on purpose, and an empty file in a folder is named", () => {
+  expect(check(folderOf(EMPTY_INPUTS), [".", "list.json", "--old", "list.json"])).toMatchObject({
+    status: 0,
+    stdout: "Passed: 1 object.\n",
+    stderr: "empty.yaml: warning: this file is empty\n",
   });
-  expect(check(dir, [path])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
-  expect(check(dir, ["good.yaml", path])).toMatchObject({ status: 0, stdout: "Passed: 1 object.\n" });
+});
+
+test.each(["text", "json", "junit", "github"])("no file name or value is a command to a CI runner in %s", (format) => {
+  const hostile = `${ingress("a.example.com").replace("web", String.raw`"##[error]\u202e\x9b"`)}    - host: b.example.com`;
+  const dir = folderOf({ "::warning::z.yaml": hostile, "config.yaml": "domains: { unclaimed: Deny }" });
+  const { stdout } = check(dir, [".", "--config", "config.yaml", "-o", format]);
+  expect(stdout).toContain("z.yaml");
+  expect(stdout).not.toMatch(/^\s*::warning::|##\[|[\u202e\x9b]/m);
+});
+
+test.each(["a\n::warning::b", "--a\n::warning::b"])("nor is the argument %j, in an error", (argument) => {
+  expect(check(scratchDir(), [argument]).stderr).toMatch(/^\\u\{3a\}:warning::b/m);
 });
 
 test.each([

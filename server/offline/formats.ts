@@ -1,6 +1,6 @@
 import { describeExcused, describeFailure, describeViolation } from "../engine/response.ts";
 import { keyOf } from "../kube/object.ts";
-import { printable } from "../support/text.ts";
+import { formatJson, printable, printableXml as xml } from "../support/text.ts";
 import type { Place, Report, Result } from "./report.ts";
 
 /** One thing to say. The levels are GitHub's. */
@@ -13,7 +13,7 @@ interface Note extends Place {
 
 const LEVELS = { enforce: "error", warn: "warning", audit: "notice" } as const;
 
-export const FORMATS = { text, json, junit, github };
+export const FORMATS = { text, json: formatJson, junit, github };
 export type Format = keyof typeof FORMATS;
 
 function text(report: Report): string {
@@ -23,14 +23,10 @@ function text(report: Report): string {
   return [...lines, summaryOf(report), ""].join("\n");
 }
 
-function json(report: Report): string {
-  return `${JSON.stringify(report, undefined, 2)}\n`;
-}
-
 /** Workflow commands, which GitHub Actions shows beside the lines of a pull request. */
 function github(report: Report): string {
   const data = (value: string) => printable(value).replaceAll("%", "%25");
-  const property = (value: string) => data(value).replace(/[:,]/g, encodeURIComponent);
+  const property = (value: string) => printable(value.replace(/[%:,]/g, encodeURIComponent));
   const lines = notesIn(report).map(({ level, file, line, text, detail = [] }) => {
     const place = file === undefined ? "" : `file=${property(file)},line=${line},`;
     return `::${level} ${place}title=Gatehouse::${[text, ...detail].map(data).join("%0A")}`;
@@ -64,12 +60,6 @@ function testCase(file: string | undefined, name: string, element: string, notes
   const message = element === "system-out" ? "" : ` message="${lines[0]}"`;
   const detail = lines.length > 0 ? `<${element}${message}>${lines.join("\n")}</${element}>` : "";
   return `  <testcase classname="${xml(file ?? "cluster")}" name="${xml(name)}">${detail}</testcase>`;
-}
-
-function xml(value: string): string {
-  return printable(value)
-    .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, "\uFFFD")
-    .replace(/[<>&"]/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
 function notesIn({ results, errors }: Report): Note[] {

@@ -1,4 +1,5 @@
 import { destination, pino, type DestinationStream, type Logger } from "pino";
+import { printableJson } from "./text.ts";
 
 export type { Logger };
 
@@ -19,7 +20,7 @@ export function createLogger(process: string, name: string): Logger {
 function onceATurn(stream: DestinationStream): DestinationStream {
   let lines = "";
   const flush = () => {
-    if (lines) stream.write(lines);
+    if (lines) stream.write(printableJson(lines));
     lines = "";
   };
   process.on("exit", flush);

@@ -1,8 +1,34 @@
 import { distance } from "fastest-levenshtein";
 
-/** Escapes control and invisible formatting characters, so that users' text cannot act on a terminal or a header. */
+/** Control and invisible characters, and the `##[` that starts a command to a CI runner anywhere in a line. */
+const ACTIVE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|#(?=#\w{0,16}\[)/gu;
+
+/** GitHub Actions also obeys a line such as `::warning::text`. */
+const WORKFLOW_COMMAND = /^(\s*):(?=:.*::)/;
+
+/** One line of users' text, escaped so that it cannot act on a terminal, a CI runner or a header. */
 export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return text
+    .replace(ACTIVE, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`)
+    .replace(WORKFLOW_COMMAND, "$1\\u{3a}");
+}
+
+export const printableLines = (text: string): string => text.split("\n").map(printable).join("\n");
+
+/** The same for JSON, in its own escapes, so that it parses to the same value. */
+export function printableJson(json: string): string {
+  const escape = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(ACTIVE, (char) => (char === "\n" ? char : char.split("").map(escape).join("")));
+}
+
+/** What a command prints for `-o json`. */
+export const formatJson = (value: unknown): string => printableJson(`${JSON.stringify(value, undefined, 2)}\n`);
+
+/** The same for an XML attribute or element. */
+export function printableXml(text: string): string {
+  return printable(text)
+    .replace(/[\p{Cs}\uFFFE\uFFFF]/gu, "\uFFFD")
+    .replace(/[<>&"]/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
 export function truncate(text: string, length: number): string {

@@ -69,7 +69,7 @@ describe.skipIf(!HELM)("Helm", () => {
     await expectNoFailedWrite(
       context,
       async () => {
-        await run("install", "guard", CHART, "--create-namespace", ...VALUES);
+        await run("install", "guard", CHART, "--create-namespace", ...VALUES, "--set=config.domains.unclaimed=Deny");
         expect(verdictOf(await dryRun(INGRESSES, ingress("web", FOREIGN)))).toBe("refused");
       },
       EITHER_VERDICT,

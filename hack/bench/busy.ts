@@ -3,6 +3,7 @@
 import { parseArgs } from "node:util";
 import { INGRESSES } from "../../server/features/hostnames/model/resources.ts";
 import { pause, SECOND } from "../../server/support/time.ts";
+import { strictHostnames } from "../../test/hostnames/strict.ts";
 import { Tenant } from "../../test/hostnames/tenant.ts";
 import { startSystem } from "../../test/system.ts";
 import { describeMachine } from "./support/machine.ts";
@@ -18,7 +19,7 @@ export function run(args: string[]): Promise<boolean> {
   const names = Array.from({ length: Number(values.domains) }, (_, index) => `site-${index}.example`);
 
   return withLifetime(async (lifetime) => {
-    const { client, stop } = await startSystem();
+    const { client, stop } = await startSystem({ config: strictHostnames() });
     lifetime.onStop(stop);
     const [busy, quiet] = [await Tenant.create(client, "busy"), await Tenant.create(client, "quiet")];
 

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { buildRelease, RELEASE, TODAY } from "../../server/compatibility/testing/release.ts";
 import { SECOND } from "../../server/support/time.ts";
+import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, median, printTable } from "./support/report.ts";
 
@@ -53,7 +54,7 @@ interface Usage {
 }
 
 function measure(root: string, dir: string, summary: string): Usage {
-  const command = ["--import", REPORT_USAGE, join(root, "dist/cli/main.js"), "check", dir];
+  const command = ["--import", REPORT_USAGE, join(root, "dist/cli/main.js"), "check", dir, "--config", STRICT_HOSTNAMES_FILE];
   const start = performance.now();
   const { stdout, stderr } = spawnSync(process.execPath, command, { encoding: "utf8", maxBuffer: Infinity });
   const seconds = (performance.now() - start) / SECOND;

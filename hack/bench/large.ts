@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import type { Lifetime } from "../../server/dev/lifetime.ts";
 import { SECOND } from "../../server/support/time.ts";
+import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
 import { routeReview } from "../../test/review-fixtures.ts";
 import { describeMachine, need, peakMemoryOf } from "./support/machine.ts";
 import { figure, judge, median, printTable, type Target } from "./support/report.ts";
@@ -50,7 +51,8 @@ export function run(args: string[]): Promise<boolean> {
     stages.push(await stageWith(large, "one", lifetime));
 
     const all: Measured[] = [];
-    for (const stage of stages) all.push({ server: await startGatehouse(stage), stage, runs: [] });
+    const flags = [`--config=${STRICT_HOSTNAMES_FILE}`];
+    for (const stage of stages) all.push({ server: await startGatehouse(stage, [], flags), stage, runs: [] });
     const [few, some, many, manyInOne] = all as [Measured, Measured, Measured, Measured];
     const opa: Measured = { server: await startOpa(some.stage), stage: some.stage, runs: [] };
     all.push(opa);

@@ -1,6 +1,6 @@
 apiVersion: gatehouse.dev/v1alpha1
 kind: Config
-# These two settings make a first install refuse nothing that worked before. Tighten them once `gatehouse audit` is clean.
+# These are the defaults, which refuse nothing that worked before. Tighten both once `gatehouse audit` is clean.
 domains:
   unclaimed: Allow
 rules:

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
 import { domain, ingress, route, ROUTING_KINDS, within, withMetadata } from "../../test/hostnames/objects.ts";
+import { strictHostnames } from "../../test/hostnames/strict.ts";
 import { CONFIGURATION, CONTROLLER, SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { gatehouse } from "../../test/run.ts";
 import { startSystem } from "../../test/system.ts";
@@ -18,7 +19,7 @@ const LEASES = resource("coordination.k8s.io/v1", "Lease");
 let system: System;
 
 beforeAll(async () => {
-  system = await startSystem({ gatewayCrds: false });
+  system = await startSystem({ gatewayCrds: false, config: strictHostnames() });
   for (const name of ["team-a", "team-b"]) await system.client.create(kinds.Namespace, { metadata: { name } });
 });
 afterAll(() => system?.stop());

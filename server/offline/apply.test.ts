@@ -9,6 +9,7 @@ import { FORMATS } from "./formats.ts";
 
 const config = parseConfig(
   {
+    domains: { unclaimed: "Deny" },
     modules: [fileURLToPath(new URL("testing/changes.ts", import.meta.url))],
     overrides: [{ rules: ["no-debug"], where: { namespaceLabels: { matchLabels: { env: "dev" } } }, mode: "warn" }],
   },

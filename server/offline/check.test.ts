@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
 import { scratchDir } from "../../test/scratch.ts";
 import { CLI } from "../dev/processes.ts";
 
@@ -24,8 +25,9 @@ function folderOf(files) {
   return dir;
 }
 
+/** Unclaimed hostnames are refused, unless the arguments name another Config. */
 const check = (cwd, args, input = "") =>
-  spawnSync(process.execPath, [CLI, "check", ...args], { cwd, input, encoding: "utf8" });
+  spawnSync(process.execPath, [CLI, "check", "--config", STRICT_HOSTNAMES_FILE, ...args], { cwd, input, encoding: "utf8" });
 
 test("a folder is read whole, its Domains count wherever they stand, and other YAML is left alone", () => {
   const dir = folderOf({
@@ -68,7 +70,7 @@ test("a version that only an API server could convert is undecided, not passed",
 });
 
 test("a rule in warn mode is reported and passes", () => {
-  const dir = folderOf({ "config.yaml": "rules: { hostname-ownership: { mode: warn } }" });
+  const dir = folderOf({ "config.yaml": "domains: { unclaimed: Deny }\nrules: { hostname-ownership: { mode: warn } }" });
   const { status, stdout } = check(dir, ["-", "--config", "config.yaml"], ingress("a.example.com"));
   expect({ status, stdout }).toEqual({ status: 0, stdout: expect.stringMatching(/^<stdin>:6: warning: /) });
 });

@@ -15,6 +15,7 @@ import { MINUTE, withDeadline } from "../../server/support/time.ts";
 import { configSchema } from "../config.ts";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../names.ts";
 import { startSystem } from "../system.ts";
+import { strictHostnames } from "./strict.ts";
 import { Tenant } from "./tenant.ts";
 
 export const GRACE = defaultTimings(configSchema.parse({})).grace;
@@ -41,7 +42,7 @@ export class LargeCluster {
       onStop(async () => dns.close());
       dns.behaviour = () => LOOKUP_TIME;
       const system = await startSystem({
-        config: { domains: { verification: "DNS", resolvers: [dns.address], ...settings } },
+        config: strictHostnames({ domains: { verification: "DNS", resolvers: [dns.address], ...settings } }),
       });
       onStop(system.stop);
       const namespaces = Array.from({ length: TENANTS }, (_, index) => `tenant-${index}`);

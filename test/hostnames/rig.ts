@@ -23,6 +23,7 @@ import { MINUTE } from "../../server/support/time.ts";
 import { configSchema, loadRuleSet } from "../config.ts";
 import { CONTROLLER, WEBHOOK } from "../names.ts";
 import { LaggingClient } from "./lagging.ts";
+import { strictHostnames } from "./strict.ts";
 
 export interface LeaderOptions {
   config?: ConfigInput;
@@ -46,7 +47,8 @@ export interface Rig extends ControlPlane {
 
 /**
  * A real API server, with replicas and leaders that run in this process under their own service accounts, where
- * their watches can be delayed and their timings shortened. With no replicas, every write is admitted.
+ * their watches can be delayed and their timings shortened. With no replicas, every write is admitted. Otherwise
+ * unclaimed names are refused, unless the Config allows them.
  */
 export function startRig(replicaCount: number, written: ConfigInput = {}): Promise<Rig> {
   return Lifetime.start(undefined, async (lifetime) => {
@@ -56,7 +58,7 @@ export function startRig(replicaCount: number, written: ConfigInput = {}): Promi
     const controller = (await plane.serviceAccount(CONTROLLER)).client;
     const context: ControllerContext = {
       client: controller,
-      config: configSchema.parse(written),
+      config: configSchema.parse(strictHostnames(written)),
       installation: DEFAULT_INSTALLATION,
       log: silentLogger(),
       registry: new Registry(),

@@ -8,6 +8,7 @@ import { launch, newLog } from "../../../server/dev/child.ts";
 import { LOOPBACK, reservePort } from "../../../server/dev/ports.ts";
 import { DOMAINS, INGRESSES } from "../../../server/features/hostnames/model/resources.ts";
 import { ingress, within } from "../../../test/hostnames/objects.ts";
+import { strictHostnames } from "../../../test/hostnames/strict.ts";
 import { scratchDir } from "../../../test/scratch.ts";
 import { startSystem } from "../../../test/system.ts";
 
@@ -81,7 +82,8 @@ describe.skipIf(isMissing)("in a Prometheus that scrapes a running system", () =
 
   beforeAll(async () => {
     const modules = [fileURLToPath(new URL("../../../test/modules/buggy.ts", import.meta.url))];
-    system = await startSystem({ replicas: 1, controllers: 1, config: { modules, audit: { interval: "1s" } } });
+    const config = strictHostnames({ modules, audit: { interval: "1s" } });
+    system = await startSystem({ replicas: 1, controllers: 1, config });
     await expect(write("default")).rejects.toThrow("hostname-ownership");
     // A route that outlives its Domain, for the audit to find.
     const domain = { metadata: { namespace: "default", name: "nobody.example.org" } };

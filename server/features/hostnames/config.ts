@@ -15,7 +15,7 @@ export const hostnamesConfig = z.object({
     resolvers: list(
       z.string().regex(/^(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?$/i, "expected host:port, such as 192.0.2.53:53"),
     ),
-    unclaimed: z.enum(["Deny", "Allow"]).default("Deny"),
+    unclaimed: z.enum(["Deny", "Allow"]).default("Allow"),
     trustLimit: duration("90s"),
     lookupConcurrency: z.int().min(1).max(1024).default(32),
     lookupTimeout: duration("5s"),

@@ -148,7 +148,7 @@ test("an abort ends the wait with the signal's reason", async () => {
 });
 
 test("rule-sets-differ: a third replica has another Config", async () => {
-  await writeFile(join(system.dir, "state", "config.yaml"), "domains: { unclaimed: Allow }");
+  await writeFile(join(system.dir, "state", "config.yaml"), "domains: { unclaimed: Deny }");
   await system.replicas.add(1);
   const differ = {
     cause: "rule-sets-differ",

@@ -2,6 +2,7 @@ import { Writable } from "node:stream";
 import { pino } from "pino";
 import { Agent, request } from "undici";
 import { configSchema } from "../../../test/config.ts";
+import { strictHostnames } from "../../../test/hostnames/strict.ts";
 import { SERVER_NAME } from "../../../test/names.ts";
 import { ROUTES_PATH } from "../../../test/review-fixtures.ts";
 import { FEATURES } from "../../cli/features.ts";
@@ -26,7 +27,7 @@ export interface ReplicaOptions extends Partial<Pick<WebhookOptions, "drain" | "
 export async function startReplica({ ca, config: given = {}, rules = [], ...options }: ReplicaOptions) {
   const logs: string[] = [];
   const log = pino(new Writable({ write: (line, _, done) => done(void logs.push(String(line))) }));
-  const config = configSchema.parse(given);
+  const config = configSchema.parse(strictHostnames(given));
   const ruleSet = {
     ...buildRuleSet(HOSTNAME_RULES, config, { rules, sources: [] }),
     features: FEATURES,

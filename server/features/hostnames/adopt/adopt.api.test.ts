@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { ingress, route, xListenerSet } from "../../../../test/hostnames/objects.ts";
+import { STRICT_HOSTNAMES_FILE } from "../../../../test/hostnames/strict.ts";
 import { gatehouse } from "../../../../test/run.ts";
 import { startSystem } from "../../../../test/system.ts";
 import { kinds } from "../../../kube/kinds.ts";
@@ -21,12 +22,12 @@ const PLANTED = {
 };
 
 let system;
-const run = (...args) => gatehouse(...args, "--kubeconfig", system.kubeconfig);
+const run = (...args) => gatehouse(...args, "--config", STRICT_HOSTNAMES_FILE, "--kubeconfig", system.kubeconfig);
 const report = async (command) => JSON.parse((await run(command, "-o", "json")).stdout);
 
 beforeAll(async () => {
   // As on the day that Gatehouse is installed: the routes are there, and nobody has a Domain.
-  system = await startSystem({ replicas: 1, controllers: 1, config: { domains: { unclaimed: "Allow" } } });
+  system = await startSystem({ replicas: 1, controllers: 1 });
   for (const namespace of TEAMS) {
     await system.client.create(kinds.Namespace, { metadata: { name: namespace } });
     const writes = Array.from({ length: 10 }, (_, index) => {

@@ -4,6 +4,7 @@ import { configSchema } from "../../../../test/config.ts";
 import { LaggingClient } from "../../../../test/hostnames/lagging.ts";
 import { annotated, domain, route, within } from "../../../../test/hostnames/objects.ts";
 import { startRig } from "../../../../test/hostnames/rig.ts";
+import { strictHostnames } from "../../../../test/hostnames/strict.ts";
 import { Tenant } from "../../../../test/hostnames/tenant.ts";
 import { testSignal } from "../../../../test/scratch.ts";
 import { waitUntil } from "../../../dev/wait.ts";
@@ -129,7 +130,7 @@ describe("with no cache to trust", () => {
   /** A replica whose caches never run. It resolves to the codes of a write's violations. */
   function start(written = {}) {
     const context = { client: newClient(), log: silentLogger(), budget: new ReadBudget() };
-    const watched = watchForReplica({ ...context, config: configSchema.parse(written) });
+    const watched = watchForReplica({ ...context, config: configSchema.parse(strictHostnames(written)) });
     return async (namespace, bare, rule = "hostname-ownership") => {
       const object = within(namespace, bare);
       const review = { request: requestFor({ object }), deadline: deadline() };

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { getDomain } from "tldts";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { strictHostnames } from "../../../../test/hostnames/strict.ts";
 import { startSystem } from "../../../../test/system.ts";
 import { pathOf } from "../../../kube/client.ts";
 import { kinds } from "../../../kube/kinds.ts";
@@ -43,7 +44,7 @@ describe.skipIf(!gatewayCrds || !folder)("Gateway API's examples", () => {
   let system;
 
   beforeAll(async () => {
-    system = await startSystem({ gatewayCrds, replicas: 1, controllers: 1 });
+    system = await startSystem({ gatewayCrds, config: strictHostnames(), replicas: 1, controllers: 1 });
     for (const name of [...namespaces, "owner", "stranger"])
       await system.client.apply(kinds.Namespace, { metadata: { name } }, "test");
 

@@ -11,6 +11,7 @@ import { routingObject } from "./shared/samples.ts";
 
 export const hostnameRequired = defineRule({
   name: "hostname-required",
+  mode: "warn",
   excusable: false,
   match: ROUTING_KINDS.map((resource) => ({
     resource,

@@ -1,4 +1,5 @@
 import { configSchema } from "../../../../../test/config.ts";
+import { strictHostnames } from "../../../../../test/hostnames/strict.ts";
 import type { ConfigInput } from "../../../../config/schema.ts";
 import { Deadline } from "../../../../engine/deadline.ts";
 import { decide } from "../../../../engine/engine.ts";
@@ -37,10 +38,10 @@ export interface Fixture {
   offSchema?: true;
 }
 
-/** The admission path that a fixture takes when only that rule is on. */
+/** The admission path that a fixture takes when only that rule is on, and enforced. */
 export function pathFor(rule: string, { object, config = {} }: Pick<Fixture, "object" | "config">) {
-  const only = HOSTNAME_RULES.filter(({ name }) => name === rule);
-  const { paths } = buildRuleSet(only, configSchema.parse(config));
+  const only = HOSTNAME_RULES.filter(({ name }) => name === rule).map((one) => ({ ...one, mode: "enforce" as const }));
+  const { paths } = buildRuleSet(only, configSchema.parse(strictHostnames(config)));
   return [...paths.values()].find(({ rules }) => isKind(object, rules[0].resource));
 }
 

@@ -1,0 +1,1 @@
+domains: { unclaimed: Deny }

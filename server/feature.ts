@@ -1,6 +1,6 @@
 // What the core is handed for each thing that it serves. `cli/features.ts` has the list.
-import type { ZodRawShape, ZodType } from "zod";
-import type { Config } from "./config/schema.ts";
+import type { ZodType } from "zod";
+import type { Config, ConfigPart } from "./config/schema.ts";
 import type { ControllerContext, Duty } from "./controller/duty.ts";
 import type { Deadline } from "./engine/deadline.ts";
 import type { AdmissionRequest } from "./kube/admission-review.ts";
@@ -10,9 +10,7 @@ import type { KubeObject, RawObject, Resource } from "./kube/object.ts";
 import type { ReadBudget } from "./kube/read-budget.ts";
 import type { Rule, RuleViolation } from "./rules/rule.ts";
 
-export interface Feature {
-  /** Its fields of the Config. They are read even while it is off. */
-  config: ZodRawShape;
+export interface Feature extends ConfigPart {
   isEnabled(config: Config): boolean;
   rules: readonly Rule[];
   /** Ready-made rules that are registered as modules are. A module of the same name wins. */

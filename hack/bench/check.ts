@@ -54,7 +54,15 @@ interface Usage {
 }
 
 function measure(root: string, dir: string, summary: string): Usage {
-  const command = ["--import", REPORT_USAGE, join(root, "dist/cli/main.js"), "check", dir, "--config", STRICT_HOSTNAMES_FILE];
+  const command = [
+    "--import",
+    REPORT_USAGE,
+    join(root, "dist/cli/main.js"),
+    "check",
+    dir,
+    "--config",
+    STRICT_HOSTNAMES_FILE,
+  ];
   const start = performance.now();
   const { stdout, stderr } = spawnSync(process.execPath, command, { encoding: "utf8", maxBuffer: Infinity });
   const seconds = (performance.now() - start) / SECOND;

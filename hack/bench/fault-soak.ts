@@ -43,7 +43,7 @@ export function run(args: string[]): Promise<boolean> {
   if (!(goal > 0)) throw new Error(`--writes needs a number above zero, and "${given}" is not one`);
 
   return withLifetime(async (lifetime) => {
-    const config = { domains: { trustLimit: `${TRUST_LIMIT}ms` }, certificates: { settleTime: "2s" } };
+    const config = { caches: { trustLimit: `${TRUST_LIMIT}ms` }, certificates: { settleTime: "2s" } };
     const { system, writes } = await startTarget([NEEDS_SERVICE, "test/modules/buggy.ts"], config, lifetime);
     const random = seeded(seed);
     const offending: string[] = [];

@@ -35,7 +35,7 @@ export async function run(flags: ServeFlags): Promise<void> {
   process.on("unhandledRejection", (error) => log.error({ error: messageOf(error) }, "unhandled rejection"));
 
   const drain = { quiet: flags.drainQuiet, ceiling: flags.drainCeiling };
-  const { trustLimit } = config.domains;
+  const { trustLimit } = config.caches;
   const webhook = await startWebhook({ ...flags, client, config, ruleSet, trustLimit, log, drain, clientCa });
   log.info({ port: webhook.port, metricsPort: webhook.metricsPort }, "listening");
   await aborted(shutdown);

@@ -38,6 +38,7 @@ const coreSchema = z.strictObject({
     caLifetime: duration("365d"),
     settleTime: duration("1m"),
   }),
+  caches: section({ trustLimit: duration("90s") }),
   probe: section({ labels: orEmpty({}, z.record(z.string(), z.string())) }),
   audit: section({ interval: duration("10m") }),
   // Each rule checks its own options when it is loaded, which the controller never does.
@@ -55,12 +56,17 @@ export interface ConfigInput extends z.input<typeof coreSchema> {}
 
 /** The part of a feature that the Config needs. */
 export interface ConfigPart {
+  /** Its fields, which are read even while it is off. */
   config: z.ZodRawShape;
+  /** Rewrites the fields that have moved since a Config was stored. It sees the Config before any schema does. */
+  migrateConfig?: (written: unknown) => unknown;
 }
 
 export function configSchemaWith(parts: readonly ConfigPart[]): z.ZodType<Config, ConfigInput> {
   const shape: z.ZodRawShape = Object.assign({}, coreSchema.shape, ...parts.map(({ config }) => config));
-  return (z.strictObject(shape) as unknown as z.ZodType<Config, ConfigInput>).superRefine((config, context) => {
+  const migrate = (written: unknown) => parts.reduce((config, part) => part.migrateConfig?.(config) ?? config, written);
+  const schema = z.preprocess(migrate, z.strictObject(shape)) as unknown as z.ZodType<Config, ConfigInput>;
+  return schema.superRefine((config, context) => {
     const { probeNamespace } = installationOf(config.installation);
     const index = config.exemptNamespaces.indexOf(probeNamespace);
     const message = `${probeNamespace} cannot be exempt: the gate probes there`;

@@ -27,7 +27,11 @@ function folderOf(files) {
 
 /** Unclaimed hostnames are refused, unless the arguments name another Config. */
 const check = (cwd, args, input = "") =>
-  spawnSync(process.execPath, [CLI, "check", "--config", STRICT_HOSTNAMES_FILE, ...args], { cwd, input, encoding: "utf8" });
+  spawnSync(process.execPath, [CLI, "check", "--config", STRICT_HOSTNAMES_FILE, ...args], {
+    cwd,
+    input,
+    encoding: "utf8",
+  });
 
 test("a folder is read whole, its Domains count wherever they stand, and other YAML is left alone", () => {
   const dir = folderOf({
@@ -70,7 +74,9 @@ test("a version that only an API server could convert is undecided, not passed",
 });
 
 test("a rule in warn mode is reported and passes", () => {
-  const dir = folderOf({ "config.yaml": "domains: { unclaimed: Deny }\nrules: { hostname-ownership: { mode: warn } }" });
+  const dir = folderOf({
+    "config.yaml": "domains: { unclaimed: Deny }\nrules: { hostname-ownership: { mode: warn } }",
+  });
   const { status, stdout } = check(dir, ["-", "--config", "config.yaml"], ingress("a.example.com"));
   expect({ status, stdout }).toEqual({ status: 0, stdout: expect.stringMatching(/^<stdin>:6: warning: /) });
 });

@@ -25,7 +25,7 @@ beforeAll(async () => {
   const config = {
     modules: ["needs-service", "asks-outside"].map(moduleOf),
     rules: { "asks-outside": { url: `http://${LOOPBACK}:${outside.address().port}` } },
-    domains: { trustLimit: `${TRUST_LIMIT}ms` },
+    caches: { trustLimit: `${TRUST_LIMIT}ms` },
   };
   system = await startSystem({ controllers: 1, config });
   ({ client } = system);

@@ -122,7 +122,7 @@ describe("a replica that is cut off from the API server", () => {
   });
 
   test("past the trust limit, hands off everything, and once reviews come is unready but live, until the link is back", async () => {
-    const { replica, link } = await cutOff({ config: { domains: { trustLimit: "5s" } } });
+    const { replica, link } = await cutOff({ config: { caches: { trustLimit: "5s" } } });
     await expect.poll(() => replica.metric("gatehouse_cache_age_seconds")).toBeGreaterThan(5);
     // So far the control plane might just be standing still.
     expect(replica.unreadyReasons()).toEqual([]);

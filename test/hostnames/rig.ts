@@ -93,7 +93,7 @@ async function startReplicas(count: number, plane: ControlPlane, context: Contro
     config,
     log,
     ruleSet: await loadRuleSet(config),
-    trustLimit: config.domains.trustLimit,
+    trustLimit: config.caches.trustLimit,
     drain: { quiet: 0, ceiling: 0 },
   };
 

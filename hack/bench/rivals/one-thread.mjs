@@ -20,7 +20,7 @@ await startWebhook({
   client: await connect({}),
   config,
   ruleSet: { ...buildRuleSet([], config, { rules }), features: [], fixtures: fixturesOf(FEATURES), files: [] },
-  trustLimit: config.domains.trustLimit,
+  trustLimit: config.caches.trustLimit,
   log: createLogger("webhook", "one-thread"),
   name: "one-thread",
   host: values.host,

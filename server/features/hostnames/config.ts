@@ -3,6 +3,8 @@ import { duration, list, namespace, section } from "../../config/fields.ts";
 import type { Config } from "../../config/schema.ts";
 import { listOf } from "../../support/json.ts";
 
+const TRUST_LIMIT = "expected a duration such as 90s, here or in caches.trustLimit but not in both";
+
 export const hostnamesConfig = z.object({
   clusterName: z
     .string()
@@ -16,7 +18,11 @@ export const hostnamesConfig = z.object({
       z.string().regex(/^(\[[\da-f:]+\]|[\w.-]+)(:\d{1,5})?$/i, "expected host:port, such as 192.0.2.53:53"),
     ),
     unclaimed: z.enum(["Deny", "Allow"]).default("Allow"),
-    trustLimit: duration("90s"),
+    // `moveTrustLimit` takes a sound one away.
+    trustLimit: z
+      .string(TRUST_LIMIT)
+      .refine(() => false, TRUST_LIMIT)
+      .optional(),
     lookupConcurrency: z.int().min(1).max(1024).default(32),
     lookupTimeout: duration("5s"),
   }),

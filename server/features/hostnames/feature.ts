@@ -1,5 +1,6 @@
 import type { Feature } from "../../feature.ts";
 import { hostnamesConfig } from "./config.ts";
+import { moveTrustLimit } from "./migration.ts";
 import { DOMAIN_CLAIMS, DOMAINS, ROUTING_KINDS } from "./model/resources.ts";
 import { domainSchema } from "./model/schema.ts";
 import { watchForReplica } from "./replica/watch.ts";
@@ -9,6 +10,7 @@ import { fromFixtures, readState, simulate } from "./sources.ts";
 /** Decides which namespace may use which hostname. */
 export const hostnames: Feature = {
   config: hostnamesConfig.shape,
+  migrateConfig: moveTrustLimit,
   isEnabled: (config) => config.domains.enabled,
   rules: HOSTNAME_RULES,
   state: { fromFixtures, simulate, read: readState, watch: watchForReplica },

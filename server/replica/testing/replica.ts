@@ -39,7 +39,7 @@ export async function startReplica({ ca, config: given = {}, rules = [], ...opti
     ...place,
     config,
     ruleSet,
-    trustLimit: config.domains.trustLimit,
+    trustLimit: config.caches.trustLimit,
     log,
     ...options,
   });

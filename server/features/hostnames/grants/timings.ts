@@ -11,7 +11,7 @@ const MARGIN = 5 * SECOND;
 export function defaultTimings(config: Config) {
   return {
     /** A replica may admit from a cache as old as the trust limit, and the write may take its time after that. */
-    grace: config.domains.trustLimit + LONGEST_REQUEST + MARGIN,
+    grace: config.caches.trustLimit + LONGEST_REQUEST + MARGIN,
     /** Replicas hold a route for about this long while its Domain is undecided. After it, the Domain says why. */
     slowLookup: 3 * SECOND,
     /** A record made along with its Domain shows in seconds; a cached "no such name" lasts minutes. */

@@ -16,7 +16,7 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [gatehouse.dev]
     resources: [domains]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [gatehouse.dev]
     resources: [domains/status]
     verbs: [update, patch]

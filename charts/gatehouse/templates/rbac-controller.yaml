@@ -15,7 +15,7 @@ rules:
   {{- if include "gatehouse.hasDomains" . }}
   - apiGroups: [gatehouse.dev]
     resources: [domains]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [gatehouse.dev]
     resources: [domains/status]
     verbs: [update, patch]

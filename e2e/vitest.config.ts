@@ -16,7 +16,7 @@ function filesToRun(): string {
 export default defineConfig({
   test: {
     include: [filesToRun()],
-    globalSetup: "e2e/global-setup.ts",
+    globalSetup: ["test/programs/install.ts", "e2e/global-setup.ts"],
     reporters: ["verbose", new ScenarioTable()],
     // The scenarios share one cluster, so they run in order, and what follows a failure would prove nothing.
     fileParallelism: false,

@@ -12,16 +12,22 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
         with: { fetch-depth: 0 } # some tests build an earlier release
       - uses: actions/setup-node@v4
         with: { node-version: 20, cache: npm }
-      - uses: azure/setup-helm@v4
+      - uses: mamba-org/setup-micromamba@v2 # through which the tests install their programs
+      - uses: azure/setup-helm@v4 # in place of the runner's own, which would be found first
         with: { version: v4.2.0 }
       - run: npm ci
       - run: npm run lint
+      - name: Fetch the other projects' files that tests read
+        run: |
+          git clone --depth 1 --branch v1.6.1 https://github.com/kubernetes-sigs/gateway-api "$RUNNER_TEMP/gateway-api"
+          echo "GATEWAY_API_CRDS=$RUNNER_TEMP/gateway-api/config/crd/standard" >> "$GITHUB_ENV"
+          echo "GATEWAY_API_EXAMPLES=$RUNNER_TEMP/gateway-api/examples/standard" >> "$GITHUB_ENV"
       - run: npm test
 
   e2e:

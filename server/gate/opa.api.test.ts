@@ -1,9 +1,9 @@
 // The gate against a webhook server that shares no code with it.
-import { spawnSync } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { newAuthority, newLeaf } from "../../test/certificates.ts";
+import { program } from "../../test/programs/programs.ts";
 import { scratchDir, testSignal } from "../../test/scratch.ts";
 import { launch, newLog } from "../dev/child.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
@@ -14,9 +14,7 @@ import { waitForAdmission } from "./gate.ts";
 import { failuresOf } from "./report.ts";
 import { createForTest, entry, expectDiagnosis, gridOf } from "./testing/stage.ts";
 
-const OPA = process.env.OPA || "opa";
-const isMissing = !process.env.OPA && spawnSync(OPA, ["help"]).error !== undefined;
-if (isMissing) process.stderr.write("SKIPPED: the gate's tests against OPA. Put opa on PATH, or name it in OPA.\n");
+const OPA = program("opa");
 
 const POLICY = `package system
 
@@ -31,7 +29,7 @@ main := {
 }
 `;
 
-describe.skipIf(isMissing)("OPA as an admission server", () => {
+describe.skipIf(!OPA)("OPA as an admission server", () => {
   let cluster, ca, options;
 
   beforeAll(async () => {

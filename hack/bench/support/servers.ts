@@ -7,12 +7,13 @@ import { LOOPBACK, reservePort } from "../../../server/dev/ports.ts";
 import { CLI } from "../../../server/dev/processes.ts";
 import { waitUntil } from "../../../server/dev/wait.ts";
 import { SERVER_NAME, WEBHOOK } from "../../../test/names.ts";
+import { locate, PROGRAMS } from "../../../test/programs/programs.ts";
 import { ROUTES_PATH } from "../../../test/review-fixtures.ts";
 import { SERVER_CORE } from "./machine.ts";
 import { SHIPPED } from "./overlay.ts";
 import type { Ground, Stage } from "./stage.ts";
 
-export const OPA = process.env["OPA"] ?? "opa";
+export const OPA = locate("opa", PROGRAMS.opa, process.env) ?? "opa";
 
 export interface Server {
   name: string;

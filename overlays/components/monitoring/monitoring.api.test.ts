@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
@@ -9,13 +9,12 @@ import { LOOPBACK, reservePort } from "../../../server/dev/ports.ts";
 import { DOMAINS, INGRESSES } from "../../../server/features/hostnames/model/resources.ts";
 import { ingress, within } from "../../../test/hostnames/objects.ts";
 import { strictHostnames } from "../../../test/hostnames/strict.ts";
+import { program } from "../../../test/programs/programs.ts";
 import { scratchDir } from "../../../test/scratch.ts";
 import { startSystem } from "../../../test/system.ts";
 
-const PROMETHEUS = process.env.PROMETHEUS || "prometheus";
-const PROMTOOL = PROMETHEUS.includes("/") ? join(dirname(PROMETHEUS), "promtool") : "promtool";
-const isMissing = !process.env.PROMETHEUS && spawnSync(PROMETHEUS, ["--version"]).error !== undefined;
-if (isMissing) process.stderr.write("SKIPPED: the alerts and the dashboard. Put prometheus and promtool on PATH.\n");
+const PROMETHEUS = program("prometheus");
+const PROMTOOL = program("promtool");
 
 const read = (file) => readFileSync(new URL(file, import.meta.url), "utf8");
 const { spec } = parse(read("alerts.yaml"));
@@ -51,7 +50,7 @@ const STORIES = {
   GatehouseDomainsWaiting: ['gatehouse_domain_queue_depth{queue="lookups"}', "0x25 900x4", "900x30"],
 };
 
-describe.skipIf(isMissing)("in promtool", () => {
+describe.skipIf(!PROMTOOL)("in promtool", () => {
   test.for(alerts)("$alert fires when it should, and only then", ({ alert }) => {
     const [series, quiet, firing] = STORIES[alert];
     const expr = `count(ALERTS{alertname="${alert}", alertstate="firing"}) or vector(0)`;
@@ -68,7 +67,7 @@ describe.skipIf(isMissing)("in promtool", () => {
   });
 });
 
-describe.skipIf(isMissing)("in a Prometheus that scrapes a running system", () => {
+describe.skipIf(!PROMETHEUS)("in a Prometheus that scrapes a running system", () => {
   let system, prometheus, origin;
   const members = () => [...system.replicas.members, ...system.controllers.members];
   const write = (namespace) => system.client.create(INGRESSES, within(namespace, ingress(["nobody.example.org"])));

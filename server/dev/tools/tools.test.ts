@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeEach, expect, test, vi } from "vitest";
 import { stringify } from "yaml";
 import { scratchDir, testSignal } from "../../../test/scratch.ts";
 import { findTools } from "./tools.ts";
@@ -12,7 +12,7 @@ import { findTools } from "./tools.ts";
 const NAMES = ["etcd", "kube-apiserver", "kubectl"];
 const PLATFORMS = ["linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"];
 
-beforeAll(() => void vi.stubEnv("no_proxy", "127.0.0.1"));
+beforeEach(() => void vi.stubEnv("no_proxy", "127.0.0.1"));
 
 function programs(origin, names = NAMES, dir = scratchDir()) {
   mkdirSync(dir, { recursive: true });

@@ -119,6 +119,8 @@ export interface Validator<T, Options> {
   audit?: boolean;
   /** False keeps every RuleException from excusing the rule. */
   excusable?: boolean;
+  /** Every code that it can give, so that a RuleException with a misspelt one gets a warning. */
+  codes?: readonly string[];
 }
 
 export interface Mutator<T, Options> {

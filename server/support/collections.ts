@@ -10,11 +10,10 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
 }
 
 /** Calls `compute` once for each key. */
-export function memoized<T>(compute: (key: string) => T): (key: string) => T {
-  const known = new Map<string, T>();
+export function memoized<T, Key = string>(compute: (key: Key) => T): (key: Key) => T {
+  const known = new Map<Key, T>();
   return (key) => {
-    const value = known.get(key) ?? compute(key);
-    known.set(key, value);
-    return value;
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as T;
   };
 }

@@ -1,7 +1,7 @@
 import type { KubeClient } from "../kube/client.ts";
-import { resourceName } from "../kube/object.ts";
+import { apiVersionOf, resourceName, type Resource } from "../kube/object.ts";
 import { listStored, storedPages } from "../kube/stored.ts";
-import { resultOf, type Report } from "../offline/report.ts";
+import { groupKindOf, resultOf, type Report } from "../offline/report.ts";
 import { stateOf, type State } from "../rules/state.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { distinctKinds } from "../ruleset/rule-set.ts";
@@ -12,7 +12,8 @@ import { OwnerFaults, ownersFirst } from "./owner-references.ts";
 /** What in a cluster breaks the rules, in any mode. It runs the rules here, so Gatehouse need not be installed. */
 export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): Promise<Report> {
   const auditor = createAuditor(ruleSet, await readState(client, ruleSet));
-  const report: Report = { passed: false, objects: 0, results: [], errors: [] };
+  const kinds = [...new Set(auditor.kinds.map(nameOf))];
+  const report: Report = { passed: false, objects: 0, unjudged: {}, kinds, results: [], errors: [] };
   const owners = new OwnerFaults();
   let problems = 0;
   for (const kind of ownersFirst(auditor.kinds)) {
@@ -27,6 +28,8 @@ export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): 
           .filter(({ violations, excused, failures }) => [...violations, ...excused, ...failures].length > 0);
         for (const { violations, failures } of faulty) problems += violations.length + failures.length;
         report.objects += page.length;
+        const unjudged = decisions.filter(({ judged }) => !judged).length;
+        if (unjudged > 0) report.unjudged[nameOf(kind)] = (report.unjudged[nameOf(kind)] ?? 0) + unjudged;
         report.results.push(...faulty.map((decision) => resultOf(decision)));
       }
     } catch (error) {
@@ -35,6 +38,8 @@ export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): 
   }
   return { ...report, passed: problems + report.errors.length === 0 };
 }
+
+const nameOf = (kind: Resource) => groupKindOf({ apiVersion: apiVersionOf(kind), kind: kind.kind });
 
 /** What a replica would hold now. */
 async function readState(client: KubeClient, { lookups, scopeKinds, rules, features }: LoadedRuleSet): Promise<State> {

@@ -1,8 +1,8 @@
 // An audit asks of each stored object: would the validating rules admit it, if it were created now?
 import type { RuleDescription } from "../engine/active-rule.ts";
-import type { Decision } from "../engine/decision.ts";
+import { withoutSecrets } from "../engine/secrets.ts";
 import { apiVersionOf, type RawObject, type Resource } from "../kube/object.ts";
-import { admit } from "../offline/admit.ts";
+import { admit, type Admission } from "../offline/admit.ts";
 import type { State } from "../rules/state.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
 import { groupBy } from "../support/collections.ts";
@@ -12,7 +12,7 @@ const AUDITOR = { username: "gatehouse-audit", groups: [] };
 export interface Auditor {
   /** A kind comes twice if two rules read it at different versions. */
   kinds: Resource[];
-  judge(kind: Resource, object: RawObject): Promise<Decision>;
+  judge(kind: Resource, object: RawObject): Promise<Admission>;
 }
 
 export function createAuditor({ rules, exemptNamespaces }: RuleSet, state: State): Auditor {
@@ -20,9 +20,10 @@ export function createAuditor({ rules, exemptNamespaces }: RuleSet, state: State
   const byKind = groupBy(rules.filter(isAudited), ({ resource }) => keyOf(resource));
   return {
     kinds: [...byKind.values()].map(([{ resource }]) => resource),
-    judge(kind, object) {
+    async judge(kind, object) {
       const reading = { rules: byKind.get(keyOf(kind)) ?? [], exemptNamespaces };
-      return admit(reading, { operation: "CREATE", object, user: AUDITOR }, state, { checkSkipIf: false });
+      const write = { operation: "CREATE", object, user: AUDITOR } as const;
+      return withoutSecrets(await admit(reading, write, state, { checkSkipIf: false }));
     },
   };
 }

@@ -1,24 +1,21 @@
 import { stringify } from "yaml";
-import { loadConfig } from "../config/load.ts";
 import type { Dispute } from "../features/hostnames/adopt/disputes.ts";
 import { planAdoption, type Proposal } from "../features/hostnames/adopt/plan.ts";
 import { surveyHosts } from "../features/hostnames/adopt/survey.ts";
 import { DOMAINS } from "../features/hostnames/model/resources.ts";
 import { readState } from "../features/hostnames/sources.ts";
 import { connect } from "../kube/client.ts";
-import type { ClusterFlags } from "../kube/credentials.ts";
 import { apiVersionOf } from "../kube/object.ts";
 import { formatJson, printable } from "../support/text.ts";
-import { FEATURES } from "./features.ts";
 import { finish } from "./finish.ts";
+import { configFor, type ConfigFlags } from "./installed-config.ts";
 
-export interface AdoptFlags extends ClusterFlags {
-  config?: string;
+export interface AdoptFlags extends ConfigFlags {
   output: "yaml" | "json";
 }
 
 export async function run(flags: AdoptFlags): Promise<void> {
-  const config = await loadConfig(flags.config, FEATURES);
+  const config = await configFor(flags);
   const client = await connect(flags);
   const state = await readState(client);
   const { proposals, disputes } = planAdoption(await surveyHosts(client, config), state, config);

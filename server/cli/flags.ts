@@ -31,7 +31,13 @@ export function output(...formats: string[]): Option {
   return new Option("-o, --output <format>", "how to report").choices(formats).default(formats[0]);
 }
 
-export const config = () => new Option("--config <file>", "the Config; every field has a default");
+export const config = (otherwise = "the defaults") =>
+  new Option("--config <file>", `the Config; otherwise ${otherwise}`);
+
+export function namespaceName(text: string): string {
+  if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
+  throw new InvalidArgumentError("Give the name of a namespace.");
+}
 
 export function withCluster(command: Command): Command {
   return command

@@ -4,7 +4,17 @@ import { Command, CommanderError, Option } from "commander";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { notInImage } from "../support/image.ts";
 import { printableLines } from "../support/text.ts";
-import { config, duration, integer, output, port, repeatable, withCluster, withProcess } from "./flags.ts";
+import {
+  config,
+  duration,
+  integer,
+  namespaceName,
+  output,
+  port,
+  repeatable,
+  withCluster,
+  withProcess,
+} from "./flags.ts";
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
 
@@ -90,7 +100,7 @@ command(
 )
   .argument("<path...>", 'YAML or JSON files, folders of them, or "-" for standard input')
   .addOption(config())
-  .option("-n, --namespace <name>", "the namespace of objects that name none", "default")
+  .option("-n, --namespace <name>", "the namespace of objects that name none", namespaceName, "default")
   .option("--as <user>", "the user that the rules see", "gatehouse-check")
   .addOption(repeatable("--as-group <group>", "a group of that user"))
   .addOption(repeatable("--old <path>", "what was there before, to judge updates and deletions against"))
@@ -106,7 +116,7 @@ withCluster(
     "gatehouse audit --context staging -o json",
   ),
 )
-  .addOption(config())
+  .addOption(config("the installed one"))
   .addOption(output(...REPORT_FORMATS))
   .action(async (flags) => (await import("./audit.ts")).run(flags));
 
@@ -118,7 +128,7 @@ withCluster(
     "gatehouse adopt -o json | jq .conflicts",
   ),
 )
-  .addOption(config())
+  .addOption(config("the installed one"))
   .addOption(output("yaml", "json"))
   .action(async (flags) => (await import("./adopt.ts")).run(flags));
 

@@ -31,6 +31,9 @@ export function installationOf({ name = "gatehouse", namespace = "gatehouse-syst
 /** The one that the overlays make. */
 export const DEFAULT_INSTALLATION = installationOf();
 
+/** The ConfigMap in which a local cluster, which has no Deployment, shows its Config. */
+export const LOCAL_CONFIG = { name: "gatehouse-config", key: "config.yaml" };
+
 /** The controller's name in managedFields and Events. It is the same in every installation. */
 export const FIELD_MANAGER = "gatehouse-controller";
 

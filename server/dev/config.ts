@@ -1,13 +1,17 @@
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { DEFAULT_INSTALLATION } from "../config/installation.ts";
+import { DEFAULT_INSTALLATION, LOCAL_CONFIG } from "../config/installation.ts";
 import { loadConfig, parseConfig } from "../config/load.ts";
 import { filesOf } from "../config/modules.ts";
 import type { ConfigInput } from "../config/schema.ts";
 import type { Feature } from "../feature.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { kinds } from "../kube/kinds.ts";
+import { decodeText } from "../manifests/yaml.ts";
 import { UsageError } from "../support/errors.ts";
 import { listOf } from "../support/json.ts";
+import { FIELD_MANAGER } from "./install.ts";
 
 /** The path of a Config file, or its content, whose modules are then found from the working directory. */
 export type ConfigSource = string | ConfigInput | undefined;
@@ -30,4 +34,11 @@ export async function configFileOf(source: ConfigSource, dir: string): Promise<s
   const modules = (await Promise.all(written.map((module) => filesOf(module, "config.yaml")))).flat();
   await writeFile(file, stringify({ ...source, modules }));
   return file;
+}
+
+/** Lets `audit` and `adopt` find the Config, as they do in a real cluster. */
+export async function publishConfig(client: KubeClient, file: string | undefined): Promise<void> {
+  const metadata = { namespace: DEFAULT_INSTALLATION.namespace, name: LOCAL_CONFIG.name };
+  const text = file === undefined ? "kind: Config" : decodeText(await readFile(file));
+  await client.apply(kinds.ConfigMap, { metadata, data: { [LOCAL_CONFIG.key]: text } }, FIELD_MANAGER);
 }

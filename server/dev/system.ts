@@ -6,7 +6,7 @@ import type { RawObject } from "../kube/object.ts";
 import { messageOf } from "../support/errors.ts";
 import { aborted, SECOND } from "../support/time.ts";
 import { coalesced } from "./coalesced.ts";
-import { checkConfig, configFileOf, type ConfigSource } from "./config.ts";
+import { checkConfig, configFileOf, publishConfig, type ConfigSource } from "./config.ts";
 import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from "./control-plane/control-plane.ts";
 import { Deployment } from "./deployment.ts";
 import { startForwarder } from "./forwarder.ts";
@@ -67,6 +67,7 @@ export function startSystem(options: SystemOptions): Promise<System> {
       if (wanted.length !== installed?.length) await installBase(client, { ...options, without });
       installed = wanted;
       await grantModules(client, ruleSet);
+      await publishConfig(client, configFile);
     }
     await installForConfig();
 

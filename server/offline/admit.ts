@@ -25,6 +25,11 @@ export interface AdmitOptions extends Pick<Review, "checkSkipIf" | "fetch"> {
   afterMutation?: (object: RawObject) => RawObject;
 }
 
+export interface Admission extends Decision {
+  /** False if every rule is for other writes, or is off for this one. */
+  judged: boolean;
+}
+
 /** What a replica allows a rule: the entry's timeout, less the second that the API server may have rounded up. */
 const BUDGET = (TIMEOUT_SECONDS - 1) * SECOND;
 
@@ -34,18 +39,21 @@ export async function admit(
   write: Write,
   state: State,
   { afterMutation = (object) => object, checkSkipIf = true, fetch }: AdmitOptions = {},
-): Promise<Decision> {
+): Promise<Admission> {
   const reached = rules.filter((rule) => reaches(rule, write) && !exemptNamespaces.includes(homeOf(rule, write)));
-  const review = { state, checkConditions: true, checkSkipIf, fetch };
+  let hasRun = false;
+  const review = { state, checkConditions: true, checkSkipIf, fetch, timed: () => void (hasRun = true) };
   const inPhase = (phase: string) => reached.filter((rule) => rule.phase === phase);
   const mutated = await call(inPhase("mutate"), write, review);
   const validated = await call(inPhase("validate"), { ...write, object: afterMutation(mutated.object) }, review);
+  const failures = [...mutated.failures, ...validated.failures];
   return {
+    judged: hasRun || failures.length > 0,
     object: validated.object,
     patch: mutated.patch,
     violations: [...mutated.violations, ...validated.violations],
     excused: [...mutated.excused, ...validated.excused],
-    failures: [...mutated.failures, ...validated.failures],
+    failures,
     warnings: [...new Set([...mutated.warnings, ...validated.warnings])],
   };
 }

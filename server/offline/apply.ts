@@ -1,12 +1,12 @@
 // What would come of applying some objects to a cluster that holds only their old versions, or nothing.
 import type { Config } from "../config/schema.ts";
-import { emptyDecision, verdictOf, type Decision } from "../engine/decision.ts";
+import { emptyDecision, verdictOf } from "../engine/decision.ts";
 import type { User } from "../kube/admission-review.ts";
 import { isKind, splitApiVersion, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
 import type { Manifest } from "../manifests/parse.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { distinctKinds } from "../ruleset/rule-set.ts";
-import { admit, type Write } from "./admit.ts";
+import { admit, type Admission, type Write } from "./admit.ts";
 import { asStored, beforeMutation, beforeValidation } from "./api-server/stages.ts";
 import { InputState } from "./input-state.ts";
 
@@ -33,10 +33,11 @@ export interface Outcome extends Judged {
 }
 
 interface Judged {
-  decision: Decision;
+  decision: Admission;
   /** The object as the mutators got it, and as they left it. */
   before: RawObject;
   after: RawObject;
+  oldObject?: RawObject;
 }
 
 /** Pairs objects by kind, namespace and name, in whatever API version. The deletions come last. */
@@ -93,11 +94,13 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
     const afterMutation = (mutated: RawObject) => beforeValidation((after = mutated), serial, oldObject);
     const request: Write = { operation: oldObject ? "UPDATE" : "CREATE", object: before, oldObject, user };
     const decision = await admit(ruleSet, request, atTheEnd.during(before, serial, oldObject), { afterMutation });
-    return { decision, before, after };
+    return { decision, before, after, oldObject };
   }
 
   async function judge({ operation, manifest, old }: Change, serial: number): Promise<Judged> {
-    if (!known.some((kind) => isKind(manifest.object, kind))) return unchanged(emptyDecision(manifest.object));
+    if (!known.some((kind) => isKind(manifest.object, kind))) {
+      return unchanged({ ...emptyDecision(manifest.object), judged: false });
+    }
     const oldObject = old && (held.get(old) ?? asStored(placed(old), serial));
     if (oldObject && operation === "DELETE") {
       return unchanged(await admit(ruleSet, { operation, object: oldObject, oldObject, user }, beforePruning));
@@ -125,7 +128,7 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
 
 const UNRANKED = Number.MAX_SAFE_INTEGER;
 
-const unchanged = (decision: Decision): Judged => ({ decision, before: decision.object, after: decision.object });
+const unchanged = (decision: Admission): Judged => ({ decision, before: decision.object, after: decision.object });
 
 /** Every kind that the rules match or read. */
 export function kindsIn({

@@ -1,9 +1,11 @@
 import { RULE_EXCEPTIONS, ruleExceptionSchema } from "../engine/exception.ts";
+import { withoutSecrets } from "../engine/secrets.ts";
 import { isKind, type KubeObject, type Resource } from "../kube/object.ts";
 import type { KindSchema, Manifest, Manifests, Unreadable } from "../manifests/parse.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
-import { apply, changesBetween, kindsIn, type Applier, type Outcome } from "./apply.ts";
-import { resultOf, type Report, type Result } from "./report.ts";
+import { apply, changesBetween, kindsIn, type Applier } from "./apply.ts";
+import { templateWarner } from "./custom-workloads.ts";
+import { countByKind, isUnjudged, resultOf, type Report, type Result } from "./report.ts";
 
 export interface CheckOptions extends Applier {
   /** What was there before. */
@@ -25,24 +27,25 @@ export async function checkManifests({ manifests, broken }: Manifests, options: 
     ({ operation }) => operation !== "DELETE" || errors.length === 0,
   );
 
+  const mutations = showMutations ? await import("./mutations.ts") : undefined;
+  const templateWarningsFor = templateWarner(ruleSet);
   const results = Array.from<Result>({ length: changes.length });
   for await (const outcome of apply(changes, options)) {
     const { operation, manifest } = outcome.change;
+    const decision = withoutSecrets(outcome.decision, outcome.oldObject);
     // A generated name is made up, so an object is reported under the name that was written.
-    const result = resultOf({ ...outcome.decision, object: outcome.after }, manifest, operation);
-    results[outcome.index] = showMutations ? Object.assign(result, await mutationsIn(outcome)) : result;
+    const result = resultOf({ ...decision, object: outcome.after }, manifest, operation);
+    if (operation !== "DELETE") result.warnings.push(...templateWarningsFor(manifest.object));
+    results[outcome.index] = Object.assign(result, mutations?.mutationsIn(outcome));
   }
 
   return {
     passed: errors.length === 0 && results.every(({ verdict }) => verdict === "admitted"),
     objects: results.length,
+    unjudged: countByKind(results.filter(isUnjudged)),
     results,
     errors: errors.map(({ file, line, message }) => ({ file, line, message })),
   };
-}
-
-async function mutationsIn({ decision: { patch }, before, after }: Outcome): Promise<Pick<Result, "patch" | "diff">> {
-  return { patch, diff: patch.length > 0 ? (await import("./diff.ts")).diffOf(before, after) : [] };
 }
 
 /** No rule matches an `HttpRoute`, and that must not read as a pass. */

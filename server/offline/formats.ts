@@ -1,7 +1,7 @@
 import { describeExcused, describeFailure, describeViolation } from "../engine/response.ts";
 import { keyOf } from "../kube/object.ts";
 import { formatJson, printable, printableXml as xml } from "../support/text.ts";
-import type { Place, Report, Result } from "./report.ts";
+import { isUnjudged, type Place, type Report, type Result } from "./report.ts";
 
 /** One thing to say. The levels are GitHub's. */
 interface Note extends Place {
@@ -12,6 +12,8 @@ interface Note extends Place {
 }
 
 const LEVELS = { enforce: "error", warn: "warning", audit: "notice" } as const;
+
+const JUNIT_ELEMENTS = { admitted: "system-out", refused: "failure", undecided: "error" } as const;
 
 export const FORMATS = { text, json: formatJson, junit, github };
 export type Format = keyof typeof FORMATS;
@@ -35,21 +37,24 @@ function github(report: Report): string {
 }
 
 /** One case for each object, and one for each thing that could not be read. */
-function junit({ results, errors }: Report): string {
+function junit(report: Report): string {
+  const { results, errors } = report;
   const cases = [
     ...errors.map((error) => testCase(error.file, `line ${error.line ?? 0}`, "error", [unreadable(error)])),
     ...results.map((result) => {
-      const outcome = ({ admitted: "system-out", refused: "failure", undecided: "error" } as const)[result.verdict];
+      const outcome = isUnjudged(result) ? "skipped" : JUNIT_ELEMENTS[result.verdict];
       return testCase(result.file, titleOf(result), outcome, notesOn(result));
     }),
   ];
   const counts = `failures="${count(results, "refused")}" errors="${errors.length + count(results, "undecided")}"`;
-  const suite = `<testsuite name="gatehouse" tests="${cases.length}" ${counts}>`;
+  const suite = `<testsuite name="gatehouse" tests="${cases.length}" ${counts} skipped="${results.filter(isUnjudged).length}">`;
+  const coverage = coverageOf(report).map((note) => xml(note.text));
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     "<testsuites>",
     suite,
     ...cases,
+    ...(coverage.length > 0 ? [`  <system-out>${coverage.join("\n")}</system-out>`] : []),
     "</testsuite>",
     "</testsuites>\n",
   ].join("\n");
@@ -57,13 +62,24 @@ function junit({ results, errors }: Report): string {
 
 function testCase(file: string | undefined, name: string, element: string, notes: Note[]): string {
   const lines = notes.flatMap((note) => [`${placeOf(note)}${note.text}`, ...(note.detail ?? [])]).map(xml);
-  const message = element === "system-out" ? "" : ` message="${lines[0]}"`;
-  const detail = lines.length > 0 ? `<${element}${message}>${lines.join("\n")}</${element}>` : "";
+  const isFault = element === "failure" || element === "error";
+  const [tag, message] = isFault ? [element, ` message="${lines[0]}"`] : ["system-out", ""];
+  const skipped = element === "skipped" ? '<skipped message="no rule looked at it"/>' : "";
+  const detail = skipped + (lines.length > 0 ? `<${tag}${message}>${lines.join("\n")}</${tag}>` : "");
   return `  <testcase classname="${xml(file ?? "cluster")}" name="${xml(name)}">${detail}</testcase>`;
 }
 
-function notesIn({ results, errors }: Report): Note[] {
-  return [...results.flatMap(notesOn), ...errors.map(unreadable)];
+function notesIn(report: Report): Note[] {
+  return [...report.results.flatMap(notesOn), ...report.errors.map(unreadable), ...coverageOf(report)];
+}
+
+/** What the verdict does not cover. */
+function coverageOf({ unjudged, kinds }: Report): Note[] {
+  const counts = Object.entries(unjudged).map(([kind, amount]) => `${amount} ${kind}`);
+  return [
+    ...(counts.length > 0 ? [counts.join(", ")] : []),
+    ...(kinds ? [`any kind other than ${kinds.join(", ")}`] : []),
+  ].map((what) => ({ level: "notice", text: `no rule looked at ${what}` }));
 }
 
 function notesOn(result: Result): Note[] {
@@ -90,7 +106,7 @@ const isDeletion = ({ operation }: Result) => operation === "DELETE";
 const isMutated = ({ diff = [] }: Result) => diff.length > 0;
 const count = (results: Result[], verdict: Result["verdict"]) => results.filter((it) => it.verdict === verdict).length;
 
-function summaryOf({ passed, objects, results, errors }: Report): string {
+function summaryOf({ passed, objects, unjudged, results, errors }: Report): string {
   const warned = results.filter(
     ({ verdict, violations, failures, warnings }) =>
       verdict === "admitted" && violations.length + failures.length + warnings.length > 0,
@@ -103,6 +119,7 @@ function summaryOf({ passed, objects, results, errors }: Report): string {
     [results.filter(({ excused }) => excused.length > 0).length, "excused"],
     [warned.length, "with warnings"],
     [errors.length, "unreadable"],
+    [Object.values(unjudged).reduce((sum, amount) => sum + amount, 0), "that no rule looked at"],
   ] as const;
   const parts = tallies.filter(([amount]) => amount > 0).map(([amount, label]) => `, ${amount} ${label}`);
   return `${passed ? "Passed" : "Failed"}: ${objects} ${objects === 1 ? "object" : "objects"}${parts.join("")}.`;

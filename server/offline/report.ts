@@ -1,13 +1,20 @@
 // What `check` and `audit` found. `-o json` prints it as it is, so every field here is a promise.
 import { verdictOf, type Decision, type Failure, type Verdict } from "../engine/decision.ts";
 import type { Operation } from "../kube/admission-review.ts";
+import { splitApiVersion, type KubeObject } from "../kube/object.ts";
 import type { Manifest } from "../manifests/parse.ts";
 import type { RuleViolation } from "../rules/rule.ts";
+import { groupBy } from "../support/collections.ts";
+import type { Admission } from "./admit.ts";
 
 export interface Report {
   passed: boolean;
   /** How many objects were read. */
   objects: number;
+  /** How many of them no rule looked at, by kind. Deletions are not counted, since few rules are about those. */
+  unjudged: Record<string, number>;
+  /** In an audit: the kinds that it read, which are those that its rules are for. */
+  kinds?: string[];
   results: Result[];
   /** What could not be read. */
   errors: (Place & { message: string })[];
@@ -26,6 +33,8 @@ export interface Result extends Place {
   name?: string;
   /** Absent in an audit. */
   operation?: Operation;
+  /** Whether any rule looked at it. */
+  judged: boolean;
   verdict: Verdict;
   violations: ReportedViolation[];
   /** Those that do not count, each with the name of its RuleException. */
@@ -40,7 +49,7 @@ export interface Result extends Place {
 type ReportedViolation = Pick<RuleViolation, "rule" | "mode" | "code" | "field" | "value" | "message" | "remedy"> &
   Pick<Place, "line">;
 
-export function resultOf(decision: Decision, source?: Manifest, operation?: Operation): Result {
+export function resultOf(decision: Admission, source?: Manifest, operation?: Operation): Result {
   const reported = ({ rule, mode, code, field, value, message, remedy }: RuleViolation) => {
     return { line: source?.lineOf(stepsOf(field)), rule, mode, code, field, value, message, remedy };
   };
@@ -53,12 +62,25 @@ export function resultOf(decision: Decision, source?: Manifest, operation?: Oper
     namespace: metadata?.namespace,
     name: metadata?.name ?? metadata?.generateName,
     operation,
+    judged: decision.judged,
     verdict: verdictOf(decision),
     violations: decision.violations.map(reported),
     excused: decision.excused.map((violation) => ({ ...reported(violation), exception: violation.exception })),
     failures: decision.failures,
     warnings: [...(source?.warnings ?? []), ...decision.warnings.map(String)],
   };
+}
+
+export const isUnjudged = ({ judged, operation }: Result): boolean => !judged && operation !== "DELETE";
+
+/** As kubectl takes it: `Rollout.argoproj.io`, or `Pod`. */
+export function groupKindOf({ apiVersion = "", kind = "" }: KubeObject): string {
+  const { group } = splitApiVersion(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+export function countByKind(objects: readonly KubeObject[]): Report["unjudged"] {
+  return Object.fromEntries([...groupBy(objects, groupKindOf)].map(([kind, { length }]) => [kind, length]));
 }
 
 /** The keys in `spec.rules[0].host`, in `metadata.labels[example.com/team]`, or in a mutator's JSON Pointer. */

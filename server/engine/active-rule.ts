@@ -33,7 +33,7 @@ export interface Traits {
   needsRights: boolean;
   /** It is given copies of the objects, which it might sort or edit. */
   getsCopies: boolean;
-  /** Its calls report whether they read `user`, since its author may not have thought of the ratchet. */
+  /** The ratchet excuses nothing if it reads the user, since its author may not have thought of that. */
   watchesUser: boolean;
   /** A mutator that need not be idempotent: it runs exactly once in a call, in the order given. */
   once: boolean;
@@ -86,6 +86,8 @@ export interface Review {
   checkConditions?: boolean | "where-possible";
   /** Fail a rule whose `skipIf` would have hidden what it did. */
   checkSkipIf?: boolean;
+  /** A user waits for the verdict, so a refusal that a lagging cache may have caused is worth a live read. */
+  confirmMisses?: boolean;
   /** Stands in for `context.fetch`. */
   fetch?: FetchStandIn;
   /** Told how long each call of a rule took, in milliseconds. */

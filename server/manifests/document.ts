@@ -2,7 +2,8 @@
 import { messageOf } from "../support/errors.ts";
 import { isFields, type Fields } from "../support/json.ts";
 import { keyText, taggedScalar, type Scalar } from "./scalars.ts";
-import { parseTree, Unresolved, YamlError, YamlNode, type Content, type Mapping } from "./syntax.ts";
+import { parseTrees } from "./syntax.ts";
+import { YamlError, type Pair, type ScalarNode, type YamlNode } from "./tree.ts";
 
 export type Path = readonly (string | number)[];
 
@@ -20,55 +21,38 @@ export interface Document {
   repeatedKeys: { key: string; line: number }[];
 }
 
-/** About what kubectl allows: room for an anchor on every line, and none for one that expands without end. */
-const maxExpanded = (written: number) => 1000 + Math.min(100 * written, written + 1_000_000);
+/** About as many values as kubectl allows: room for an anchor on every line, and none for one that expands without end. */
+const maxExpanded = ({ length }: string) => 1000 + Math.min(10 * length, length + 1_000_000);
 
 /** Those that are not empty. Throws a YamlError. */
 export function readDocuments(text: string, firstLine: number, dialect: Dialect): Document[] {
-  const { roots, nodes } = parseTree(text, firstLine);
-  return roots
-    .filter((root) => root instanceof YamlNode)
-    .map((root) => documentOf(root, nodes, dialect))
+  return parseTrees(text, firstLine)
+    .map((root) => documentOf(root, maxExpanded(text), dialect))
     .filter(({ value }) => value !== null);
 }
 
-function documentOf(root: YamlNode, nodes: YamlNode[], dialect: Dialect): Document {
-  const rootLine = root.line;
+function documentOf(root: YamlNode, budget: number, dialect: Dialect): Document {
   const lines = new Map<unknown, Map<string, number>>();
   const repeatedKeys = new Map<YamlNode, Document["repeatedKeys"][number]>();
-  const ancestors = new Set<Content>();
-  let budget = maxExpanded(nodes.length);
 
-  function valueOf(node: Content, line: number): unknown {
-    if (budget-- < 0) throw new YamlError(rootLine, "Excessive alias count. Write out what the aliases stand for.");
-    const content = contentOf(node);
-    if (isScalar(content)) return jsonOf(scalarOf(content, line, dialect), line);
-    if (ancestors.has(content)) throw new YamlError(line, "This alias is circular. Move it out of its anchor.");
-    ancestors.add(content);
-    const value = Array.isArray(content) ? listOf(content, line) : mapOf(content, line);
-    ancestors.delete(content);
-    return value;
+  function valueOf(node: YamlNode): unknown {
+    if (budget-- < 0) throw new YamlError(root.line, "Excessive alias count. Write out what the aliases stand for.");
+    if (node.kind === "scalar") return jsonOf(scalarOf(node, dialect), node.line);
+    return node.kind === "list" ? listOf(node.items) : mapOf(node.pairs);
   }
 
-  function listOf(items: Content[], line: number): unknown[] {
-    const itemLines = new Map<string, number>();
-    const list = items.map((item, index) => {
-      const itemLine = item instanceof YamlNode ? item.line : line;
-      itemLines.set(String(index), itemLine);
-      return valueOf(item, itemLine);
-    });
-    lines.set(list, itemLines);
+  function listOf(items: YamlNode[]): unknown[] {
+    const list = items.map(valueOf);
+    lines.set(list, new Map(items.map(({ line }, index) => [String(index), line])));
     return list;
   }
 
-  function mapOf(mapping: Mapping, line: number): Fields {
+  function mapOf(pairs: Pair[]): Fields {
     const map: Fields = {};
     const keyLines = new Map<string, number>();
     const written = new Set<string>();
-    for (const [id, content] of Object.entries(mapping)) {
-      const node = nodes[Number(id)];
-      if (!node) throw new YamlError(line, "A key is missing before a colon. Add it.");
-      const value = valueOf(content, node.line);
+    for (const [node, content] of pairs) {
+      const value = valueOf(content);
       if (isMergeKey(node)) {
         for (const [key, field] of merged(value, node.line)) {
           if (!dialect.mergeOverrides && keyLines.has(key)) continue;
@@ -87,9 +71,9 @@ function documentOf(root: YamlNode, nodes: YamlNode[], dialect: Dialect): Docume
     return map;
   }
 
-  const value = valueOf(root, rootLine);
+  const value = valueOf(root);
   function lineOf(path: Path): number {
-    let [here, line] = [value, rootLine];
+    let [here, line] = [value, root.line];
     for (const step of path) {
       const found = lines.get(here)?.get(String(step));
       if (found === undefined) break;
@@ -100,18 +84,10 @@ function documentOf(root: YamlNode, nodes: YamlNode[], dialect: Dialect): Docume
   return { value, lineOf, repeatedKeys: [...repeatedKeys.values()] };
 }
 
-function contentOf(node: Content): Exclude<Content, YamlNode> {
-  return node instanceof YamlNode ? contentOf(node.content) : node;
-}
-
-function isScalar(content: Content): content is Unresolved | string | null {
-  return content === null || typeof content === "string" || content instanceof Unresolved;
-}
-
-function scalarOf(content: Unresolved | string | null, line: number, dialect: Dialect): Scalar {
-  if (!(content instanceof Unresolved)) return content;
+function scalarOf({ text, isPlain, tag, line }: ScalarNode, dialect: Dialect): Scalar {
+  if (!tag) return isPlain ? dialect.plainScalar(text) : text;
   try {
-    return content.tag ? taggedScalar(content.tag, content.text) : dialect.plainScalar(content.text);
+    return taggedScalar(tag, text);
   } catch (error) {
     throw new YamlError(line, messageOf(error));
   }
@@ -125,15 +101,14 @@ function jsonOf(scalar: Scalar, line: number): unknown {
 }
 
 function keyOf(node: YamlNode, dialect: Dialect): string {
-  const content = contentOf(node);
-  const key = isScalar(content) ? scalarOf(content, node.line, dialect) : null;
+  const key = node.kind === "scalar" ? scalarOf(node, dialect) : null;
   if (key !== null) return keyText(key);
   const remedy = "Put it in quotes, or render the file first if it is a template.";
   throw new YamlError(node.line, `A key cannot be null, a list or a map. ${remedy}`);
 }
 
-function isMergeKey({ content }: YamlNode): boolean {
-  return content instanceof Unresolved && content.text === "<<" && (content.tag?.endsWith(":merge") ?? true);
+function isMergeKey(node: YamlNode): boolean {
+  return node.kind === "scalar" && node.text === "<<" && (node.tag ? node.tag === "!!merge" : node.isPlain);
 }
 
 /** Within one merge's list, the first map wins. */

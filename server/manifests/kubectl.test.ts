@@ -5,8 +5,8 @@ import { scratchDir } from "../../test/scratch.ts";
 import { runKubectl } from "../dev/tools/kubectl.ts";
 import { findTools } from "../dev/tools/tools.ts";
 import { readSource, sourcesIn } from "./stream.ts";
-import { YamlError } from "./syntax.ts";
 import { generatedManifests } from "./testing/generated-yaml.ts";
+import { YamlError } from "./tree.ts";
 
 const COUNT = Number(process.env.YAML_SAMPLES ?? 2000);
 const SEED = Number(process.env.YAML_SEED ?? 1);

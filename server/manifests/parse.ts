@@ -7,7 +7,7 @@ import { fieldsOf, isFields, listOf, textOf } from "../support/json.ts";
 import { didYouMean } from "../support/text.ts";
 import type { Document, Path } from "./document.ts";
 import { readSource, sourcesIn, type Source } from "./stream.ts";
-import { YamlError } from "./syntax.ts";
+import { YamlError } from "./tree.ts";
 
 export interface Manifest {
   object: RawObject;

@@ -45,7 +45,7 @@ function integerOf(text: string): bigint | undefined {
 
 /** A scalar after a tag such as `!!int`. One that kubectl does not know makes it text. */
 export function taggedScalar(tag: string, text: string): Scalar {
-  const type = /^tag:yaml\.org,2002:(binary|bool|float|int|null)$/.exec(tag)?.[1];
+  const type = /^!!(binary|bool|float|int|null)$/.exec(tag)?.[1];
   if (!type) return text;
   if (type === "binary") return Buffer.from(text, "base64").toString();
   const value = kubectlScalar(text);

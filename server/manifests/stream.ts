@@ -1,7 +1,7 @@
 // A file as its documents. Like kubectl, it cuts the text before parsing, so a broken document cannot hide the others.
 import { readDocuments, type Dialect, type Document } from "./document.ts";
 import { kubectlScalar } from "./scalars.ts";
-import { YamlError } from "./syntax.ts";
+import { YamlError } from "./tree.ts";
 import { decodeText } from "./yaml.ts";
 
 /** A document that has not been read yet. It is only a view of the file's text, and so is cheap to keep. */

@@ -1,149 +1,127 @@
-// YAML as a tree with lines. js-yaml 4 parses it, because it shares kubectl's lenient grammar: a quoted or
-// bracketed value may go on at any depth, and a comment may touch it. The `yaml` package and js-yaml 5 refuse both.
-import { FAILSAFE_SCHEMA, loadAll, Type, YAMLException, type State } from "js-yaml";
+// Reads YAML's documents, and the lists and maps that indentation makes.
+//
+// kubectl's grammar is more lenient than the standard's: quotes and brackets may go on at any column, and a comment may
+// touch them. The `yaml` package refuses such files, and takes four times as long over the others.
+import { Cursor } from "./cursor.ts";
+import { EXPECTED_KEY, EXPLICIT_KEY, InlineReader } from "./inline.ts";
+import { blockText } from "./scalar-text.ts";
+import { emptyNode, scalarNode, YamlError, type Pair, type YamlNode } from "./tree.ts";
 
-export class YamlError extends Error {
-  readonly line: number;
+const BAD_INDENTATION =
+  "Bad indentation. Line it up with its siblings, and put text that holds a colon and a space in quotes.";
 
-  constructor(line: number, message: string) {
-    super(message);
-    this.line = line;
+const CONTROL_CHARACTER = /[^\t\n -\uFFFF]/;
+const DIRECTIVES = /(?:%[^\n]*\s+)*/y;
+const DOCUMENT_START = /---(?![^ \t\n])/y;
+const DOCUMENT_END = /\.\.\./y;
+const DASH = /-(?![^ \t\n])/y;
+const COLON = /[ \t]*:(?![^ \t\n])/y;
+/** An anchor or tag with more on its line belongs to that, even if it is the first key of a map. */
+const PROPERTIES_ALONE = /(?:[&!][^ \t\n]*(?:[ \t]+|(?=\n)|$)){1,2}(?=[\n#|>]|$)/y;
+const MARGIN = /^[ \t]*$/;
+
+/** The root of each document. Throws a YamlError. */
+export function parseTrees(text: string, firstLine: number): YamlNode[] {
+  const control = text.search(CONTROL_CHARACTER);
+  if (control >= 0) {
+    const line = firstLine + text.slice(0, control).split("\n").length - 1;
+    throw new YamlError(line, "Control characters are not allowed. Remove it, or escape it in double quotes.");
   }
+  const cursor = new Cursor(text.endsWith("\n") ? text : `${text}\n`, firstLine);
+  const trees = [];
+  for (cursor.skipSpace(); cursor.next !== undefined; cursor.skipSpace())
+    trees.push(new BlockReader(cursor).document());
+  return trees;
 }
 
-/** A scalar that may be more than text: one with no quotes, or one with a tag. */
-export class Unresolved {
-  readonly text: string;
-  readonly tag: string | undefined;
+/** Each `indent` is the column of the list or map that holds what is read. */
+class BlockReader {
+  readonly #cursor: Cursor;
+  readonly #inline: InlineReader;
 
-  constructor(text: string, tag?: string) {
-    this.text = text;
-    this.tag = tag;
-  }
-}
-
-/** A mapping's values in the order written, each under the id of its key's node, so that no repeated key is lost. */
-export type Mapping = { [keyId: string]: Content };
-/** An alias has the very content of its anchor. */
-export type Content = YamlNode | Unresolved | string | null | Content[] | Mapping;
-
-export class YamlNode {
-  readonly id: number;
-  readonly line: number;
-  readonly content: Content;
-
-  constructor(id: number, line: number, content: Content) {
-    this.id = id;
-    this.line = line;
-    this.content = content;
+  constructor(cursor: Cursor) {
+    this.#cursor = cursor;
+    this.#inline = new InlineReader(cursor);
   }
 
-  // With these two, js-yaml files a value under its key's id.
-  toString(): string {
-    return String(this.id);
+  document(): YamlNode {
+    const cursor = this.#cursor;
+    if (cursor.take(DIRECTIVES)) cursor.skipSpace();
+    if (cursor.column === 0) cursor.take(DOCUMENT_START);
+    const root = this.#node(-1);
+    cursor.skipSpace();
+    if (!cursor.isAtDocumentEnd) cursor.fail(EXPECTED_KEY);
+    cursor.take(DOCUMENT_END);
+    return root;
   }
-  get [Symbol.toStringTag](): string {
-    return "YamlNode";
+
+  /** After a key, a list may stand at the key's own column, but no list or map may start on the key's line. */
+  #node(indent: number, keyLine?: number): YamlNode {
+    const cursor = this.#cursor;
+    const start = cursor.line;
+    cursor.skipSpace();
+    const { line, column } = cursor;
+    const isList = cursor.sees(DASH);
+    const least = isList && keyLine !== undefined ? indent : indent + 1;
+    if (cursor.isAtDocumentEnd || column < least) return emptyNode(start);
+
+    if (cursor.sees(PROPERTIES_ALONE)) return this.#inline.withProperty(() => this.#node(indent, keyLine));
+    if (cursor.next === "|" || cursor.next === ">") return scalarNode(line, blockText(cursor, indent), false);
+    if (line === keyLine) return this.#inline.node(indent);
+
+    // Tabs may indent JSON.
+    if (indent >= 0 || isList) this.#refuseTabs();
+    if (isList) return this.#inline.nested(() => this.#list(column));
+    if (cursor.sees(EXPLICIT_KEY)) return this.#inline.nested(() => this.#map(column));
+    const first = this.#inline.node(indent);
+    return cursor.line === line && cursor.sees(COLON) ? this.#inline.nested(() => this.#map(column, first)) : first;
   }
-}
 
-export interface Tree {
-  /** One for each document. */
-  roots: Content[];
-  /** By id. Ids rise in the order written. */
-  nodes: YamlNode[];
-}
+  #list(indent: number): YamlNode {
+    const { line } = this.#cursor;
+    const items = [];
+    do {
+      this.#cursor.take(DASH);
+      items.push(this.#node(indent));
+    } while (this.#goesOn(indent) && this.#cursor.sees(DASH));
+    return { kind: "list", line, items };
+  }
 
-const SCHEMA = FAILSAFE_SCHEMA.extend({
-  implicit: [new Type("plain", { kind: "scalar", construct: (text: string) => new Unresolved(text) })],
-  // The empty prefix matches every tag. One with nothing after it gets the first type.
-  explicit: [
-    new Type("", { kind: "scalar", multi: true, construct: (data: Content, tag) => new Unresolved(textIn(data), tag) }),
-    new Type("", { kind: "sequence", multi: true }),
-    new Type("", { kind: "mapping", multi: true }),
-  ],
-});
+  #map(indent: number, firstKey?: YamlNode): YamlNode {
+    const { line } = this.#cursor;
+    const pairs = [firstKey ? this.#pairWith(firstKey, indent) : this.#pair(indent)];
+    while (this.#goesOn(indent)) pairs.push(this.#pair(indent));
+    return { kind: "map", line, pairs };
+  }
 
-function textIn(content: Content): string {
-  if (content instanceof YamlNode) return textIn(content.content);
-  return content instanceof Unresolved ? content.text : typeof content === "string" ? content : "";
-}
-
-/** A CRD's schema can pass js-yaml's own limit of 100. */
-const MAX_DEPTH = 1000;
-
-const EXPLANATIONS: [reason: RegExp, message: string][] = [
-  [/^tab characters.*/, "Tabs are not allowed as indentation. Use spaces."],
-  [/^unexpected end .* quoted scalar/, "Missing closing quote. Add it."],
-  [/^unexpected end .* flow collection/, "Missing closing ] or }. Add it."],
-  [
-    /^bad indentation .*/,
-    "Bad indentation. Line it up with its siblings, and put text that holds a colon and a space in quotes.",
-  ],
-  [/^missed comma .*/, "Missing comma, ] or }. Add it, or put the text in quotes."],
-  [
-    /^(end of the stream or|can not read an? (block|implicit) mapping).*/,
-    'Expected "key: value" here or just above. Look for a missing colon, a no-break space, or text that is not YAML.',
-  ],
-  [/^unidentified alias (.*)/, "Unresolved alias $1. Set its anchor earlier in the same document."],
-];
-
-/** Throws a YamlError. */
-export function parseTree(text: string, firstLine: number, retries = MAX_RETRIES): Tree {
-  const marked = text.replace(EMPTY_LAST_ITEM, `$&${EMPTY}`);
-  const nodes: YamlNode[] = [];
-  const startLines: number[] = [];
-  let innermost = 0;
-  function listener(event: "open" | "close", state: State): void {
-    innermost = (state as State & { depth: number }).depth;
-    if (event === "open") startLines[innermost] = firstLine + state.line;
-    else if (state.result !== null) {
-      const content = marked === text ? (state.result as Content) : unmarked(state.result as Content);
-      state.result = new YamlNode(nodes.length, startLines[innermost] ?? firstLine, content);
-      nodes.push(state.result as YamlNode);
+  #pair(indent: number): Pair {
+    const cursor = this.#cursor;
+    if (cursor.take(EXPLICIT_KEY)) {
+      const key = this.#node(indent);
+      return [key, this.#goesOn(indent) && cursor.take(COLON) ? this.#node(indent) : emptyNode(key.line)];
     }
+    if (cursor.sees(DASH)) cursor.fail(BAD_INDENTATION);
+    if (cursor.sees(COLON)) cursor.fail("A key is missing before a colon. Add it.");
+    return this.#pairWith(this.#inline.node(indent), indent);
   }
 
-  try {
-    const options = { schema: SCHEMA, listener, json: true, maxDepth: MAX_DEPTH };
-    return { roots: loadAll(marked, null, options) as Content[], nodes };
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    const respelt = retries > 0 && respeltAt(error, marked)?.replaceAll(EMPTY, "");
-    if (respelt) return parseTree(respelt, firstLine, retries - 1);
-
-    const { reason, mark } = error;
-    const [pattern, message] = EXPLANATIONS.find(([known]) => known.test(reason)) ?? [];
-    const openQuote = reason.endsWith("quoted scalar") ? startLines[innermost] : undefined;
-    throw new YamlError(
-      openQuote ?? firstLine + (mark?.line ?? 0),
-      pattern && message ? reason.replace(pattern, message) : reason,
-    );
+  #pairWith(key: YamlNode, indent: number): Pair {
+    const cursor = this.#cursor;
+    if (cursor.line !== key.line || !cursor.take(COLON)) cursor.fail(EXPECTED_KEY);
+    return [key, this.#node(indent, key.line)];
   }
-}
 
-/**
- * After a dash with nothing behind it, js-yaml takes an outer list's next item into the inner list, which could hide a
- * container. An anchor makes it see the empty item. Where the dash proves to be part of a text, the anchor is taken out.
- */
-const EMPTY_LAST_ITEM = /^( *)[- ]* -(?=(?:[ \t]+(?:#.*)?)?\n(?:[ \t]*(?:#.*)?\n)*\1-\s)/gm;
-const EMPTY = " &\uFDD0";
+  /** Moves to what follows an entry, and says whether it stands at the same column. */
+  #goesOn(indent: number): boolean {
+    const cursor = this.#cursor;
+    cursor.skipSpace();
+    if (cursor.isAtDocumentEnd) return false;
+    this.#refuseTabs();
+    if (cursor.column > indent || !MARGIN.test(cursor.before)) cursor.fail(BAD_INDENTATION);
+    return cursor.column === indent;
+  }
 
-function unmarked(content: Content): Content {
-  if (content instanceof Unresolved) return new Unresolved(content.text.replaceAll(EMPTY, ""), content.tag);
-  return typeof content === "string" ? content.replaceAll(EMPTY, "") : content;
-}
-
-const MAX_RETRIES = 100;
-const DEEP_INDENT = " ".repeat(200);
-
-/** js-yaml stops at three things that kubectl reads: `[-f, -]`, a shallow line of bare text in brackets, and `|#`. */
-function respeltAt({ reason, mark }: YAMLException, text: string): string | undefined {
-  if (!mark) return undefined;
-  const [before, after] = [text.slice(0, mark.position), text.slice(mark.position)];
-  const inBrackets = reason.startsWith("missed comma");
-  if (inBrackets && /^-[,\]}]/.test(after)) return `${before}"-"${after.slice(1)}`;
-  const isShallow = inBrackets && mark.column < DEEP_INDENT.length && before.slice(-mark.column - 1).trim() === "";
-  const isComment = after.startsWith("#") && /[|>][-+\d]*$/.test(before.slice(-3));
-  return isShallow || isComment ? before + DEEP_INDENT + after : undefined;
+  #refuseTabs(): void {
+    if (/^ *\t/.test(this.#cursor.before)) this.#cursor.fail("Tabs are not allowed as indentation. Use spaces.");
+  }
 }

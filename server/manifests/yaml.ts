@@ -1,8 +1,7 @@
 // YAML 1.2, for settings. Manifests go through the same reader in kubectl's dialect, which starts in stream.ts.
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { readDocuments, type Dialect, type Path } from "./document.ts";
 import { standardScalar } from "./scalars.ts";
-import { YamlError } from "./syntax.ts";
+import { YamlError } from "./tree.ts";
 
 export type { Path };
 
@@ -29,7 +28,13 @@ export function parseStream(bytes: Uint8Array): Parsed[] {
 
 /** With plain line ends, and without the byte-order marks that joining files leaves. Every line stays where it is. */
 export function decodeText(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes)
+  return new TextDecoder(encodingOf(bytes))
+    .decode(bytes)
     .replace(/\r\n?/g, "\n")
     .replace(/^\uFEFF/gm, "");
+}
+
+function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff && second === 0xfe) return "utf-16le";
+  return first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
 }

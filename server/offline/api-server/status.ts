@@ -3,7 +3,7 @@ import type { RawObject } from "../../kube/object.ts";
 import { fieldsOf, type Fields } from "../../support/json.ts";
 import { hasDefaults } from "./defaults.ts";
 import { mapsAt } from "./fields.ts";
-import { nanosOf } from "./quantity.ts";
+import { nanosOf } from "../../kube/quantity.ts";
 
 const EMPTY: Record<string, Fields> = {
   CronJob: {},

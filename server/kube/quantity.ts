@@ -1,14 +1,18 @@
-// Quantities as the API server writes them back: `0.5` is `500m`, and `1024Mi` is `1Gi`.
+// Quantities as the API server reads them, and writes them back: `0.5` is `500m`, and `1024Mi` is `1Gi`.
 
-interface Quantity {
+export interface Quantity {
   /** In billionths, the finest that Kubernetes keeps. */
   nanos: bigint;
   format: "binary" | "decimal" | "exponent";
+  /** Kubernetes holds a short quantity as an int64 times ten to this power, and any other as a big decimal. */
+  scale: number | undefined;
+  /** Kubernetes keeps the text of a quantity that passes its quick test for being canonical, which `1.500` does. */
+  isKept: boolean;
 }
 
 const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-const QUANTITY = /^([-+]?)(?=\.?\d)(\d{0,30})(?:\.(\d{0,30}))?(?:([KMGTPE]i)|[eE]([-+]?\d{1,2})|([numkMGTPE]?))$/;
+const QUANTITY = /^(?!$)([-+]?)(\d{0,99})(?:\.(\d{0,99}))?(?:([KMGTPE]i)|[eE]([-+]?\d{1,3})|([numkMGTPE]?))$/;
 
 export const NANO = 1n;
 export const MILLI = 10n ** 6n;
@@ -33,9 +37,15 @@ export function sumOfQuantities(items: readonly unknown[]): string {
 /** Zero for what is absent. */
 export const nanosOf = (written: unknown): bigint => parse(written)?.nanos ?? 0n;
 
-/** Kubernetes keeps the text of a quantity that passes its quick test for being canonical, which `1.500` does. */
-function parse(written: unknown): (Quantity & { isKept: boolean }) | undefined {
-  const match = ["string", "number"].includes(typeof written) && QUANTITY.exec(String(written).trim());
+/** A quantity as a number, near enough to compare. NaN if it is no quantity. */
+export const amountOf = (written: string | number): number => Number(`${parse(written)?.nanos}e-9`);
+
+/** A field of an object, which may be a number or have spaces around it. */
+const parse = (written: unknown) =>
+  ["string", "number"].includes(typeof written) ? parseQuantity(String(written).trim()) : undefined;
+
+export function parseQuantity(text: string): Quantity | undefined {
+  const match = QUANTITY.exec(text);
   if (!match) return undefined;
   const [, sign, padded = "", fraction = "", binary, exponent, decimal = ""] = match;
   const digits = (padded.replace(/^0+/, "") || "0") + fraction;
@@ -45,16 +55,16 @@ function parse(written: unknown): (Quantity & { isKept: boolean }) | undefined {
   const scaled = BigInt(digits) * 1024n ** BigInt(power) * ONE;
   const exact = scale < 0 ? divideUp(scaled, 10n ** BigInt(-scale)) : scaled * 10n ** BigInt(scale);
   const size = binary && exact > MAX_BINARY ? MAX_BINARY : exact;
+  const isShort = binary ? !fraction && digits.length + 3 * power < 15 : digits.length <= 18 && scale >= -9;
   return {
     nanos: sign === "-" ? -size : size,
     format: binary ? "binary" : exponent ? "exponent" : "decimal",
-    isKept: binary
-      ? !fraction && digits.length + 3 * power < 15 && BigInt(digits) % 8n !== 0n
-      : digits.length <= 18 && scale >= -9 && scale % 3 === 0 && !/^0|000$/.test(digits),
+    scale: isShort ? scale : undefined,
+    isKept: isShort && (binary ? BigInt(digits) % 8n !== 0n : scale % 3 === 0 && !/^0|000$/.test(digits)),
   };
 }
 
-function print({ nanos, format }: Quantity): string {
+function print({ nanos, format }: Pick<Quantity, "nanos" | "format">): string {
   if (nanos === 0n) return "0";
   const isBinary = format === "binary" && nanos % ONE === 0n && (nanos >= 1024n * ONE || nanos <= -1024n * ONE);
   const [base, suffixes] = isBinary ? [1024n, BINARY] : [1000n, DECIMAL];

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { generatedObjects } from "../testing/generated-objects.ts";
 import { canonicalQuantity } from "../../kube/quantity.ts";
+import { generatedObjects } from "../testing/generated-objects.ts";
 import { beforeMutation, beforeValidation } from "./stages.ts";
 
 test.each(["lots", "1 Gi", "1e999999999", "", true, { a: 1 }])("%j is no quantity, and is left as it is", (value) => {

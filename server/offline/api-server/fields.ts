@@ -1,6 +1,6 @@
 // Edits to JSON that no schema has checked. Where a value has the wrong type, they do nothing.
-import { isFields, listOf, type Fields } from "../../support/json.ts";
 import { canonicalQuantity } from "../../kube/quantity.ts";
+import { isFields, listOf, type Fields } from "../../support/json.ts";
 
 /** The maps at a path such as `containers.ports`, which goes through lists. A step such as `a|b` takes both. */
 export function mapsAt(root: unknown, path: string): Fields[] {

@@ -1,0 +1,207 @@
+// Finds before evaluation the names that stand for nothing and the types that cannot fit, and notes what is used.
+import { didYouMean } from "../../support/text.ts";
+import { CelError, fail, quoted } from "../errors.ts";
+import { MACRO_NAMES } from "../syntax/macros.ts";
+import { dottedName, type Item, type Node, type NodeOf } from "../syntax/tree.ts";
+import { typeOf } from "../values/value.ts";
+import type { Declarations } from "./declarations.ts";
+import { macroResult, variableTypes } from "./macro-types.ts";
+import {
+  BOOL,
+  DYN,
+  expectType,
+  optionalOf,
+  paramOf,
+  printType,
+  resultOf,
+  type Type,
+  typeNamed,
+  unify,
+} from "./types.ts";
+
+export interface Uses {
+  variables: Set<string>;
+  /** Each variable's fields that are read by name, as `variables.replicas`. `variables.*` stands for any other use. */
+  fields: Set<string>;
+  functions: Set<string>;
+  /** Where a receiver's type is not known, a call counts for each library that could answer it. */
+  libraries: Set<string>;
+}
+
+type Locals = ReadonlyMap<string, Type>;
+
+const NO_FIELDS = /^(bool|int|uint|double|string|bytes|list|type|null_type|google\.protobuf\.\w+)$/;
+
+export class Checker {
+  readonly uses: Uses = { variables: new Set(), fields: new Set(), functions: new Set(), libraries: new Set() };
+  readonly #declarations: Declarations;
+  readonly #allowsMixedLiterals: boolean;
+
+  constructor(declarations: Declarations, allowsMixedLiterals: boolean) {
+    this.#declarations = declarations;
+    this.#allowsMixedLiterals = allowsMixedLiterals;
+  }
+
+  /** `field` is what the node's parent selects from it. */
+  typeOf(node: Node, locals: Locals, field = "*"): Type {
+    const name = this.#declarations.globalName(node, locals);
+    if (name !== undefined) return this.#global(name, field);
+    switch (node.kind) {
+      case "literal":
+        return typeNamed(typeOf(node.value));
+      case "name":
+        return (
+          locals.get(node.name) ??
+          unknown("variable", node.name, [...locals.keys(), ...this.#declarations.variables.keys()], node)
+        );
+      case "select":
+      case "has":
+        return this.#select(node, locals);
+      case "index":
+        return this.#index(node, locals);
+      case "call":
+        return this.#call(node, locals);
+      case "logic":
+        for (const term of node.terms) this.#expect(BOOL, term, locals);
+        return BOOL;
+      case "conditional":
+        this.#expect(BOOL, node.condition, locals);
+        return this.#expect(this.typeOf(node.ifTrue, locals), node.ifFalse, locals);
+      case "list":
+        return typeNamed("list", this.#common(node.items, locals));
+      case "map": {
+        const keys = node.entries.map(({ key }) => ({ value: key, isOptional: false }));
+        return typeNamed("map", this.#common(keys, locals), this.#common(node.entries, locals));
+      }
+      case "struct":
+        return this.#struct(node, locals);
+      case "macro":
+        return this.#macro(node, locals);
+    }
+  }
+
+  #expect(wanted: Type, node: Node, locals: Locals): Type {
+    return expectType(wanted, this.typeOf(node, locals), node);
+  }
+
+  #global(name: string, field: string): Type {
+    const type = this.#declarations.variables.get(name);
+    if (!type) return typeNamed("type");
+    this.uses.variables.add(name);
+    this.uses.fields.add(`${name}.${field}`);
+    return type;
+  }
+
+  #select(node: NodeOf<"select" | "has">, locals: Locals): Type {
+    const [operand, isChained] = unwrapped(this.typeOf(node.operand, locals, node.field));
+    if (NO_FIELDS.test(operand.name)) fail(`a value of type ${printType(operand)} has no fields`, node.at);
+    const type = operand.name === "map" ? paramOf(operand, 1) : fieldOf(operand, node.field, node);
+    return node.kind === "has" ? BOOL : isChained || node.isOptional ? optionalOf(type) : type;
+  }
+
+  #index(node: NodeOf<"index">, locals: Locals): Type {
+    const [operand, isChained] = unwrapped(this.typeOf(node.operand, locals));
+    const isList = operand.name === "list";
+    if (!isList && NO_FIELDS.test(operand.name)) fail(`a value of type ${printType(operand)} has no items`, node.at);
+    this.#expect(isList ? typeNamed("int") : paramOf(operand), node.index, locals);
+    const type = paramOf(operand, isList ? 0 : 1);
+    return isChained || node.isOptional ? optionalOf(type) : type;
+  }
+
+  #call(node: NodeOf<"call">, locals: Locals): Type {
+    const { functions, libraries } = this.#declarations;
+    const { name, args, overloads } = this.#declarations.resolve(node);
+    const declared = functions.get(name) ?? this.#unknownFunction(node);
+    // A format's arguments are the one list whose items may differ.
+    const types = args.map((arg, index) =>
+      name === "format" && index === 1 && arg.kind === "list"
+        ? typeNamed("list", this.#common(arg.items, locals, true))
+        : this.typeOf(arg, locals),
+    );
+    const fitting = overloads.flatMap(({ params, result, library }) => {
+      const type = resultOf(params, result, types);
+      return type ? { type, library } : [];
+    });
+    const [first] = fitting;
+    if (!first) {
+      const forms = declared.slice(0, 8).map(({ signature }) => signature.replace(/ -> .*/, ""));
+      const hint = name.endsWith("_") ? "" : `. Its forms are ${forms.join(", ")}`;
+      return fail(
+        `no such overload: "${name.replace(/^_|_$/g, "")}" does not take (${types.map(printType).join(", ")})${hint}`,
+        node.at,
+      );
+    }
+
+    const literals = args.map((arg) => (arg.kind === "literal" ? arg.value : undefined));
+    try {
+      for (const { literalChecks } of libraries) literalChecks?.[name]?.(literals);
+    } catch (error) {
+      throw error instanceof CelError ? new CelError(error.message, node.at) : error;
+    }
+    if (!name.endsWith("_")) this.uses.functions.add(name);
+    for (const { library } of fitting) this.uses.libraries.add(library);
+    return fitting.every(({ type }) => printType(type) === printType(first.type)) ? first.type : DYN;
+  }
+
+  #unknownFunction({ name, target, at }: NodeOf<"call">): never {
+    if (MACRO_NAMES.includes(name)) fail(`the macro "${name}" does not take these arguments`, at);
+    const names = [...MACRO_NAMES, ...this.#declarations.functions.keys()].filter((one) => !one.endsWith("_"));
+    const prefix = `${target && dottedName(target)}.`;
+    const siblings = names.filter((one) => one.startsWith(prefix));
+    return siblings.length > 0
+      ? unknown("function", prefix + name, siblings, { at })
+      : unknown("function", name, names, { at });
+  }
+
+  #item({ value, isOptional }: Item, locals: Locals): Type {
+    const type = this.typeOf(value, locals);
+    return isOptional ? paramOf(expectType(type.name === "optional_type" ? type : optionalOf(DYN), type, value)) : type;
+  }
+
+  #common(items: readonly Item[], locals: Locals, mayDiffer = this.#allowsMixedLiterals): Type {
+    let common: Type | undefined;
+    for (const item of items) {
+      const type = this.#item(item, locals);
+      const both = unify(common ?? type, type);
+      if (common && !both && !mayDiffer) {
+        fail(
+          `expected ${printType(common)}, but found ${printType(type)}. To mix types, wrap each in dyn()`,
+          item.value.at,
+        );
+      }
+      common = both ?? DYN;
+    }
+    return common ?? DYN;
+  }
+
+  #struct(node: NodeOf<"struct">, locals: Locals): Type {
+    const { library, type } =
+      this.#declarations.struct(node.type) ?? fail(`there is no type ${quoted(node.type)}`, node.at);
+    this.uses.libraries.add(library);
+    for (const field of node.fields) {
+      expectType(fieldOf(type, field.name, field.value), this.#item(field, locals), field.value);
+    }
+    return type;
+  }
+
+  #macro(node: NodeOf<"macro">, locals: Locals): Type {
+    const library = this.#declarations.libraries.find(({ macros }) => macros?.includes(node.name));
+    this.uses.libraries.add(library?.name ?? fail(`there is no function "${node.name}"`, node.at));
+    this.uses.functions.add(node.name);
+    const range = this.typeOf(node.range, locals);
+    const types = variableTypes(node, range);
+    const inner = new Map([...locals, ...node.variables.map((name, index) => [name, types[index] ?? DYN] as const)]);
+    if (node.filter) this.#expect(BOOL, node.filter, inner);
+    return macroResult(node, types, this.typeOf(node.body, inner));
+  }
+}
+
+/** A field or an item of an optional is optional too. */
+const unwrapped = (type: Type): [Type, boolean] =>
+  type.name === "optional_type" ? [paramOf(type), true] : [type, false];
+
+const fieldOf = ({ fields }: Type, name: string, node: Node) =>
+  fields ? (fields.get(name) ?? unknown("field", name, [...fields.keys()], node)) : DYN;
+
+const unknown = (what: string, name: string, valid: string[], { at }: { at: number }): never =>
+  fail(`there is no ${what} ${quoted(name)}. ${didYouMean(name.slice(0, 100), valid)}`, at);

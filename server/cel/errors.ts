@@ -1,0 +1,45 @@
+/** A mistake in an expression, or the failure of its evaluation. A function throws one to fail as CEL's own do. */
+export class CelError extends Error {
+  /** The offset in the expression of the part at fault. */
+  at: number | undefined;
+  /** Whether the message names its line and column yet. */
+  #isPlaced = false;
+
+  constructor(message: string, at?: number) {
+    // `||` and `exists` absorb errors in their ordinary course, and a stack costs more than the rest of an evaluation.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    super(message);
+    Error.stackTraceLimit = stackTraceLimit;
+    this.at = at;
+  }
+
+  /** Starts the message with `LINE:COLUMN:`. An error from a lazy variable keeps the place in its own expression. */
+  placeIn(source: string): this {
+    if (this.#isPlaced) return this;
+    const lines = source.slice(0, (this.at ??= 0)).split("\n");
+    this.message = `${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${this.message}`;
+    this.#isPlaced = true;
+    return this;
+  }
+}
+
+/** The evaluation ran past its cost limit. No operator absorbs this. */
+export class CostError extends CelError {}
+
+/** A function lacks an answer that takes I/O. No operator absorbs this: await `answered`, and evaluate again. */
+export class Pending extends Error {
+  readonly answered: Promise<unknown>;
+
+  constructor(answered: Promise<unknown>) {
+    super("the expression waits for an answer, so evaluate it inside settle()");
+    this.answered = answered;
+  }
+}
+
+export function fail(message: string, at?: number): never {
+  throw new CelError(message, at);
+}
+
+/** A user's text, for a message: on one line, and short. */
+export const quoted = (text: string) => JSON.stringify(text.length > 100 ? `${text.slice(0, 97)}...` : text);

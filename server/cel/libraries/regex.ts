@@ -1,0 +1,95 @@
+// RE2, which takes time in proportion to the pattern's size times the text's length, and is charged so.
+import { createRequire } from "node:module";
+import type { RE2JS } from "re2js";
+import { fail, quoted } from "../errors.ts";
+import type { Library } from "../library.ts";
+import type { Evaluation } from "../run/evaluation.ts";
+import type { Int } from "../values/numbers.ts";
+import type { Meter, Value } from "../values/value.ts";
+
+const MAX_PATTERN_LENGTH = 10_000;
+/** Counted repeats multiply a pattern: `a{1000}` has 1,000 instructions. */
+const MAX_INSTRUCTIONS = 20_000;
+const MAX_CACHED = 500;
+/** For each instruction and character. Kubernetes charges as much for each character of the pattern. */
+const STEP_COST = 0.025;
+const COMPILE_COST = 20;
+
+let engine: typeof RE2JS | undefined;
+const cache = new Map<string, RE2JS>();
+
+/** From the cache, or else compiled, with the engine loaded on first use. */
+export function regexOf(pattern: string, meter?: Meter): RE2JS {
+  const known = cache.get(pattern);
+  if (known) return known;
+  const size = pattern.length > MAX_PATTERN_LENGTH ? Infinity : expandedSizeOf(pattern);
+  if (size > MAX_INSTRUCTIONS) fail(`the regular expression ${quoted(pattern)} is too large`);
+  meter?.charge(COMPILE_COST * size);
+  engine ??= (createRequire(import.meta.url)("re2js") as typeof import("re2js")).RE2JS;
+  try {
+    const compiled = engine.compile(pattern);
+    if (cache.size >= MAX_CACHED) cache.delete(cache.keys().next().value ?? "");
+    cache.set(pattern, compiled);
+    return compiled;
+  } catch (error) {
+    return fail(`${quoted(pattern)} is no regular expression: ${(error as Error).message.slice(0, 200)}`);
+  }
+}
+
+/** About how many instructions a pattern has, found without the work of compiling them. */
+function expandedSizeOf(pattern: string): number {
+  const outer: number[] = [];
+  let [size, last] = [0, 0];
+  for (const [token, least, most] of pattern.matchAll(
+    /\\[xpP]\{\w*\}|\\.|\[(?:\\.|[^\]\\[])+\]|\{(\d+)(?:,(\d*))?\}|./gs,
+  )) {
+    if (token === "(") {
+      outer.push(size);
+      size = last = 0;
+    } else if (token === ")") [size, last] = [size + (outer.pop() ?? 0), size];
+    else if (least) size += last * Math.min(Number(most || least), 1000);
+    else [size, last] = [size + 1, 1];
+  }
+  return outer.reduce((sum, one) => sum + one, size);
+}
+
+function charged(pattern: string, text: string, meter: Meter): RE2JS {
+  const regex = regexOf(pattern, meter);
+  meter.charge(5 + regex.programSize() * (text.length + 1) * STEP_COST);
+  return regex;
+}
+
+export function matches(this: Evaluation, text: string, pattern: string): boolean {
+  return charged(pattern, text, this).test(text);
+}
+
+function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -1): string[] {
+  const regex = charged(pattern, text, this);
+  const matcher = regex.matcher(text);
+  const found: string[] = [];
+  let end = -1;
+  for (let from = 0; found.length !== limit && from <= text.length && matcher.find(from);) {
+    // Each search can read to the end of the text before it settles for a short match.
+    this.charge(5 + (text.length - from) * STEP_COST);
+    // Go drops an empty match that touches the one before it.
+    if (matcher.end() !== end) found.push(matcher.group() ?? "");
+    end = matcher.end();
+    from = end > matcher.start() ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
+  }
+  return found;
+}
+
+export const checkPattern = ([, pattern]: readonly (Value | undefined)[]) =>
+  typeof pattern === "string" && regexOf(pattern);
+
+export const regex: Library = {
+  name: "regex",
+  functions: {
+    "<string>.find(string) -> string"(text: string, pattern: string) {
+      return findAll.call(this, text, pattern, 1)[0] ?? "";
+    },
+    "<string>.findAll(string) -> list<string>": findAll,
+    "<string>.findAll(string, int) -> list<string>": findAll,
+  },
+  literalChecks: { find: checkPattern, findAll: checkPattern },
+};

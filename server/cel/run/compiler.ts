@@ -1,0 +1,162 @@
+// Turns a tree into closures, once, so that an evaluation looks nothing up by name but its variables.
+import type { Declarations } from "../check/declarations.ts";
+import { type CelError, fail } from "../errors.ts";
+import type { Item, Node, NodeOf } from "../syntax/tree.ts";
+import { type Entry, mapOf } from "../values/maps.ts";
+import { type Fields, mismatch, Optional, ownField, Struct, TypeValue, type Value } from "../values/value.ts";
+import { find, read } from "./access.ts";
+import { callStep } from "./calls.ts";
+import { macroStep } from "./macros.ts";
+import { absorbed, asBool, type Step } from "./step.ts";
+
+/** The slot of each macro variable in scope. */
+type Locals = ReadonlyMap<string, number>;
+
+/** A loop is charged for its whole body at each turn, though `&&` may skip most of it, so a node costs less than in Kubernetes. */
+const NODE_COST = 0.25;
+
+export class Compiler {
+  readonly #declarations: Declarations;
+  #nodes = 0;
+  #slots = 0;
+
+  constructor(declarations: Declarations) {
+    this.#declarations = declarations;
+  }
+
+  /** Of evaluating each node so far once. */
+  get cost(): number {
+    return this.#nodes * NODE_COST;
+  }
+
+  step(node: Node, locals: Locals): Step {
+    const constant = constantOf(node);
+    if (constant !== undefined) return () => constant;
+    this.#nodes++;
+    const { at } = node;
+    const name = this.#declarations.globalName(node, locals);
+    if (name !== undefined) return this.#global(name, at);
+    switch (node.kind) {
+      case "literal":
+        return () => node.value;
+      case "name": {
+        const slot = locals.get(node.name);
+        return slot === undefined ? this.#global(node.name, at) : (frame) => frame.slots[slot] as Value;
+      }
+      case "select": {
+        const [operand, { field }] = [this.step(node.operand, locals), node];
+        if (node.isOptional) return (frame) => new Optional(find(operand(frame), field, at));
+        return (frame) => read(operand(frame), field, at);
+      }
+      case "has": {
+        const [operand, { field }] = [this.step(node.operand, locals), node];
+        return (frame) => find(operand(frame), field, at) !== undefined;
+      }
+      case "index": {
+        const [operand, index] = [this.step(node.operand, locals), this.step(node.index, locals)];
+        return (frame) => {
+          const container = operand(frame);
+          if (container instanceof Optional && container.value === undefined) return container;
+          return node.isOptional ? new Optional(find(container, index(frame), at)) : read(container, index(frame), at);
+        };
+      }
+      case "call": {
+        const call = this.#declarations.resolve(node);
+        return callStep(
+          call,
+          call.args.map((arg) => this.step(arg, locals)),
+          at,
+        );
+      }
+      case "logic":
+        return this.#logic(node, locals);
+      case "conditional": {
+        const condition = this.step(node.condition, locals);
+        const [ifTrue, ifFalse] = [this.step(node.ifTrue, locals), this.step(node.ifFalse, locals)];
+        return (frame) => (asBool(condition(frame), at) ? ifTrue(frame) : ifFalse(frame));
+      }
+      case "list": {
+        const items = node.items.map((item) => this.#item(item, locals));
+        return (frame) => items.map((item) => item(frame)).filter((item) => item !== undefined);
+      }
+      case "map": {
+        const entries = this.#entries(node.entries, ({ key }) => this.step(key, locals), locals);
+        return (frame) => mapOf(entries(frame));
+      }
+      case "struct": {
+        const entries = this.#entries(node.fields, (field) => () => field.name, locals);
+        return (frame) => new Struct(node.type, mapOf(entries(frame)) as Fields);
+      }
+      case "macro":
+        return this.#macro(node, locals);
+    }
+  }
+
+  #global(name: string, at: number): Step {
+    if (this.#declarations.types.has(name) && !this.#declarations.variables.has(name)) {
+      const type = new TypeValue(name);
+      return () => type;
+    }
+    return ({ variables }) => {
+      const value = ownField(variables as Fields, name);
+      return value === undefined ? fail(`the variable "${name}" has no value here`, at) : value;
+    };
+  }
+
+  /** A term that decides the result outweighs another's error, on whichever side it is. */
+  #logic({ operator, terms }: NodeOf<"logic">, locals: Locals): Step {
+    const steps = terms.map((term) => ({ step: this.step(term, locals), at: term.at }));
+    const decisive = operator === "||";
+    return (frame) => {
+      let failure: CelError | undefined;
+      for (const { step, at } of steps) {
+        try {
+          if (asBool(step(frame), at) === decisive) return decisive;
+        } catch (error) {
+          const absorbedError = absorbed(error, frame);
+          failure ??= absorbedError;
+        }
+      }
+      if (failure) throw failure;
+      return !decisive;
+    };
+  }
+
+  #item({ value, isOptional }: Item, locals: Locals): Step<Value | undefined> {
+    this.#nodes++;
+    const step = this.step(value, locals);
+    if (!isOptional) return step;
+    return (frame) => {
+      const optional = step(frame);
+      return optional instanceof Optional ? optional.value : mismatch("an optional", optional, value.at);
+    };
+  }
+
+  #entries<T extends Item>(items: T[], keyOf: (item: T) => Step, locals: Locals): Step<Entry[]> {
+    const steps = items.map((item) => [keyOf(item), this.#item(item, locals)] as const);
+    return (frame) => {
+      frame.evaluation.charge(steps.length);
+      const entries = steps.map(([key, value]) => [key(frame), value(frame)] as const);
+      return entries.filter((entry): entry is Entry => entry[1] !== undefined);
+    };
+  }
+
+  #macro({ name, variables, at, ...node }: NodeOf<"macro">, locals: Locals): Step {
+    const range = this.step(node.range, locals);
+    const [slot, costBefore] = [this.#slots, this.cost];
+    const inner = new Map([...locals, ...variables.map((variable) => [variable, this.#slots++] as const)]);
+    const [filter, body] = [node.filter && this.step(node.filter, inner), this.step(node.body, inner)];
+    const cost = 1 + this.cost - costBefore;
+    return macroStep({ name, range, slot, hasTwoVariables: variables.length === 2, filter, body, cost, at });
+  }
+}
+
+/** A literal, or a list of them, which then is built once. */
+function constantOf(node: Node): Value | undefined {
+  if (node.kind === "literal") return node.value;
+  if (node.kind !== "list") return undefined;
+  const items = node.items.map(({ value, isOptional }) =>
+    value.kind === "literal" && !isOptional ? value.value : undefined,
+  );
+  return items.every((item) => item !== undefined) ? items : undefined;
+}

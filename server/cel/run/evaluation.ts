@@ -1,0 +1,93 @@
+import { CelError, CostError, Pending } from "../errors.ts";
+import { toJson } from "../values/json.ts";
+import type { Meter, Value } from "../values/value.ts";
+
+/** The API server's limits, for one expression and for all of a policy's. Our costs are near its own, or lower. */
+export const COST_LIMIT = 1_000_000;
+export const COST_BUDGET = 10_000_000;
+
+export interface EvaluationOptions<Context> {
+  /** For the caller's own functions, which read it as `this.context`. */
+  context?: Context;
+  costLimit?: number;
+  costBudget?: number;
+}
+
+/** What the expressions of one decision share: a budget, and the answers that took I/O. Functions have it as `this`. */
+export class Evaluation<Context = unknown> implements Meter {
+  readonly context: Context;
+  readonly #costLimit: number;
+  readonly #costBudget: number;
+  #answers: Map<string, () => unknown> | undefined;
+  #cost = 0;
+  #ceiling: number;
+
+  constructor({ context, costLimit = COST_LIMIT, costBudget = COST_BUDGET }: EvaluationOptions<Context> = {}) {
+    this.context = context as Context;
+    this.#costLimit = costLimit;
+    this.#costBudget = this.#ceiling = costBudget;
+  }
+
+  get cost(): number {
+    return Math.ceil(this.#cost);
+  }
+
+  /** Charge before the work, where its size is known. */
+  charge(cost: number): void {
+    if (cost > 0) this.#cost += cost;
+    if (this.#cost <= this.#ceiling) return;
+    throw new CostError(
+      this.#cost > this.#costBudget
+        ? `the expressions together ran past their cost budget of ${this.#costBudget}`
+        : `the expression ran past its cost limit of ${this.#costLimit}`,
+    );
+  }
+
+  /** Runs one expression. A lazy variable that it reads has a limit of its own, and does not use up the reader's. */
+  limited<T>(run: () => T): T {
+    const left = this.#ceiling - this.#cost;
+    this.#ceiling = Math.min(this.#cost + this.#costLimit, this.#costBudget);
+    try {
+      return run();
+    } finally {
+      this.#ceiling = Math.min(this.#cost + left, this.#costBudget);
+    }
+  }
+
+  /** The answer to a question, which is asked once. While it is awaited this throws `Pending`; a rejection is a `CelError`. */
+  ask<T>(question: string, find: () => T | Promise<T>): T {
+    const answers = (this.#answers ??= new Map());
+    if (!answers.has(question)) {
+      const found = find();
+      if (found instanceof Promise) {
+        const answered = found.then(
+          (answer) => answers.set(question, () => answer),
+          (error: unknown) =>
+            answers.set(question, () => raise(new CelError(error instanceof Error ? error.message : String(error)))),
+        );
+        answers.set(question, () => raise(new Pending(answered)));
+      } else answers.set(question, () => found);
+    }
+    return answers.get(question)() as T;
+  }
+
+  /** Runs `decide` again after each answer that it waits for. Every run is charged to the budget. */
+  async settle<T>(decide: () => T): Promise<T> {
+    for (;;) {
+      try {
+        return decide();
+      } catch (error) {
+        if (!(error instanceof Pending)) throw error;
+        await error.answered;
+      }
+    }
+  }
+
+  toJson(value: Value): unknown {
+    return this.limited(() => toJson(value, this));
+  }
+}
+
+function raise(error: Error): never {
+  throw error;
+}

@@ -11,7 +11,7 @@ import { startSystem } from "../../test/system.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";
-import { whileWriting } from "./support/writers.ts";
+import { whileCreatingConfigMaps } from "./support/config-maps.ts";
 
 const RULES = 50;
 const CLIENTS = 8;
@@ -92,7 +92,7 @@ function measure(rules: string) {
     const system = await startSystem({ config });
     lifetime.onStop(system.stop);
     await writeFile(config, "modules: [rules.ts]");
-    return whileWriting(system.client, CLIENTS, () => timeRollOut(system));
+    return whileCreatingConfigMaps(system.client, CLIENTS, () => timeRollOut(system));
   });
 }
 

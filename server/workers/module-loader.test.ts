@@ -1,9 +1,9 @@
-import { mkdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadRuleSet, parseConfig } from "../../test/config.ts";
 import { run } from "../../test/run.ts";
-import { scratchDir } from "../../test/scratch.ts";
+import { folderOf } from "../../test/scratch.ts";
 import { FEATURES } from "../cli/features.ts";
 import { loadConfig } from "../config/load.ts";
 
@@ -17,12 +17,6 @@ export default defineRule({
   probe: { object: { apiVersion: "v1", kind: "Pod" } },
   validate: () => [],
 });`;
-
-function folderOf(files) {
-  const dir = realpathSync(scratchDir());
-  for (const [name, content] of Object.entries(files)) writeFileSync(join(dir, name), content);
-  return dir;
-}
 
 const load = (dir, ...names) => loadRuleSet(parseConfig({ modules: names.map((name) => join(dir, name)) }));
 const ownPaths = ({ paths }) => [...paths.keys()].filter((path) => path.includes("/rules/"));

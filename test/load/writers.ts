@@ -40,6 +40,11 @@ export function dryRunOn(client: KubeClient, resource: Resource<KubeObject>, bod
   return client.send({ method: "POST", path, query: { dryRun: "All" }, body });
 }
 
+/** A write that must be admitted, through a call that rejects if it is not. */
+export function admittedWrite(name: string, send: (label: string, writer: string) => Promise<unknown>): Write {
+  return { name, expected: ["admitted"], send: async (...given) => ({ status: 200, body: await send(...given) }) };
+}
+
 /** "Could not decide" is a failure, even though it reaches the client as a denial. */
 export function verdictOf({ status, body }: Reply): Verdict {
   if (status < 300) return "admitted";
@@ -47,16 +52,36 @@ export function verdictOf({ status, body }: Reply): Verdict {
   return denied && [403, 422].includes(status) ? "refused" : "failed";
 }
 
+export interface Pace {
+  writers?: number;
+  /** Milliseconds between one writer's writes, for a load that leaves the system under test some of the machine. */
+  thinkTime?: number;
+}
+
+/** The writers send these writes in turn, until `stop`. */
+export function startWriting(writes: Write[], { writers = WRITERS, thinkTime = 0 }: Pace = {}) {
+  const tally = emptyTally();
+  let isStopped = false;
+  const running = Array.from({ length: writers }, async (_, index) => {
+    for (let turn = index; !isStopped; turn++) {
+      await attempt(writes[turn % writes.length]!, `writer-${index}`, tally);
+      if (thinkTime > 0) await pause(thinkTime);
+    }
+  });
+  async function stop(): Promise<void> {
+    isStopped = true;
+    await Promise.all(running);
+  }
+  return { tally, stop };
+}
+
 /** Runs `disrupt` while the writers send these writes in turn. */
 export async function whileWriting(writes: Write[], disrupt: (tally: Tally) => Promise<unknown>): Promise<Tally> {
-  const tally = emptyTally();
-  const stop = new AbortController();
-  const writers = Array.from({ length: WRITERS }, (_, index) => keepWriting(index, writes, tally, stop.signal));
+  const { tally, stop } = startWriting(writes);
   try {
     await disrupt(tally);
   } finally {
-    stop.abort();
-    await Promise.all(writers);
+    await stop();
   }
   return tally;
 }
@@ -82,10 +107,4 @@ async function attempt(write: Write, writer: string, tally: Tally): Promise<void
     await pause(AFTER_NO_ANSWER);
   }
   tally.writes++;
-}
-
-async function keepWriting(index: number, writes: Write[], tally: Tally, signal: AbortSignal): Promise<void> {
-  for (let turn = index; !signal.aborted; turn++) {
-    await attempt(writes[turn % writes.length]!, `writer-${index}`, tally);
-  }
 }

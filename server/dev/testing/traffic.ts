@@ -1,9 +1,8 @@
 import { expect, onTestFinished } from "vitest";
+import { admittedWrite, startWriting, WRITERS } from "../../../test/load/writers.ts";
 import { DOMAINS, HTTP_ROUTES } from "../../features/hostnames/model/resources.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
-
-const WRITERS = 8;
 
 /** How often the API server has called the HTTPRoute entry, by its own count. */
 async function webhookCalls(client: KubeClient): Promise<number> {
@@ -21,30 +20,24 @@ export async function startTraffic(client: KubeClient, namespace: string) {
   await expect.poll(claimed).toBe("True");
 
   const callsBefore = await webhookCalls(client);
-  const failures: string[] = [];
-  let started = 0;
-  let running = true;
-  onTestFinished(() => void (running = false));
-
-  const writers = Array.from({ length: WRITERS }, async (_, writer) => {
-    const metadata = { namespace, name: `writer-${writer}` };
-    while (running) {
-      const route = { metadata, spec: { hostnames: [`write-${started++}.${domainName}`] } };
-      await client.apply(HTTP_ROUTES, route, "traffic").catch((error) => failures.push(error.message));
-    }
+  const newHostname = admittedWrite("a new hostname", (label, name) => {
+    const route = { metadata: { namespace, name }, spec: { hostnames: [`${label}.${domainName}`] } };
+    return client.apply(HTTP_ROUTES, route, "traffic");
   });
+  const { tally, stop } = startWriting([newHostname]);
+  onTestFinished(stop);
 
   return {
     /** Resolves once every writer has had the time for several more writes. */
     async flowing() {
-      const goal = started + 5 * WRITERS;
-      await expect.poll(() => started).toBeGreaterThan(goal);
+      const goal = tally.writes + 5 * WRITERS;
+      await expect.poll(() => tally.writes).toBeGreaterThan(goal);
     },
     /** Stops the writers, checks that every write went to the webhook, and returns the failures. */
     async stop() {
-      running = false;
-      await Promise.all(writers);
-      expect((await webhookCalls(client)) - callsBefore).toBeGreaterThanOrEqual(started - failures.length);
+      await stop();
+      const { writes, failures } = tally;
+      expect((await webhookCalls(client)) - callsBefore).toBeGreaterThanOrEqual(writes - failures.length);
       return failures;
     },
   };

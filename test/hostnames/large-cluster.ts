@@ -2,7 +2,7 @@ import { Lifetime } from "../../server/dev/lifetime.ts";
 import type { System } from "../../server/dev/system.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
 import { domainRecord, isReady } from "../../server/features/hostnames/grants/records.ts";
-import { startDnsServer, type DnsServer } from "../../server/features/hostnames/grants/testing/dns-server.ts";
+import { startDnsServer, type DnsServer } from "./dns-server.ts";
 import { defaultTimings } from "../../server/features/hostnames/grants/timings.ts";
 import { proofRecord } from "../../server/features/hostnames/grants/txt.ts";
 import type { Domain, DomainClaim } from "../../server/features/hostnames/model/domain.ts";

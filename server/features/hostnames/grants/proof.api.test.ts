@@ -2,7 +2,7 @@ import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "v
 import { startRig } from "../../../../test/hostnames/rig.ts";
 import { Tenant } from "../../../../test/hostnames/tenant.ts";
 import { DOMAIN_CLAIMS } from "../model/resources.ts";
-import { startDnsServer } from "./testing/dns-server.ts";
+import { startDnsServer } from "../../../../test/hostnames/dns-server.ts";
 
 const EAGER = { firstRetry: 50, longestRetry: 200, slowLookup: 100 };
 

@@ -1,6 +1,6 @@
 import dns2 from "dns2";
-import { LOOPBACK } from "../../../../dev/ports.ts";
-import { pause } from "../../../../support/time.ts";
+import { LOOPBACK } from "../../server/dev/ports.ts";
+import { pause } from "../../server/support/time.ts";
 
 const { Packet } = dns2;
 const [SERVFAIL, NXDOMAIN] = [2, 3];

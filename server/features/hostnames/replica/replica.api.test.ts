@@ -16,7 +16,7 @@ import { ReadBudget } from "../../../kube/read-budget.ts";
 import { StateUnavailable, stateOf } from "../../../rules/state.ts";
 import { silentLogger } from "../../../support/log.ts";
 import { DOMAINS } from "../model/resources.ts";
-import { pathFor, requestFor } from "../rules/testing/fixture.ts";
+import { pathFor, requestFor } from "../../../../test/hostnames/fixture.ts";
 import { DomainWaiter } from "./before-refusal.ts";
 import { Caches } from "./caches.ts";
 import { LiveDomains } from "./live-domains.ts";

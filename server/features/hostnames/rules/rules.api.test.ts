@@ -6,7 +6,7 @@ import { installGatewayCrds } from "../../../dev/install.ts";
 import { waitUntil } from "../../../dev/wait.ts";
 import { verdictOf } from "../../../engine/decision.ts";
 import { LISTENER_KINDS, ROUTING_KINDS as RESOURCES } from "../model/resources.ts";
-import { decideOn, pathFor } from "./testing/fixture.ts";
+import { decideOn, pathFor } from "../../../../test/hostnames/fixture.ts";
 import { gatewayApiFolder } from "./testing/gateway-api.ts";
 import { startRig } from "./testing/rig.ts";
 

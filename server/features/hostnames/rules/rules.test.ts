@@ -9,7 +9,7 @@ import { buildRuleSet } from "../../../ruleset/rule-set.ts";
 import { selfTest } from "../../../ruleset/self-test.ts";
 import { hostnames } from "../feature.ts";
 import { HOSTNAME_RULES } from "./index.ts";
-import { decideOn, requestFor } from "./testing/fixture.ts";
+import { decideOn, requestFor } from "../../../../test/hostnames/fixture.ts";
 
 describe.for(HOSTNAME_RULES)("$name", (rule) => {
   const fixtures = FIXTURES[rule.name] ?? [];

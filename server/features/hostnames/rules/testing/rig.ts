@@ -12,7 +12,7 @@ import { ENVELOPE } from "../../../../kube/admission-review.ts";
 import { pathOf } from "../../../../kube/client.ts";
 import { kinds } from "../../../../kube/kinds.ts";
 import { resource } from "../../../../kube/object.ts";
-import { decideOn, pathFor, type Fixture } from "./fixture.ts";
+import { decideOn, pathFor, type Fixture } from "../../../../../test/hostnames/fixture.ts";
 
 const LABEL = "entry";
 

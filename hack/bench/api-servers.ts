@@ -16,16 +16,17 @@ import { messageOf } from "../../server/support/errors.ts";
 import { parseDuration, pause, SECOND } from "../../server/support/time.ts";
 import { startLaggingApiServer, type LaggingApiServer } from "../../test/lagging-api-server.ts";
 import { startSystem } from "../../test/system.ts";
+import { whileCreatingConfigMaps } from "./support/config-maps.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";
-import { whileCreatingConfigMaps } from "./support/config-maps.ts";
 
 const CLIENTS = 2;
 
 /** Each rule refuses a label of its own name. One new rule joins an entry that exists, and one needs a new entry. */
-const FIRST_RULES = { first: kinds.ConfigMap };
-const LATER_RULES = { ...FIRST_RULES, second: kinds.ConfigMap, third: resource("v1", "ServiceAccount") };
+const CONFIG_MAPS = resource("v1", "ConfigMap");
+const FIRST_RULES = { first: CONFIG_MAPS };
+const LATER_RULES = { ...FIRST_RULES, second: CONFIG_MAPS, third: resource("v1", "ServiceAccount") };
 
 const moduleOf = (rules: Record<string, Resource>) => `import { defineRule, kinds } from "gatehouse";
 
@@ -61,7 +62,9 @@ export function run(args: string[]): Promise<boolean> {
 
     async function underLoad<T>(change: string, work: () => Promise<T>) {
       console.error(change);
-      const first = await whileCreatingConfigMaps(system.client, CLIENTS, () => whileCreatingConfigMaps(lagging.client, CLIENTS, work));
+      const first = await whileCreatingConfigMaps(system.client, CLIENTS, () =>
+        whileCreatingConfigMaps(lagging.client, CLIENTS, work),
+      );
       return { change, first, second: first.result, result: first.result.result };
     }
     const rules = await underLoad("New rules", () => addRules(system, lagging, module));
@@ -104,7 +107,7 @@ async function addRules(system: System, lagging: LaggingApiServer, module: strin
   const unenforced = rollOut();
   const isOver = () => Promise.race([unenforced.then(() => true), pause(50)]);
   let slipped = 0;
-  while (!(await isOver())) if (!(await enforces(lagging.client, "first", kinds.ConfigMap))) slipped++;
+  while (!(await isOver())) if (!(await enforces(lagging.client, "first", CONFIG_MAPS))) slipped++;
   return { heldBack, slipped, unenforced: await unenforced };
 }
 

@@ -8,10 +8,10 @@ import { rowsOf, type Report } from "../../server/gate/report.ts";
 import { BUILT_IN_BODIES } from "../../server/gate/third-party/built-in-bodies.ts";
 import { SECOND } from "../../server/support/time.ts";
 import { startSystem } from "../../test/system.ts";
+import { whileCreatingConfigMaps } from "./support/config-maps.ts";
 import { describeMachine } from "./support/machine.ts";
 import { figure, judge, printTable } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";
-import { whileCreatingConfigMaps } from "./support/config-maps.ts";
 
 const RULES = 50;
 const CLIENTS = 8;

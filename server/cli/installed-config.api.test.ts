@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { createForTest } from "../../test/create.ts";
 import { gatehouse } from "../../test/run.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
-import { createForTest } from "../gate/testing/stage.ts";
 import { kinds } from "../kube/kinds.ts";
 
 let cluster, client;

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { createForTest } from "../../test/create.ts";
 import { installationOf } from "../config/installation.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { install } from "../dev/install.ts";
@@ -7,7 +8,7 @@ import { waitForAdmission } from "./gate.ts";
 import { failuresOf } from "./report.ts";
 import { gatehouseGate } from "./testing/command.ts";
 import { startInstallation } from "./testing/installation.ts";
-import { createForTest, expectDiagnosis, gateOnce, gridOf } from "./testing/stage.ts";
+import { expectDiagnosis, gateOnce, gridOf } from "./testing/stage.ts";
 
 const RELEASED = installationOf();
 const GUARD = installationOf({ name: "guard", namespace: "platform" });

@@ -3,6 +3,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { newAuthority, newLeaf } from "../../test/certificates.ts";
+import { createForTest } from "../../test/create.ts";
 import { program } from "../../test/programs/programs.ts";
 import { scratchDir, testSignal } from "../../test/scratch.ts";
 import { launch, newLog } from "../dev/child.ts";
@@ -12,7 +13,7 @@ import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
 import { waitForAdmission } from "./gate.ts";
 import { failuresOf } from "./report.ts";
-import { createForTest, entry, expectDiagnosis, gridOf } from "./testing/stage.ts";
+import { entry, expectDiagnosis, gridOf } from "./testing/stage.ts";
 
 const OPA = program("opa");
 

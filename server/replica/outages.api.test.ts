@@ -21,7 +21,7 @@ let system, client;
 
 beforeAll(async () => {
   await once(outside.listen(0, LOOPBACK), "listening");
-  const moduleOf = (name) => fileURLToPath(new URL(`testing/rules/${name}.ts`, import.meta.url));
+  const moduleOf = (name) => fileURLToPath(new URL(`../../test/modules/${name}.ts`, import.meta.url));
   const config = {
     modules: ["needs-service", "asks-outside"].map(moduleOf),
     rules: { "asks-outside": { url: `http://${LOOPBACK}:${outside.address().port}` } },

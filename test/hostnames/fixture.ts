@@ -1,14 +1,14 @@
-import { configSchema } from "../config.ts";
-import { strictHostnames } from "./strict.ts";
 import type { ConfigInput } from "../../server/config/schema.ts";
 import { Deadline } from "../../server/engine/deadline.ts";
 import { decide } from "../../server/engine/engine.ts";
+import type { ClaimState } from "../../server/features/hostnames/model/domain.ts";
+import { HOSTNAME_RULES } from "../../server/features/hostnames/rules/index.ts";
+import { fromFixtures } from "../../server/features/hostnames/sources.ts";
 import { isKind, type RawObject } from "../../server/kube/object.ts";
 import { stateOf } from "../../server/rules/state.ts";
 import { buildRuleSet } from "../../server/ruleset/rule-set.ts";
-import type { ClaimState } from "../../server/features/hostnames/model/domain.ts";
-import { fromFixtures } from "../../server/features/hostnames/sources.ts";
-import { HOSTNAME_RULES } from "../../server/features/hostnames/rules/index.ts";
+import { configSchema } from "../config.ts";
+import { strictHostnames } from "./strict.ts";
 
 /** A Domain and its claim, which is Granted unless given. A Releasing claim has lost its Domain. */
 export interface Holding {

@@ -2,7 +2,6 @@ import { Lifetime } from "../../server/dev/lifetime.ts";
 import type { System } from "../../server/dev/system.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
 import { domainRecord, isReady } from "../../server/features/hostnames/grants/records.ts";
-import { startDnsServer, type DnsServer } from "./dns-server.ts";
 import { defaultTimings } from "../../server/features/hostnames/grants/timings.ts";
 import { proofRecord } from "../../server/features/hostnames/grants/txt.ts";
 import type { Domain, DomainClaim } from "../../server/features/hostnames/model/domain.ts";
@@ -15,6 +14,7 @@ import { MINUTE, withDeadline } from "../../server/support/time.ts";
 import { configSchema } from "../config.ts";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../names.ts";
 import { startSystem } from "../system.ts";
+import { startDnsServer, type DnsServer } from "./dns-server.ts";
 import { strictHostnames } from "./strict.ts";
 import { Tenant } from "./tenant.ts";
 

@@ -10,7 +10,7 @@ import { createTenants, lookupWrites, routeWrites } from "../../../test/tenants.
 /** Writes must work from this long after the API server answers again. */
 export const GRACE = SECOND;
 
-export const NEEDS_SERVICE = "server/replica/testing/rules/needs-service.ts";
+export const NEEDS_SERVICE = "test/modules/needs-service.ts";
 
 /** Two replicas and two controllers with these modules, named from the repository's root, and writes for hostnames and for a lookup. */
 export async function startTarget(files: string[], config: ConfigInput, lifetime: Lifetime) {

@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { newAuthority, newLeaf } from "../../../test/certificates.ts";
+import { createForTest } from "../../../test/create.ts";
 import { DISABLED_ANNOTATION } from "../../../test/names.ts";
 import { startSystem } from "../../../test/system.ts";
 import { startWebhook } from "../../../test/webhook-server.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { waitForAdmission } from "../gate.ts";
 import { failuresOf, rowsOf } from "../report.ts";
-import { createForTest, entry, expectDiagnosis, gateOnce, gridOf, rule } from "../testing/stage.ts";
+import { entry, expectDiagnosis, gateOnce, gridOf, rule } from "../testing/stage.ts";
 import { formatReport } from "../text.ts";
 
 const NAME = { name: "gatehouse" };

@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 import { newAuthority, newLeaf } from "../../../test/certificates.ts";
+import { createForTest } from "../../../test/create.ts";
 import type { Installation } from "../../config/installation.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
 import { ENTRIES_PATH, type Advertisement } from "../../entries/entry.ts";
@@ -15,7 +16,7 @@ import { kinds } from "../../kube/kinds.ts";
 import { resource, type Metadata } from "../../kube/object.ts";
 import { CONFIGURATIONS } from "../../probe/configurations.ts";
 import { REPLICAS_ANNOTATION } from "../../probe/replicas.ts";
-import { createForTest, rule } from "./stage.ts";
+import { rule } from "./stage.ts";
 
 const PATH = "/validate/configmaps";
 const SETTINGS = {

@@ -1,16 +1,7 @@
-import { expect, onTestFinished } from "vitest";
-import type { KubeClient } from "../../kube/client.ts";
-import type { KubeObject, Resource } from "../../kube/object.ts";
+import { expect } from "vitest";
 import { MINUTE, pause } from "../../support/time.ts";
 import { GateError, waitForAdmission, type GateOptions } from "../gate.ts";
 import { failuresOf, rowsOf, type Report } from "../report.ts";
-
-/** Creates an object that lasts as long as the test. */
-export async function createForTest<T extends KubeObject>(client: KubeClient, kind: Resource<T>, object: T) {
-  const { name = "", namespace } = object.metadata ?? {};
-  onTestFinished(() => client.delete(kind, { name, namespace }));
-  return client.create(kind, object);
-}
 
 export function rule(resources: string, { group = "", operation = "CREATE" } = {}) {
   return { apiGroups: [group], apiVersions: ["*"], resources: [resources], operations: [operation] };

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import { startDnsServer } from "../../../../test/hostnames/dns-server.ts";
 import { startRig } from "../../../../test/hostnames/rig.ts";
 import { Tenant } from "../../../../test/hostnames/tenant.ts";
 import { DOMAIN_CLAIMS } from "../model/resources.ts";
-import { startDnsServer } from "../../../../test/hostnames/dns-server.ts";
 
 const EAGER = { firstRetry: 50, longestRetry: 200, slowLookup: 100 };
 

@@ -1,6 +1,7 @@
 // The reads that a replica makes beside its caches: before a refusal, and while the caches are stale.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { configSchema } from "../../../../test/config.ts";
+import { pathFor, requestFor } from "../../../../test/hostnames/fixture.ts";
 import { LaggingClient } from "../../../../test/hostnames/lagging.ts";
 import { annotated, domain, route, within } from "../../../../test/hostnames/objects.ts";
 import { startRig } from "../../../../test/hostnames/rig.ts";
@@ -16,7 +17,6 @@ import { ReadBudget } from "../../../kube/read-budget.ts";
 import { StateUnavailable, stateOf } from "../../../rules/state.ts";
 import { silentLogger } from "../../../support/log.ts";
 import { DOMAINS } from "../model/resources.ts";
-import { pathFor, requestFor } from "../../../../test/hostnames/fixture.ts";
 import { DomainWaiter } from "./before-refusal.ts";
 import { Caches } from "./caches.ts";
 import { LiveDomains } from "./live-domains.ts";

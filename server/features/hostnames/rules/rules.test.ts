@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { configSchema } from "../../../../test/config.ts";
+import { decideOn, requestFor } from "../../../../test/hostnames/fixture.ts";
 import { FIXTURES } from "../../../../test/hostnames/fixtures/index.ts";
 import { Deadline } from "../../../engine/deadline.ts";
 import { verdictOf } from "../../../engine/decision.ts";
@@ -9,7 +10,6 @@ import { buildRuleSet } from "../../../ruleset/rule-set.ts";
 import { selfTest } from "../../../ruleset/self-test.ts";
 import { hostnames } from "../feature.ts";
 import { HOSTNAME_RULES } from "./index.ts";
-import { decideOn, requestFor } from "../../../../test/hostnames/fixture.ts";
 
 describe.for(HOSTNAME_RULES)("$name", (rule) => {
   const fixtures = FIXTURES[rule.name] ?? [];

@@ -4,6 +4,7 @@ import { createServer } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "vitest";
+import { decideOn, pathFor, type Fixture } from "../../../../../test/hostnames/fixture.ts";
 import { withMetadata } from "../../../../../test/hostnames/objects.ts";
 import { startControlPlane } from "../../../../dev/control-plane/control-plane.ts";
 import { installBase } from "../../../../dev/install.ts";
@@ -12,7 +13,6 @@ import { ENVELOPE } from "../../../../kube/admission-review.ts";
 import { pathOf } from "../../../../kube/client.ts";
 import { kinds } from "../../../../kube/kinds.ts";
 import { resource } from "../../../../kube/object.ts";
-import { decideOn, pathFor, type Fixture } from "../../../../../test/hostnames/fixture.ts";
 
 const LABEL = "entry";
 

@@ -31,7 +31,8 @@ beforeAll(async () => {
   for (const namespace of TEAMS) {
     await system.client.create(kinds.Namespace, { metadata: { name: namespace } });
     const writes = Array.from({ length: 10 }, (_, index) => {
-      const hostname = (index === 9 && PLANTED[namespace]) || `app-${index}.${namespace}.example.com`;
+      const label = index === 1 && namespace !== "team-1" ? "" : `app-${index}.`;
+      const hostname = (index === 9 && PLANTED[namespace]) || `${label}${namespace}.example.com`;
       return system.client.create(HTTP_ROUTES, { ...route([hostname]), metadata: { namespace, name: `app-${index}` } });
     });
     await Promise.all(writes);
@@ -54,7 +55,7 @@ test("among 500 routes adopt finds the 5 conflicts, and once its output is appli
   const { code, stdout, stderr } = await run("adopt");
   expect(code).toBe(1);
   expect(stderr).toContain("HTTPRoute team-0/app-9 serves app-0.team-1.example.com");
-  // One for each team, but nine for team-1, whose name holds a host of team-0; and docs.example.org.
+  // One for each team that serves its own name, nine for the hosts of team-1, which does not; and docs.example.org.
   expect(parseAllDocuments(stdout)).toHaveLength(49 + 9 + 1);
   expect(await system.client.list(DOMAINS)).toEqual([]);
 

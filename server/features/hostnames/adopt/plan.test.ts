@@ -29,7 +29,10 @@ function plan(lines, state = fromFixtures([])) {
 
 test.each([
   ["takes no more than it needs", ["a www.shop.x.com"], ["a www.shop.x.com"]],
-  ["joins hosts at their longest common name", ["a 1.shop.x.com", "a *.2.shop.x.com"], ["a shop.x.com"]],
+  ["leaves the zone above its hosts", ["a 1.x.com", "a 2.x.com"], ["a 1.x.com", "a 2.x.com"]],
+  ["leaves any other name above them", ["a 1.shop.x.com", "a *.2.shop.x.com"], ["a 1.shop.x.com", "a 2.shop.x.com"]],
+  ["lets a served name cover those below it", ["a 1.x.com", "a x.com", "a _2.x.com"], ["a x.com"]],
+  ["takes no zone for a name that nobody can claim", ["a _1.x.com"], ["unclaimable _1.x.com a"]],
   ["stops below another's host", ["a 1.x.com", "a 2.x.com", "b 3.x.com"], ["a 1.x.com", "a 2.x.com", "b 3.x.com"]],
   ["stops below a public suffix", ["a x.co.uk", "a y.co.uk"], ["a x.co.uk", "a y.co.uk"]],
   ["stops below a private suffix", ["a x.github.io", "a y.github.io"], ["a x.github.io", "a y.github.io"]],
@@ -66,7 +69,7 @@ test("adopt respects the Domains that are there", () => {
   expect(plan(lines, state)).toEqual(["c 3.x.com", "not-ready 1.y.com e", "taken 4.x.com d"]);
 });
 
-test("every host is covered or listed, no Domain covers another's host, and no two Domains could be one", () => {
+test("every host is covered or listed, and each Domain is for a served name and covers no other's host", () => {
   const labels = fc.array(fc.constantFrom("p", "q", "r"), { maxLength: 3 });
   const line = fc
     .tuple(fc.constantFrom("a", "b", "c"), fc.constantFrom("", "", "", "*."), labels, fc.constantFrom("x.com", "y.com"))
@@ -84,12 +87,9 @@ test("every host is covered or listed, no Domain covers another's host, and no t
         listed.includes(host.objectName) ? [] : [host.namespace],
       );
     }
-    for (const one of proposals) {
-      for (const other of proposals.filter((it) => it !== one && it.namespace === one.namespace)) {
-        const above = one.name.split(".").map((_, index, all) => all.slice(index).join("."));
-        const common = above.find((name) => isAtOrBelow(other.name, name));
-        expect(common === "com" || isForeignIn(common, one.namespace)).toBe(true);
-      }
+    for (const { name, namespace } of proposals) {
+      expect(served).toContainEqual(expect.objectContaining({ name, namespace }));
+      expect(isForeignIn(name, namespace)).toBe(false);
     }
   });
   fc.assert(property, { seed: 500, numRuns: 1000 });

@@ -1,13 +1,12 @@
-import { getDomain } from "tldts";
 import { exemptNamespaces, type Config } from "../../../config/schema.ts";
 import { nameProblem } from "../model/claimable.ts";
 import { conflicts } from "../model/conflict.ts";
 import { hostTakenBy, type Indexes } from "../model/in-use.ts";
-import { isAtOrBelow, lineage } from "../model/names.ts";
+import { lineage } from "../model/names.ts";
 import { access } from "../model/ownership.ts";
 import { hasListeners } from "../model/resources.ts";
 import type { HostnameState } from "../model/state.ts";
-import { UseIndex, type Use } from "../model/use-index.ts";
+import { UseIndex } from "../model/use-index.ts";
 import { disputesOver, type Dispute } from "./disputes.ts";
 import type { Served } from "./survey.ts";
 
@@ -22,7 +21,10 @@ export interface Adoption {
   disputes: Dispute[];
 }
 
-/** The fewest Domains that cover what is served and not yet covered. Every hostname that they leave is in a dispute. */
+/**
+ * Domains for what is served and not yet covered. Every hostname that they leave is in a dispute.
+ * Each is for a served name: serving a.example.com and b.example.com gives no right to the rest of example.com.
+ */
 export function planAdoption(served: Served[], state: HostnameState, config: Config): Adoption {
   const { claims, domains } = state;
   const { platformNamespaces } = config;
@@ -38,42 +40,29 @@ export function planAdoption(served: Served[], state: HostnameState, config: Con
     (host) => !exempt.includes(host.namespace) && access(claims, host.namespace, host, policy) !== "allowed",
   );
 
-  // The hosts under one widest name need one Domain. It takes the longest name that covers them all.
-  const widestFor = widener(indexes);
-  const groups = new Map<string, Proposal>();
+  const free = freeNames(uncovered, indexes);
+  const proposals = new Map<string, Proposal>();
   const left: Served[] = [];
   for (const host of uncovered) {
-    const isAskedFor = domains.covering(host.name).some(({ namespace }) => namespace === host.namespace);
-    const widest = isAskedFor ? undefined : widestFor(host);
-    if (widest === undefined) {
-      left.push(host);
-      continue;
-    }
-    const others = groups.get(widest)?.name ?? host.name;
-    const name = lineage(host.name).find((above) => isAtOrBelow(others, above) && !nameProblem(above));
-    groups.set(widest, { namespace: host.namespace, name: name ?? widest });
+    const { namespace } = host;
+    const isAskedFor = domains.covering(host.name).some((domain) => domain.namespace === namespace);
+    const name = lineage(host.name).findLast((above) => free.has(keyOf({ namespace, name: above })));
+    if (isAskedFor || name === undefined) left.push(host);
+    else proposals.set(name, { namespace, name });
   }
 
-  const order = ({ namespace, name }: Proposal) => `${namespace} ${name}`;
   return {
-    proposals: [...groups.values()].toSorted((a, b) => (order(a) < order(b) ? -1 : 1)),
+    proposals: [...proposals.values()].toSorted((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1)),
     disputes: disputesOver(left, occupants, indexes),
   };
 }
 
-/** Finds the shortest name at or above a host that its namespace could be granted, and that no other one uses. */
-function widener(indexes: Indexes): (host: Use) => string | undefined {
-  const known = new Map<string, boolean>();
-  return ({ name: host, namespace }) => {
-    // Private suffixes count here: two sites under github.io do not make it theirs.
-    const registered = getDomain(host, { allowPrivateDomains: true }) ?? host;
-    return lineage(host).findLast((name) => {
-      if (!isAtOrBelow(name, registered)) return false;
-      const key = `${namespace} ${name}`;
-      if (!known.has(key)) known.set(key, isFree({ namespace, name }, indexes));
-      return known.get(key);
-    });
-  };
+const keyOf = ({ namespace, name }: Proposal) => `${namespace} ${name}`;
+
+/** The served names that their namespaces could be granted, and within which no other namespace serves one. */
+function freeNames(hosts: Served[], indexes: Indexes): Set<string> {
+  const distinct = new Map(hosts.map((host) => [keyOf(host), host]));
+  return new Set([...distinct.values()].filter((host) => isFree(host, indexes)).map(keyOf));
 }
 
 function isFree(proposal: Proposal, indexes: Indexes): boolean {

@@ -41,6 +41,8 @@ export interface SimulatedState {
   value: object;
   /** Objects with a rank are applied before all others, the lowest first. */
   rankOf(object: RawObject): number | undefined;
+  /** Hears of each object with no rank that is already stored, and of its update, before anything is applied. */
+  recall?(old: RawObject, updated: RawObject): void;
   store(object: RawObject): void;
 }
 

@@ -112,12 +112,13 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
 
   // What a feature holds already comes before any new rival. Its mutators complete it, as they did when it was created.
   const held = new Map<Manifest, RawObject>();
-  for (const {
-    change: { operation, old },
-    index,
-    rank,
-  } of queue) {
-    if (!old || operation !== "UPDATE" || rank === UNRANKED) continue;
+  for (const { change, index, rank } of queue) {
+    const { operation, manifest, old } = change;
+    if (!old || operation !== "UPDATE") continue;
+    if (rank === UNRANKED) {
+      for (const one of simulated) one.recall?.(placed(old), placed(manifest));
+      continue;
+    }
     const object = asStored((await write(old, index)).after, index);
     held.set(old, object);
     store(object);

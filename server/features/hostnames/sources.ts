@@ -6,13 +6,17 @@ import type { KubeClient } from "../../kube/client.ts";
 import { isKind, type RawObject } from "../../kube/object.ts";
 import { listStored } from "../../kube/stored.ts";
 import { fieldsOf, textOf } from "../../support/json.ts";
+import { extraAnnotations } from "./config.ts";
 import { nameProblem } from "./model/claimable.ts";
 import { conflicts } from "./model/conflict.ts";
+import { isOwnDelegation } from "./model/delegation.ts";
 import { summarize, type DomainSummary } from "./model/domain-index.ts";
 import { claimOf, type Claim, type Domain, type DomainClaim } from "./model/domain.ts";
+import { hostsOf } from "./model/hosts.ts";
 import { lineage, normalize } from "./model/names.ts";
-import { DOMAIN_CLAIMS, DOMAINS } from "./model/resources.ts";
+import { DOMAIN_CLAIMS, DOMAINS, ROUTING_KINDS } from "./model/resources.ts";
 import { HostnameState } from "./model/state.ts";
+import type { Use } from "./model/use-index.ts";
 
 export interface WatchOptions<D, C> extends Omit<CacheOptions<never, never>, "keep"> {
   keepDomain: (domain: Domain) => D;
@@ -47,10 +51,11 @@ export function fromFixtures(objects: readonly RawObject[]): HostnameState {
 }
 
 /** Grants Domains as the leader would, with any DNS proof taken as given. */
-export function simulate({ platformNamespaces }: Config): SimulatedState {
+export function simulate(config: Config): SimulatedState {
   const state = new HostnameState();
+  const usesOf = usesReader(config);
   const isFree = (claim: Claim) =>
-    !nameProblem(claim.name) && conflicts(state.claims, claim, platformNamespaces).next().done === true;
+    !nameProblem(claim.name) && [...conflicts(state.claims, claim, config.platformNamespaces)].every((it) => isOwnDelegation(it, claim, state));
   const writtenName = (object: RawObject) => textOf(fieldsOf(object["spec"])["domainName"]);
   return {
     value: state,
@@ -59,6 +64,11 @@ export function simulate({ platformNamespaces }: Config): SimulatedState {
       isKind(object, DOMAINS)
         ? lineage(normalize(writtenName(object) || (object.metadata?.name ?? ""))).length
         : undefined,
+    recall(old, updated) {
+      if (!ROUTING_KINDS.some((kind) => isKind(old, kind))) return;
+      const kept = new Set(usesOf(updated).map(({ name }) => name));
+      for (const use of usesOf(old)) if (kept.has(use.name)) state.uses.add(use);
+    },
     store(object) {
       if (isKind(object, DOMAINS) && writtenName(object)) addDomain(state, object, isFree);
     },
@@ -70,4 +80,17 @@ function addDomain(state: HostnameState, object: RawObject, isGranted: (claim: C
   const claim = { ...domain, name: domain.domainName, state: "Granted" as const };
   state.setDomain(domain);
   if (isGranted(claim)) state.setClaim(claim.name, claim);
+}
+
+export function usesReader(config: Config): (object: RawObject) => Use[] {
+  const annotations = extraAnnotations(config);
+  return (object) => {
+    const namespace = object.metadata?.namespace ?? "";
+    try {
+      return hostsOf(object, annotations).map(({ name, wildcard }) => ({ name, wildcard, namespace }));
+    } catch {
+      // Only a CRD with no schema stores such a shape. Nothing serves it, and it must not stop the cache.
+      return [];
+    }
+  };
 }

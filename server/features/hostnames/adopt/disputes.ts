@@ -25,7 +25,7 @@ const REASONS = {
   },
   shared: {
     message: "Several namespaces serve this name.",
-    remedy: "Give one of them a Domain with the others in its sharedWith, or remove the hostname from all but one.",
+    remedy: "Claim it from a platform namespace with them in sharedWith, or remove the hostname from all but one.",
   },
   wildcard: {
     message: "One namespace's wildcard covers names that others serve.",

@@ -1,16 +1,13 @@
-import type { Config } from "../../../config/schema.ts";
 import type { ControllerContext } from "../../../controller/duty.ts";
 import { WatchCache } from "../../../kube/cache.ts";
 import type { Ref } from "../../../kube/client.ts";
 import { keyOf, type RawObject } from "../../../kube/object.ts";
-import { extraAnnotations } from "../config.ts";
 import { ClaimIndex } from "../model/claim-index.ts";
 import type { DomainIndex } from "../model/domain-index.ts";
 import type { Domain, DomainClaim } from "../model/domain.ts";
-import { hostsOf } from "../model/hosts.ts";
 import { ROUTING_KINDS } from "../model/resources.ts";
-import { UseIndex, type Use } from "../model/use-index.ts";
-import { watchState } from "../sources.ts";
+import type { Use, UseIndex } from "../model/use-index.ts";
+import { usesReader, watchState } from "../sources.ts";
 import { claimRecord, domainRecord, isReady, isSameSpec, type ClaimRecord, type DomainRecord } from "./records.ts";
 
 export interface Changes {
@@ -31,7 +28,7 @@ const ROUTE_WATCH_SECONDS = 5;
  */
 export class Cluster {
   readonly claims: ClaimIndex<ClaimRecord>;
-  readonly uses = new UseIndex();
+  readonly uses: UseIndex;
   readonly domains: DomainIndex<DomainRecord>;
   /** Ready Domains whose claim has vanished, as after a restore. */
   readonly missingClaims = new ClaimIndex<DomainRecord>();
@@ -49,6 +46,7 @@ export class Cluster {
     const { state, domainCache, claimCache } = watchState(client, { log, keepDomain: domainRecord, keepClaim });
     this.claims = state.claims;
     this.domains = state.domains;
+    this.uses = state.uses;
     this.#domainCache = domainCache;
     this.#claimCache = claimCache;
     domainCache.onChange((_, now, before) => this.#onDomain(now, before));
@@ -91,7 +89,8 @@ export class Cluster {
   }
 
   #onDomain(now: DomainRecord | undefined, before: DomainRecord | undefined): void {
-    if (now && isSameSpec(now.object, before?.object) && isReady(now) === isReady(before)) {
+    const isSameRequest = isSameSpec(now?.object, before?.object) && now?.delegatedBy === before?.delegatedBy;
+    if (now && isSameRequest && isReady(now) === isReady(before)) {
       return this.#changes?.statusChanged(now.name);
     }
     if (before && before.name !== now?.name) this.#onName(before.name);
@@ -111,17 +110,4 @@ export class Cluster {
     else this.missingClaims.delete(name);
     this.#changes?.changed(name);
   }
-}
-
-function usesReader(config: Config): (object: RawObject) => Use[] {
-  const annotations = extraAnnotations(config);
-  return (object) => {
-    const namespace = object.metadata?.namespace ?? "";
-    try {
-      return hostsOf(object, annotations).map(({ name, wildcard }) => ({ name, wildcard, namespace }));
-    } catch {
-      // Only a CRD with no schema stores such a shape. Nothing serves it, and it must not stop the cache.
-      return [];
-    }
-  };
 }

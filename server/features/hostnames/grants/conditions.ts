@@ -61,8 +61,8 @@ export function inConflict({ name, namespace }: DomainRecord, { relation, claim 
 export function hostInUse(name: string): StatusCondition {
   return notReady(
     "HostInUse",
-    `Another namespace already serves a hostname within ${name}. Claim a longer name, add that namespace to ` +
-      `sharedWith, or ask a cluster administrator to have the hostname removed.`,
+    `Another namespace already serves a hostname within ${name}. Claim a longer name, or ask a cluster ` +
+      `administrator to grant this one or to have the hostname removed.`,
   );
 }
 

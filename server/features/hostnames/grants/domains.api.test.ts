@@ -144,8 +144,10 @@ describe("conflicts", () => {
     await blue.until(name, "Granted");
   });
 
-  test("a hostname in use does not block a Domain that shares with its user", async () => {
-    await hold(blue, "lent.example", { sharedWith: ["red"] });
+  test("a hostname in use blocks a Domain that offers to share it, unless that is a platform namespace's", async () => {
+    await blue.claim("lent.example", { sharedWith: ["red"] });
+    await blue.until("lent.example", "HostInUse");
+    await hold(platform, "lent.example", { sharedWith: ["red"] });
   });
 
   test("another's wildcard blocks the names that it matches: any depth in a route, one label in an Ingress", async () => {

@@ -1,7 +1,9 @@
 import { nameProblem } from "../model/claimable.ts";
 import { conflicts, type Conflict } from "../model/conflict.ts";
-import { hostTakenBy } from "../model/in-use.ts";
+import { isOwnDelegation } from "../model/delegation.ts";
+import { hostInTheWay, hostTakenBy } from "../model/in-use.ts";
 import { lineage, parentOf } from "../model/names.ts";
+import type { Use } from "../model/use-index.ts";
 import * as conditions from "./conditions.ts";
 import { conditionOf, isReady, type DomainRecord } from "./records.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -39,7 +41,7 @@ export function obstacleTo(domain: DomainRecord, snapshot: Snapshot): Obstacle |
 /** The same, for a Domain that is to take over the released claim for its name. */
 export function obstacleToSuccessor(domain: DomainRecord, snapshot: Snapshot): Obstacle | undefined {
   const others = conflictsOf(domain, snapshot).filter(({ relation }) => relation !== "same");
-  return otherClaims(domain, others) ?? hostsInUse(domain, snapshot) ?? missingProof(domain, snapshot);
+  return otherClaims(domain, others) ?? inUse(domain, hostTakenBy(domain, snapshot)) ?? missingProof(domain, snapshot);
 }
 
 function shorterNames({ name, namespace }: DomainRecord, snapshot: Snapshot): Obstacle | undefined {
@@ -55,7 +57,7 @@ function shorterNames({ name, namespace }: DomainRecord, snapshot: Snapshot): Ob
 
 function conflictsOf(domain: DomainRecord, snapshot: Snapshot): Conflict[] {
   const all = [...conflicts(snapshot.claims, domain, snapshot.platformNamespaces)];
-  return all.filter((conflict) => !wereBothReady(domain, conflict, snapshot));
+  return all.filter((conflict) => !wereBothReady(domain, conflict, snapshot) && !isOwnDelegation(conflict, domain, snapshot));
 }
 
 function otherClaims(domain: DomainRecord, found: Conflict[]): Obstacle | undefined {
@@ -77,8 +79,14 @@ function missingClaimsBelow({ name }: DomainRecord, { missingClaims }: Snapshot)
 }
 
 function hostsInUse(domain: DomainRecord, snapshot: Snapshot): Obstacle | undefined {
-  const use = hostTakenBy(domain, snapshot);
-  return use && { condition: conditions.hostInUse(domain.name), at: use.name };
+  // Nobody else served the name when this claim was made. Routes that came since were applied along with the Domain.
+  if (snapshot.claims.get(domain.name)?.namespace === domain.namespace) return inUse(domain, hostTakenBy(domain, snapshot));
+  const mustProve = () => snapshot.proofOf(domain) !== undefined;
+  return inUse(domain, hostInTheWay(domain, snapshot, mustProve));
+}
+
+function inUse({ name }: DomainRecord, use: Use | undefined): Obstacle | undefined {
+  return use && { condition: conditions.hostInUse(name), at: use.name };
 }
 
 function missingProof(domain: DomainRecord, snapshot: Snapshot): Obstacle | undefined {

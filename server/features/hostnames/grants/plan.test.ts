@@ -17,14 +17,16 @@ interface Options {
   /** Of its Ready condition. */
   reason?: string;
   day?: number;
+  delegatedBy?: string;
 }
 
-function domain(namespace: string, domainName = NAME, { reason, day = 1, ...terms }: Options = {}) {
+function domain(namespace: string, domainName = NAME, { reason, day = 1, delegatedBy, ...terms }: Options = {}) {
   const name = `day-${day}`;
   const creationTimestamp = `2030-01-0${day}T00:00:00Z`;
   const metadata = { namespace, name, uid: `${namespace}/${domainName}/${name}`, generation: 1, creationTimestamp };
+  if (delegatedBy) metadata.annotations = { "gatehouse.dev/delegated-by": delegatedBy };
   const ready = { type: "Ready", status: reason === "Granted" ? "True" : "False", reason, message: "" } as const;
-  return domainRecord({ metadata, spec: { domainName, ...terms }, status: reason && { conditions: [ready] } });
+  return domainRecord({ metadata, spec: { domainName, ...terms }, status: reason && { conditions: [{ ...ready, observedGeneration: 1 }] } });
 }
 
 /** The claim that the controller would have written for such a Domain. */
@@ -81,6 +83,19 @@ const red = domain("red");
 const wasReady = domain("red", NAME, { reason: "Granted" });
 const asking = (given: Given = {}) => ({ domains: [red], ...given });
 
+/** Red asks for a name in which blue serves a hostname, and offers to share it. */
+const sharing = (given: Given = {}) => ({
+  domains: [domain("red", NAME, { sharedWith: ["blue"] })],
+  uses: [`blue ${BELOW}`],
+  ...given,
+});
+
+/** Red asks for a name above blue's, and offers to delegate. */
+const above = (blues: Options) => ({
+  domains: [domain("red", NAME, { delegateTo: ["blue"] }), domain("blue", BELOW, blues)],
+  claims: [claim("Granted", "blue", BELOW)],
+});
+
 test.for<[string, Given, string]>([
   ["nothing is done if nobody asks", {}, ""],
   ["a free name is claimed", asking(), "claim red"],
@@ -123,12 +138,44 @@ test.for<[string, Given, string]>([
   ["a lost claim below is rebuilt first", asking({ missingClaims: [domain("blue", BELOW)] }), "wait"],
   ["another's hostname is in the way", asking({ uses: [`blue ${BELOW}`] }), "red: HostInUse"],
   ["so is another's wildcard above", asking({ uses: [`blue *.${ABOVE}`] }), "red: HostInUse"],
+  ["a wildcard over a public suffix is not", asking({ uses: ["blue *.com"] }), "claim red"],
   ["a platform's hostname is not", asking({ uses: [`platform ${BELOW}`] }), "claim red"],
+  ["an offer to share does not take another's hostname", sharing(), "red: HostInUse"],
+  ["nor another's wildcard", sharing({ uses: [`blue *.${ABOVE}`] }), "red: HostInUse"],
+  ["nor when both serve it", sharing({ uses: [`red ${BELOW}`, `blue ${BELOW}`] }), "red: HostInUse"],
   [
-    "nor is one that the Domain shares",
-    { domains: [domain("red", NAME, { sharedWith: ["blue"] })], uses: [`blue ${BELOW}`] },
+    "nor under a delegation",
+    sharing({ claims: [claim("Granted", "blue", ABOVE, { delegateTo: ["*"] })] }),
+    "red: HostInUse",
+  ],
+  ["it does with DNS proof", sharing({ proof: { slow: false, answer: "found" } }), "claim red"],
+  ["or below its own name", sharing({ claims: [claim("Granted", "red", ABOVE)] }), "claim red"],
+  [
+    "or from a platform namespace",
+    sharing({ domains: [domain("platform", NAME, { sharedWith: ["blue"] })] }),
+    "claim platform",
+  ],
+  [
+    "a second Domain that offers to share does not clear the way",
+    sharing({ domains: [red, domain("red", BELOW, { sharedWith: ["blue"] })] }),
+    "red: HostInUse",
+  ],
+  [
+    "nor does delegating to a namespace whose own Domain was declined",
+    sharing({ domains: [domain("red", NAME, { delegateTo: ["blue"] }), domain("blue", BELOW, { reason: "HostInUse" })] }),
+    "red: HostInUse",
+  ],
+  [
+    "unless it has DNS proof",
+    sharing({
+      domains: [domain("red", NAME, { delegateTo: ["blue"] }), domain("blue", BELOW, { reason: "ProofMissing" })],
+      proof: { slow: false, answer: "found" },
+    }),
     "claim red",
   ],
+  ["a name below that it delegated is no obstacle", above({ delegatedBy: "red" }), "claim red"],
+  ["one that another delegated is", above({ delegatedBy: "teal" }), "red: CoversTakenName"],
+  ["an offer to delegate does not take a name above another's", above({}), "red: CoversTakenName"],
   ["DNS is waited for", asking({ proof: { slow: false } }), "wait"],
   ["a slow lookup is reported", asking({ proof: { slow: true } }), "red: Verifying, wait"],
   ["a missing record is reported", asking({ proof: { slow: false, answer: "missing" } }), "red: ProofMissing"],
@@ -173,6 +220,7 @@ test.for<[string, Given, string]>([
     asking({ claims: [pending], uses: [`blue ${NAME}`] }),
     "withdraw red",
   ],
+  ["is granted if that hostname's namespace shares it", sharing({ claims: [pending] }), "grant red"],
   ["gives way to a shorter one", asking({ claims: [pending, claim("Pending", "blue", ABOVE)] }), "withdraw red"],
   ["waits for a longer one to give way", asking({ claims: [pending, claim("Pending", "blue", BELOW)] }), "wait"],
   ["is kept while DNS is asked", asking({ claims: [pending], proof: { slow: false } }), "wait"],

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { grantedAbove } from "../model/delegation.ts";
 import type { ClaimState, DomainClaim } from "../model/domain.ts";
 import { hostRelyingOn } from "../model/in-use.ts";
 import { lineage } from "../model/names.ts";
@@ -26,6 +27,8 @@ export interface Plan extends Dependencies {
   again?: number;
   /** What keeps a released claim from being deleted. */
   heldBy?: Use;
+  /** A granted Domain that does not yet say who delegated its name. */
+  delegation?: { domain: DomainRecord; by: string };
 }
 
 /** What to do next about one name. */
@@ -73,7 +76,14 @@ function planGranted(holder: DomainRecord, domains: DomainRecord[], snapshot: Sn
   const others = domains.filter((domain) => domain !== holder);
   const plan = waitFor(others.map((domain) => [domain, obstacleOfHeldName(domain, snapshot, holder)]));
   plan.statuses.unshift([holder, [conditions.granted(holder.name), ...verification(holder, snapshot)]]);
-  return plan;
+  return { ...plan, delegation: unrecordedDelegation(holder, snapshot) };
+}
+
+/** A platform namespace needs no record, since it may claim above anyone. */
+function unrecordedDelegation(domain: DomainRecord, { claims, platformNamespaces }: Snapshot): Plan["delegation"] {
+  const by = grantedAbove(domain.name, claims)?.namespace;
+  if (!by || [domain.namespace, domain.delegatedBy, ...platformNamespaces].includes(by)) return undefined;
+  return { domain, by };
 }
 
 function planReleasing(claim: ClaimRecord, domains: DomainRecord[], snapshot: Snapshot): Plan {

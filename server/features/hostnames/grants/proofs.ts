@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { backoff } from "../../../support/time.ts";
 import type { ClaimIndex } from "../model/claim-index.ts";
 import { delegatesTo } from "../model/conflict.ts";
-import { parentOf } from "../model/names.ts";
+import { grantedAbove } from "../model/delegation.ts";
 import { isFailedProof } from "./conditions.ts";
 import type { LookupPool } from "./lookup-pool.ts";
 import { conditionOf, isReady, type DomainRecord } from "./records.ts";
@@ -29,7 +29,7 @@ interface Search extends Proof {
 
 /** Whether the holder of the name above has vouched for a Domain, which makes DNS needless. */
 export function isDelegated({ name, namespace }: DomainRecord, claims: ClaimIndex): boolean {
-  const above = claims.covering(parentOf(name)).find(({ state }) => state === "Granted");
+  const above = grantedAbove(name, claims);
   return above !== undefined && (above.namespace === namespace || delegatesTo(above, namespace));
 }
 

@@ -9,7 +9,7 @@ import { planFor, type Plan } from "./plan.ts";
 import { isDelegated, Proofs } from "./proofs.ts";
 import type { ClaimRecord } from "./records.ts";
 import { Scheduler } from "./scheduler.ts";
-import { report } from "./status.ts";
+import { recordDelegation, report } from "./status.ts";
 import { isCacheCurrent, takeStep } from "./steps.ts";
 import type { Timings } from "./timings.ts";
 import { proofRecord, type Answer, type TxtRecord } from "./txt.ts";
@@ -78,7 +78,7 @@ export class Reconciler {
   async #reconcile(name: string, signal: AbortSignal): Promise<number | undefined> {
     const { client, log } = this.#context;
     const claim = this.#cluster.claims.get(name);
-    const { step, statuses, again, heldBy } = this.#plan(name);
+    const { step, statuses, again, heldBy, delegation } = this.#plan(name);
 
     if (step) {
       if (!(await isCacheCurrent(client, this.#cluster, step, signal))) return SOON;
@@ -88,6 +88,8 @@ export class Reconciler {
       log[level]({ domain: name, namespace, action: step.action }, "claim changed");
       return IF_UNSEEN;
     }
+    // Before the status, so that a backup of a Ready Domain has it.
+    if (delegation && (await recordDelegation(this.#context, delegation, signal))) return IF_UNSEEN;
     if (heldBy) {
       log.info({ domain: name, host: heldBy.name, namespace: heldBy.namespace }, "release waits for a hostname in use");
     }

@@ -1,10 +1,13 @@
-import { claimOf, compact, type Claim, type Condition, type Domain, type DomainClaim } from "../model/domain.ts";
+import { delegatorOf } from "../model/delegation.ts";
+import { claimOf, compact, isDeclined, type Claim, type Condition, type Domain, type DomainClaim } from "../model/domain.ts";
 import type { Request } from "../model/in-use.ts";
 
 /** What the controller keeps of a Domain. */
 export interface DomainRecord extends Request {
   domainName: string;
   uid: string;
+  delegatedBy: string | undefined;
+  declined: boolean;
   object: Domain;
 }
 
@@ -15,7 +18,8 @@ export interface ClaimRecord extends Claim {
   seenAt: number;
 }
 
-export function domainRecord({ apiVersion, kind, metadata, spec, status }: Domain): DomainRecord {
+export function domainRecord(domain: Domain): DomainRecord {
+  const { apiVersion, kind, metadata, spec, status } = domain;
   const { name, namespace, uid = "", resourceVersion, generation, creationTimestamp } = metadata;
   const identity = { name, namespace, uid, resourceVersion, generation, creationTimestamp };
   return {
@@ -25,6 +29,8 @@ export function domainRecord({ apiVersion, kind, metadata, spec, status }: Domai
     uid,
     sharedWith: compact(spec.sharedWith),
     delegateTo: compact(spec.delegateTo),
+    delegatedBy: delegatorOf(metadata),
+    declined: isDeclined(domain),
     object: { apiVersion, kind, metadata: identity, spec, status },
   };
 }

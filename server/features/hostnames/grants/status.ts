@@ -1,6 +1,8 @@
 import type { ControllerContext } from "../../../controller/duty.ts";
 import { recordEvent } from "../../../controller/events.ts";
+import { hasStatus } from "../../../kube/client.ts";
 import { messageOf } from "../../../support/errors.ts";
+import { DELEGATED_BY } from "../model/delegation.ts";
 import type { Condition } from "../model/domain.ts";
 import { DOMAIN_CLAIMS, DOMAINS } from "../model/resources.ts";
 import type { StatusCondition } from "./conditions.ts";
@@ -44,6 +46,24 @@ export async function report(
       log.debug({ domain: domain.name, error: messageOf(error) }, "could not record an Event");
     },
   );
+}
+
+/** Resolves to whether it was written. Another webhook may refuse the write, which must not hold up the status. */
+export async function recordDelegation(
+  { client, log }: ControllerContext,
+  { domain, by }: { domain: DomainRecord; by: string },
+  signal: AbortSignal,
+): Promise<boolean> {
+  const { metadata } = domain.object;
+  const patch = { metadata: { resourceVersion: metadata.resourceVersion, annotations: { [DELEGATED_BY]: by } } };
+  try {
+    await client.patch(DOMAINS, metadata, "merge", patch, { signal });
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 404, 409)) throw error;
+    log.warn({ domain: domain.name, error: messageOf(error) }, "could not record who delegated a Domain");
+    return false;
+  }
 }
 
 function saysTheSame(a: StatusCondition, b: StatusCondition): boolean {

@@ -31,9 +31,13 @@ export function nameProblem(name: string): NameProblem | undefined {
   if (!name.includes(".")) {
     return problem("single-label", "This is a single label.", `Give the full name, ${example}.`);
   }
-  const { isIcann, publicSuffix } = parse(name);
-  if (isIcann && publicSuffix === name) {
+  if (isPublicSuffix(name)) {
     return problem("public-suffix", "This is a public suffix.", `Claim a name below it, such as example.${name}.`);
   }
   return undefined;
+}
+
+export function isPublicSuffix(name: string): boolean {
+  const { isIcann, publicSuffix } = parse(name);
+  return isIcann === true && publicSuffix === name;
 }

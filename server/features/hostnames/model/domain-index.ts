@@ -1,4 +1,5 @@
-import { compact, type Domain } from "./domain.ts";
+import { delegatorOf } from "./delegation.ts";
+import { compact, isDeclined, readyCondition, type Domain } from "./domain.ts";
 import { lineage } from "./names.ts";
 
 /** What a replica keeps of a Domain. */
@@ -8,24 +9,25 @@ export interface DomainSummary {
   domainName: string;
   sharedWith: readonly string[];
   delegateTo: readonly string[];
+  delegatedBy: string | undefined;
   generation: number;
   /** Its status says Ready. */
   granted: boolean;
-  /** The controller has seen this generation, and will not grant it as things stand. */
   declined: boolean;
 }
 
-export function summarize({ metadata, spec, status }: Domain): DomainSummary {
-  const ready = status?.conditions?.find((condition) => condition.type === "Ready");
+export function summarize(domain: Domain): DomainSummary {
+  const { metadata, spec } = domain;
   return {
     namespace: metadata.namespace,
     objectName: metadata.name,
     domainName: spec.domainName,
     sharedWith: compact(spec.sharedWith),
     delegateTo: compact(spec.delegateTo),
+    delegatedBy: delegatorOf(metadata),
     generation: metadata.generation ?? 1,
-    granted: ready?.status === "True",
-    declined: ready?.status === "False" && ready.observedGeneration === metadata.generation,
+    granted: readyCondition(domain)?.status === "True",
+    declined: isDeclined(domain),
   };
 }
 

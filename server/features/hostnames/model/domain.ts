@@ -27,6 +27,14 @@ export interface Domain {
   status?: { conditions?: Condition[] };
 }
 
+export const readyCondition = ({ status }: Domain) => status?.conditions?.find(({ type }) => type === "Ready");
+
+/** The controller has seen this generation, and will not grant it as things stand. */
+export function isDeclined(domain: Domain): boolean {
+  const ready = readyCondition(domain);
+  return ready?.status === "False" && ready.observedGeneration === domain.metadata.generation;
+}
+
 /** Pending admits nothing yet. Releasing admits nothing more, but still keeps others out. */
 export type ClaimState = "Pending" | "Granted" | "Releasing";
 

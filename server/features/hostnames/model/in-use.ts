@@ -1,5 +1,6 @@
 import type { ClaimIndex } from "./claim-index.ts";
 import { delegatesTo } from "./conflict.ts";
+import { grantedAbove } from "./delegation.ts";
 import type { Claim } from "./domain.ts";
 import { lineage, parentOf } from "./names.ts";
 import { mayUse } from "./ownership.ts";
@@ -8,15 +9,43 @@ import type { Use, UseIndex } from "./use-index.ts";
 /** What a Domain asks for. */
 export type Request = Omit<Claim, "state">;
 
+/** A Domain, granted or not. */
+interface Asker extends Omit<Request, "name"> {
+  delegatedBy?: string;
+  declined: boolean;
+}
+
 export interface Indexes {
   claims: ClaimIndex;
   uses: UseIndex;
   /** The Domains that ask for a name, granted or not. A DomainIndex fits. */
-  domains: { named(name: string): readonly Omit<Request, "name">[] };
+  domains: { named(name: string): readonly Asker[] };
   platformNamespaces: readonly string[];
 }
 
-/** A hostname that granting the request would take from another namespace's objects. */
+/**
+ * The hostname that keeps a request from being granted, if one does. An offer to share or delegate can be taken back,
+ * so it counts only from one who has a right to the name: by DNS, by its own name above, or as a platform namespace.
+ */
+export function hostInTheWay(request: Request, indexes: Indexes, mustProve: () => boolean): Use | undefined {
+  const { name, namespace } = request;
+  const taken = hostTakenBy(request, indexes);
+  const isPlatform = indexes.platformNamespaces.includes(namespace);
+  if (taken || isPlatform || grantedAbove(name, indexes.claims)?.namespace === namespace) return taken;
+
+  // A rival can get a Domain declined by serving its name, so a declined one stands in for no claim.
+  const named = (below: string) =>
+    indexes.domains
+      .named(below)
+      .filter(({ declined, delegatedBy }) => !declined || delegatedBy === namespace)
+      .map(unshared);
+  const offered = hostTakenBy(unshared(request), { ...indexes, domains: { named } });
+  return offered && !mustProve() ? offered : undefined;
+}
+
+const unshared = <T>(terms: T) => ({ ...terms, sharedWith: [] });
+
+/** A hostname that granting the request would take from the objects of a namespace that it does not share with. */
 export function hostTakenBy(request: Request, indexes: Indexes): Use | undefined {
   const { claims, uses, platformNamespaces } = indexes;
   const isForeign = ({ namespace }: Use) => !mayUse(request, namespace) && !platformNamespaces.includes(namespace);

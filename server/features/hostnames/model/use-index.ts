@@ -1,4 +1,5 @@
 import { ClaimIndex } from "./claim-index.ts";
+import { isPublicSuffix } from "./claimable.ts";
 import { parentOf, reachesInto, type Host } from "./names.ts";
 
 /** A hostname that some object of a namespace carries. */
@@ -43,12 +44,12 @@ export class UseIndex {
     for (const below of this.#names.below(name)) yield* usesIn(below);
   }
 
-  /** The wildcards above a name that match it or a name below it. */
+  /** The wildcards above a name that match it or a name below it. `*.com` is none, or it would block every Domain. */
   wildcardsOver(name: string): Use[] {
     return this.#names
       .covering(parentOf(name))
       .flatMap(usesIn)
-      .filter((use) => reachesInto(use, name));
+      .filter((use) => reachesInto(use, name) && !isPublicSuffix(use.name));
   }
 }
 

@@ -3,6 +3,9 @@
 import { defineRule } from "../../../rules/define.ts";
 import type { Violation } from "../../../rules/rule.ts";
 import { conflicts, delegatesTo, type Conflict } from "../model/conflict.ts";
+import { delegatorOf, delegatorOfClaim, grantedAbove, isOwnDelegation } from "../model/delegation.ts";
+import { compact } from "../model/domain.ts";
+import { hostInTheWay, type Request } from "../model/in-use.ts";
 import { isDnsName } from "../model/names.ts";
 import { DOMAINS } from "../model/resources.ts";
 import { HostnameState } from "../model/state.ts";
@@ -30,12 +33,38 @@ export const domainConflict = defineRule({
     }
 
     if (state.claims.get(name)?.namespace === namespace) return [];
-    for (const conflict of conflicts(state.claims, { name, namespace }, config.platformNamespaces)) {
+    const { platformNamespaces } = config;
+    const request = { name, namespace, sharedWith: compact(spec?.sharedWith), delegateTo: compact(spec?.delegateTo) };
+    for (const conflict of conflicts(state.claims, request, platformNamespaces)) {
+      if (isOwnDelegation(conflict, request, state)) continue;
+      if (awaitsDelegate(conflict, request, delegatorOf(metadata), state)) continue;
       if (isLasting(conflict, namespace, state)) return [{ ...at, ...explain(conflict, namespace) }];
     }
-    return [];
+
+    const { claims, domains, uses } = state;
+    const mustProve = () => config.domains.verification === "DNS" && !grantedAbove(name, claims);
+    return hostInTheWay(request, { claims, domains, uses, platformNamespaces }, mustProve) ? [{ ...at, ...IN_USE }] : [];
   },
 });
+
+/** Only `check` gives this. A replica watches no routes, and leaves it to the controller. */
+const IN_USE = {
+  code: "host-in-use",
+  message: "Another namespace already serves a hostname within this name.",
+  remedy: "Claim a longer name, or ask a cluster administrator to grant this one.",
+};
+
+/** In a restore, the Domain that links two others by delegation may come after both. */
+function awaitsDelegate(
+  { relation, claim }: Conflict,
+  request: Request,
+  delegatedBy: string | undefined,
+  state: HostnameState,
+): boolean {
+  if (relation === "same") return false;
+  const [upper, link] = relation === "below" ? [claim, delegatedBy] : [request, delegatorOfClaim(claim, state)];
+  return link !== undefined && delegatesTo(upper, link);
+}
 
 /** A claim follows its Domain with a delay, so one whose Domain has gone, or now delegates, is about to give way. */
 function isLasting({ claim, relation }: Conflict, claimant: string, { domains }: HostnameState): boolean {

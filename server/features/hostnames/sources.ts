@@ -55,7 +55,8 @@ export function simulate(config: Config): SimulatedState {
   const state = new HostnameState();
   const usesOf = usesReader(config);
   const isFree = (claim: Claim) =>
-    !nameProblem(claim.name) && [...conflicts(state.claims, claim, config.platformNamespaces)].every((it) => isOwnDelegation(it, claim, state));
+    !nameProblem(claim.name) &&
+    [...conflicts(state.claims, claim, config.platformNamespaces)].every((it) => isOwnDelegation(it, claim, state));
   const writtenName = (object: RawObject) => textOf(fieldsOf(object["spec"])["domainName"]);
   return {
     value: state,

@@ -57,7 +57,9 @@ function shorterNames({ name, namespace }: DomainRecord, snapshot: Snapshot): Ob
 
 function conflictsOf(domain: DomainRecord, snapshot: Snapshot): Conflict[] {
   const all = [...conflicts(snapshot.claims, domain, snapshot.platformNamespaces)];
-  return all.filter((conflict) => !wereBothReady(domain, conflict, snapshot) && !isOwnDelegation(conflict, domain, snapshot));
+  return all.filter(
+    (conflict) => !wereBothReady(domain, conflict, snapshot) && !isOwnDelegation(conflict, domain, snapshot),
+  );
 }
 
 function otherClaims(domain: DomainRecord, found: Conflict[]): Obstacle | undefined {
@@ -80,7 +82,8 @@ function missingClaimsBelow({ name }: DomainRecord, { missingClaims }: Snapshot)
 
 function hostsInUse(domain: DomainRecord, snapshot: Snapshot): Obstacle | undefined {
   // Nobody else served the name when this claim was made. Routes that came since were applied along with the Domain.
-  if (snapshot.claims.get(domain.name)?.namespace === domain.namespace) return inUse(domain, hostTakenBy(domain, snapshot));
+  if (snapshot.claims.get(domain.name)?.namespace === domain.namespace)
+    return inUse(domain, hostTakenBy(domain, snapshot));
   const mustProve = () => snapshot.proofOf(domain) !== undefined;
   return inUse(domain, hostInTheWay(domain, snapshot, mustProve));
 }

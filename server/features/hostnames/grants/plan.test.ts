@@ -26,7 +26,11 @@ function domain(namespace: string, domainName = NAME, { reason, day = 1, delegat
   const metadata = { namespace, name, uid: `${namespace}/${domainName}/${name}`, generation: 1, creationTimestamp };
   if (delegatedBy) metadata.annotations = { "gatehouse.dev/delegated-by": delegatedBy };
   const ready = { type: "Ready", status: reason === "Granted" ? "True" : "False", reason, message: "" } as const;
-  return domainRecord({ metadata, spec: { domainName, ...terms }, status: reason && { conditions: [{ ...ready, observedGeneration: 1 }] } });
+  return domainRecord({
+    metadata,
+    spec: { domainName, ...terms },
+    status: reason && { conditions: [{ ...ready, observedGeneration: 1 }] },
+  });
 }
 
 /** The claim that the controller would have written for such a Domain. */
@@ -162,7 +166,9 @@ test.for<[string, Given, string]>([
   ],
   [
     "nor does delegating to a namespace whose own Domain was declined",
-    sharing({ domains: [domain("red", NAME, { delegateTo: ["blue"] }), domain("blue", BELOW, { reason: "HostInUse" })] }),
+    sharing({
+      domains: [domain("red", NAME, { delegateTo: ["blue"] }), domain("blue", BELOW, { reason: "HostInUse" })],
+    }),
     "red: HostInUse",
   ],
   [

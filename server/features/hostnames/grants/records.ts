@@ -1,5 +1,13 @@
 import { delegatorOf } from "../model/delegation.ts";
-import { claimOf, compact, isDeclined, type Claim, type Condition, type Domain, type DomainClaim } from "../model/domain.ts";
+import {
+  claimOf,
+  compact,
+  isDeclined,
+  type Claim,
+  type Condition,
+  type Domain,
+  type DomainClaim,
+} from "../model/domain.ts";
 import type { Request } from "../model/in-use.ts";
 
 /** What the controller keeps of a Domain. */

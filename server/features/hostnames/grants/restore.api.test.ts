@@ -33,7 +33,9 @@ async function loseEverything() {
 }
 
 const holders = async () =>
-  (await rig.client.list(DOMAIN_CLAIMS)).map(({ metadata, spec }) => `${metadata.name} ${spec.namespace} ${spec.state}`);
+  (await rig.client.list(DOMAIN_CLAIMS)).map(
+    ({ metadata, spec }) => `${metadata.name} ${spec.namespace} ${spec.state}`,
+  );
 
 test("Domains alone restore a chain of delegations in every order, and only its owner gets the zone", async () => {
   await hold(zoo, "example.com", { delegateTo: ["app"] });
@@ -42,7 +44,14 @@ test("Domains alone restore a chain of delegations in every order, and only its 
   const before = await holders();
   const { items } = await save("domains");
 
-  for (const order of ["app cart zoo", "app zoo cart", "cart app zoo", "cart zoo app", "zoo app cart", "zoo cart app"]) {
+  for (const order of [
+    "app cart zoo",
+    "app zoo cart",
+    "cart app zoo",
+    "cart zoo app",
+    "zoo app cart",
+    "zoo cart app",
+  ]) {
     await loseEverything();
     for (const namespace of order.split(" ")) {
       const domain = items.find(({ metadata }) => metadata.namespace === namespace);

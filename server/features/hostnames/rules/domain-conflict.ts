@@ -43,7 +43,9 @@ export const domainConflict = defineRule({
 
     const { claims, domains, uses } = state;
     const mustProve = () => config.domains.verification === "DNS" && !grantedAbove(name, claims);
-    return hostInTheWay(request, { claims, domains, uses, platformNamespaces }, mustProve) ? [{ ...at, ...IN_USE }] : [];
+    return hostInTheWay(request, { claims, domains, uses, platformNamespaces }, mustProve)
+      ? [{ ...at, ...IN_USE }]
+      : [];
   },
 });
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, UsageError } from "../support/errors.ts";
+import { messageOf, UsageError } from "../../support/errors.ts";
 
 /** Marks the folder as one that `gatehouse dev` has used, and holds its pid while it runs. */
 const MARKER = "gatehouse-dev.pid";

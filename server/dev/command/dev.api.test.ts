@@ -6,14 +6,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect as connectTls } from "node:tls";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { gatehouse, run } from "../../test/run.ts";
-import { scratchDir } from "../../test/scratch.ts";
-import { connect } from "../kube/client.ts";
-import { resource } from "../kube/object.ts";
-import { CLI } from "./processes.ts";
-import { startTraffic } from "./testing/traffic.ts";
-import { kubeconfigFor } from "./tools/kubectl.ts";
-import { findTools } from "./tools/tools.ts";
+import { gatehouse, run } from "../../../test/run.ts";
+import { scratchDir } from "../../../test/scratch.ts";
+import { connect } from "../../kube/client.ts";
+import { resource } from "../../kube/object.ts";
+import { CLI } from "../processes.ts";
+import { startTraffic } from "../testing/traffic.ts";
+import { kubeconfigFor } from "../tools/kubectl.ts";
+import { findTools } from "../tools/tools.ts";
 
 const MODULE = `
 import { defineRule, resource } from "gatehouse";

@@ -1,11 +1,11 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { DEFAULT_INSTALLATION } from "../config/installation.ts";
-import { WatchCache } from "../kube/cache.ts";
-import { kinds } from "../kube/kinds.ts";
-import { silentLogger } from "../support/log.ts";
-import type { Supervisor } from "./supervisor.ts";
-import type { System } from "./system.ts";
+import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
+import { WatchCache } from "../../kube/cache.ts";
+import { kinds } from "../../kube/kinds.ts";
+import { silentLogger } from "../../support/log.ts";
+import type { Supervisor } from "../supervisor.ts";
+import type { System } from "../system.ts";
 
 /** Writes `ready.json` and the CA file that it names, and keeps both current until the signal aborts. */
 export async function publishReadyFile(system: System, signal: AbortSignal): Promise<void> {

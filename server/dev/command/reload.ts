@@ -1,13 +1,13 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { loadConfig } from "../config/load.ts";
-import type { Feature } from "../feature.ts";
-import { GateError } from "../gate/gate.ts";
-import { formatReport } from "../gate/text.ts";
-import { loadRuleSet } from "../ruleset/load.ts";
-import { messageOf } from "../support/errors.ts";
+import { loadConfig } from "../../config/load.ts";
+import type { Feature } from "../../feature.ts";
+import { GateError } from "../../gate/gate.ts";
+import { formatReport } from "../../gate/text.ts";
+import { loadRuleSet } from "../../ruleset/load.ts";
+import { messageOf } from "../../support/errors.ts";
 import { Saves } from "./file-watcher.ts";
-import type { System } from "./system.ts";
+import type { System } from "../system.ts";
 
 export interface FollowedConfig {
   file: string;

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import { pause } from "../support/time.ts";
+import { pause } from "../../support/time.ts";
 
 /** Longer than an editor takes between emptying a file and filling it, and too short to notice. */
 const POLL_INTERVAL = 200;

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchDir } from "../../test/scratch.ts";
-import { UsageError } from "../support/errors.ts";
+import { scratchDir } from "../../../test/scratch.ts";
+import { UsageError } from "../../support/errors.ts";
 import { lockWorkspace } from "./workspace.ts";
 
 test("refuses to overwrite a kubeconfig that it did not make", async () => {

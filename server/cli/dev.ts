@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
+import { publishReadyFile } from "../dev/command/ready-file.ts";
+import { followConfig, reloadOnSave } from "../dev/command/reload.ts";
+import { lockWorkspace } from "../dev/command/workspace.ts";
 import { crdsFrom } from "../dev/crds.ts";
 import { gatewayCrdsFrom } from "../dev/gateway-crds.ts";
 import { checkedRuleSet } from "../dev/modules.ts";
-import { publishReadyFile } from "../dev/command/ready-file.ts";
-import { followConfig, reloadOnSave } from "../dev/command/reload.ts";
 import { startSystem, type System } from "../dev/system.ts";
 import { findTools } from "../dev/tools/tools.ts";
-import { lockWorkspace } from "../dev/command/workspace.ts";
 import { hostnames } from "../features/hostnames/feature.ts";
 import { formatReport } from "../gate/text.ts";
 import { messageOf } from "../support/errors.ts";

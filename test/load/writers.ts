@@ -42,7 +42,11 @@ export function dryRunOn(client: KubeClient, resource: Resource<KubeObject>, bod
 
 /** A write that must be admitted, through a call that rejects if it is not. */
 export function admittedWrite(name: string, send: (label: string, writer: string) => Promise<unknown>): Write {
-  return { name, expected: ["admitted"], send: async (...given) => ({ status: 200, body: await send(...given) }) };
+  return {
+    name,
+    expected: ["admitted"],
+    send: async (...given) => ({ status: 200, warnings: [], body: await send(...given) }),
+  };
 }
 
 /** "Could not decide" is a failure, even though it reaches the client as a denial. */

@@ -6,7 +6,7 @@ import { pause } from "../../support/time.ts";
 const POLL_INTERVAL = 200;
 
 /** Notices saves by comparing contents, which works however an editor replaces a file, and on any file system. */
-export class Saves {
+export class FileWatcher {
   /** What each file held when it was last acted on; undefined for one that was missing. */
   readonly #seen = new Map<string, string | undefined>();
 

@@ -6,18 +6,18 @@ import { GateError } from "../../gate/gate.ts";
 import { formatReport } from "../../gate/text.ts";
 import { loadRuleSet } from "../../ruleset/load.ts";
 import { messageOf } from "../../support/errors.ts";
-import { Saves } from "./file-watcher.ts";
 import type { System } from "../system.ts";
+import { FileWatcher } from "./file-watcher.ts";
 
 export interface FollowedConfig {
   file: string;
   features: readonly Feature[];
-  saves: Saves;
+  watcher: FileWatcher;
 }
 
 /** Starts to follow a Config, its modules and what they import. Call it before the system starts, to miss no save. */
 export async function followConfig(file: string, features: readonly Feature[]): Promise<FollowedConfig> {
-  const config = { file, features, saves: new Saves() };
+  const config = { file, features, watcher: new FileWatcher() };
   await followSources(config);
   return config;
 }
@@ -43,26 +43,26 @@ export async function reloadOnSave(
     }
   }
 
-  let changed = await config.saves.next(signal);
+  let changed = await config.watcher.next(signal);
   while (changed.length > 0) {
     say(`\n${changed.map((file) => basename(file)).join(", ")} changed; reloading`);
     const superseded = new AbortController();
     const reloading = reload(superseded.signal);
-    changed = await config.saves.next(signal);
+    changed = await config.watcher.next(signal);
     superseded.abort();
     await reloading;
   }
 }
 
-async function followSources({ file, features, saves }: FollowedConfig): Promise<void> {
-  await saves.follow([resolve(file)]);
+async function followSources({ file, features, watcher }: FollowedConfig): Promise<void> {
+  await watcher.follow([resolve(file)]);
   const config = await loadConfig(file, features);
-  await saves.follow(config.modules);
+  await watcher.follow(config.modules);
   try {
-    await saves.follow((await loadRuleSet(config, features)).files);
+    await watcher.follow((await loadRuleSet(config, features)).files);
   } catch (error) {
     // A load that fails does not say what it would have imported, and the fix may be in any of those files.
-    for (const module of config.modules) await saves.follow(await scriptsIn(dirname(module)));
+    for (const module of config.modules) await watcher.follow(await scriptsIn(dirname(module)));
     throw error;
   }
 }

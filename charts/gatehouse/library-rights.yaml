@@ -1,6 +1,9 @@
 # Written by hack/library-rights.ts.
 pod-security:
-  lookups: []
+  lookups:
+    - apiGroups: [""]
+      resources: [limitranges]
+      verbs: [get, list, watch]
   probes:
     - apiGroups: [""]
       resources: [pods, replicationcontrollers]
@@ -23,7 +26,10 @@ pod-security:
       resources: [cronjobs, jobs]
       verbs: [list]
 allowed-registries:
-  lookups: []
+  lookups:
+    - apiGroups: [""]
+      resources: [limitranges]
+      verbs: [get, list, watch]
   probes:
     - apiGroups: [""]
       resources: [pods, replicationcontrollers]
@@ -46,7 +52,10 @@ allowed-registries:
       resources: [cronjobs, jobs]
       verbs: [list]
 pinned-images:
-  lookups: []
+  lookups:
+    - apiGroups: [""]
+      resources: [limitranges]
+      verbs: [get, list, watch]
   probes:
     - apiGroups: [""]
       resources: [pods, replicationcontrollers]
@@ -69,7 +78,10 @@ pinned-images:
       resources: [cronjobs, jobs]
       verbs: [list]
 required-labels:
-  lookups: []
+  lookups:
+    - apiGroups: [""]
+      resources: [limitranges]
+      verbs: [get, list, watch]
   probes:
     - apiGroups: [""]
       resources: [pods, replicationcontrollers]
@@ -92,7 +104,10 @@ required-labels:
       resources: [cronjobs, jobs]
       verbs: [list]
 required-resources:
-  lookups: []
+  lookups:
+    - apiGroups: [""]
+      resources: [limitranges]
+      verbs: [get, list, watch]
   probes:
     - apiGroups: [""]
       resources: [pods, replicationcontrollers]
@@ -115,7 +130,10 @@ required-resources:
       resources: [cronjobs, jobs]
       verbs: [list]
 required-probes:
-  lookups: []
+  lookups:
+    - apiGroups: [""]
+      resources: [limitranges]
+      verbs: [get, list, watch]
   probes:
     - apiGroups: [""]
       resources: [replicationcontrollers]

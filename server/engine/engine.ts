@@ -5,6 +5,7 @@ import { emptyDecision, verdictOf, type Decision } from "./decision.ts";
 import { excusesFor } from "./exception.ts";
 import { rulesInScope } from "./in-scope.ts";
 import { runMutators } from "./mutators.ts";
+import { saysAdmitted } from "./ratchet.ts";
 import { failureOf } from "./run.ts";
 import { Scope } from "./scope.ts";
 import { runValidators } from "./validators.ts";
@@ -22,7 +23,11 @@ export async function decide(rules: readonly ActiveRule[], review: Review): Prom
   const running = (first.phase === "mutate" ? runMutators : runValidators)(inScope, review, decision);
   if (running) await running;
   if (decision.violations.length > 0) await applyExceptions(rules, review, scope, decision);
-  return decision;
+  return verdictOf(decision) === "admitted" ? decision : notAdmitted(decision);
+}
+
+function notAdmitted(decision: Decision): Decision {
+  return { ...decision, warnings: decision.warnings.filter((warning) => !saysAdmitted(warning)) };
 }
 
 /**
@@ -34,8 +39,11 @@ export async function withSiblings(
   siblings: readonly ActiveRule[],
   review: Review,
 ): Promise<Decision> {
-  if (verdictOf(decision) === "admitted") return decision;
-  const { violations } = await decide(siblings, { ...review, checkConditions: true });
+  const isAdmitted = verdictOf(decision) === "admitted";
+  if (isAdmitted && !decision.warnings.some(saysAdmitted)) return decision;
+  const others = await decide(siblings, { ...review, checkConditions: true });
+  if (isAdmitted) return verdictOf(others) === "admitted" ? decision : notAdmitted(decision);
+  const { violations } = others;
   return { ...decision, violations: [...decision.violations, ...violations.filter(({ mode }) => mode === "enforce")] };
 }
 

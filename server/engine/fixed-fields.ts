@@ -32,7 +32,7 @@ const CONTENTS = ["data", "binaryData", "immutable"];
 /** Undoes a mutator's edits to fixed fields, but for those that bring a field back to what is stored. */
 export function keepFixedFields(rule: RuleDescription, edited: RawObject, sent: RawObject, stored: RawObject): void {
   const name = resourceName(rule.resource);
-  if (name === "pods") return keepPodSpec(rule.subresource, edited, fieldsOf(sent["spec"]), fieldsOf(stored["spec"]));
+  if (name === "pods") return keepPodSpec(rule, edited, fieldsOf(sent["spec"]), fieldsOf(stored["spec"]));
   const isSealed = (name === "configmaps" || name === "secrets") && stored["immutable"] === true;
   for (const field of [...(FIXED[name] ?? []), ...(isSealed ? CONTENTS : [])]) {
     const path = field.split(".");
@@ -43,28 +43,32 @@ export function keepFixedFields(rule: RuleDescription, edited: RawObject, sent: 
 }
 
 /** A Pod's spec is fixed but for its images, its deadline, more tolerations and, on their subresource, new debuggers. */
-function keepPodSpec(subresource: string | undefined, pod: RawObject, sent: Fields, stored: Fields): void {
+function keepPodSpec(
+  { subresource, templatePath }: RuleDescription,
+  pod: RawObject,
+  sent: Fields,
+  stored: Fields,
+): void {
   const edited = fieldsOf(pod["spec"]);
   if (subresource === "resize" || isDeepStrictEqual(edited, stored)) return;
   const spec = { ...sent };
-  const named = (list: unknown, { name }: Fields) =>
-    listOf(list)
-      .map(fieldsOf)
-      .find((one) => one["name"] === name);
-  const revise = (list: string, revised: (container: Fields, edit: Fields) => Fields) => {
+  const revise = (list: string, revised: (container: Fields, edit: Fields, old?: Fields) => Fields) => {
     if (!Array.isArray(sent[list])) return;
+    const [edits, olds] = [byName(edited[list]), byName(stored[list])];
     spec[list] = sent[list]
       .map(fieldsOf)
-      .map((container) => revised(container, named(edited[list], container) ?? container));
+      .map((container) => revised(container, edits.get(container["name"]) ?? container, olds.get(container["name"])));
   };
 
   if (subresource === "ephemeralcontainers") {
-    revise("ephemeralContainers", (container, edit) =>
-      named(stored["ephemeralContainers"], container) ? container : edit,
-    );
+    revise("ephemeralContainers", (container, edit, old) => (old ? withRestored(container, edit, old) : edit));
   } else {
     for (const list of ["containers", "initContainers"]) {
-      revise(list, (container, { image }) => (image === container["image"] ? container : { ...container, image }));
+      revise(list, (container, edit, old = {}) => {
+        // Another image restarts the container, which a Pod rule must not do to one that the update leaves running.
+        const { image } = templatePath && container["image"] === old["image"] ? container : edit;
+        return withRestored(image === container["image"] ? container : { ...container, image }, edit, old);
+      });
     }
     const tolerations = listOf(edited["tolerations"]);
     const isKept = (old: unknown) => tolerations.some((toleration) => isDeepStrictEqual(toleration, old));
@@ -74,4 +78,14 @@ function keepPodSpec(subresource: string | undefined, pod: RawObject, sent: Fiel
       spec["activeDeadlineSeconds"] = deadline;
   }
   pod["spec"] = spec;
+}
+
+const byName = (list: unknown) => new Map(listOf(list).map((one) => [fieldsOf(one)["name"], fieldsOf(one)]));
+
+/** The container, with those edits that bring a field back to what is stored. */
+function withRestored(container: Fields, edit: Fields, stored: Fields): Fields {
+  const restored = Object.entries(stored).filter(
+    ([key, value]) => !isDeepStrictEqual(container[key], value) && isDeepStrictEqual(edit[key], value),
+  );
+  return restored.length > 0 ? { ...container, ...Object.fromEntries(restored) } : container;
 }

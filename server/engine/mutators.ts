@@ -1,4 +1,6 @@
-import type { RawObject } from "../kube/object.ts";
+import { isDeepStrictEqual } from "node:util";
+import { kinds } from "../kube/kinds.ts";
+import { isKind, type RawObject } from "../kube/object.ts";
 import type { Violation } from "../rules/rule.ts";
 import { UsageError } from "../support/errors.ts";
 import type { Outcome, Review, RuleDescription } from "./active-rule.ts";
@@ -8,6 +10,8 @@ import type { PatchOperation } from "./patch.ts";
 
 /** Each pass lets a mutator answer the others. A chain of more is far less likely than two that undo each other. */
 const MOST_PASSES = 10;
+
+const MIRROR_POD = "kubernetes.io/config.mirror";
 
 /** What a mutator may use of the time that is left, so that one that hangs leaves some for those after it. */
 export const SHARE_OF_DEADLINE = 0.9;
@@ -31,10 +35,9 @@ export function inOrder<T extends RuleDescription>(mutators: readonly T[]): T[] 
 }
 
 /** Runs them in order, and again, until none has anything left to change. One that runs `once` is not repeated. */
-export async function runMutators(rules: readonly RuleInScope[], review: Review, decision: Decision): Promise<void> {
+export async function runMutators(all: readonly RuleInScope[], review: Review, decision: Decision): Promise<void> {
   const oldObject = review.request.oldObject ?? undefined;
-  // All that is left to do to such an object is to remove its finalizers, and nothing may get in the way of that.
-  if (oldObject?.metadata?.deletionTimestamp) return;
+  const rules = all.filter(({ rule }) => mayChange(rule, decision.object, oldObject));
 
   async function call({ rule, settings }: RuleInScope): Promise<Outcome> {
     const deadline = review.deadline.share(SHARE_OF_DEADLINE);
@@ -77,6 +80,14 @@ export async function runMutators(rules: readonly RuleInScope[], review: Review,
     const { ms, failure, change } = await call(inScope);
     record(inScope, { ms, failure, violations: change?.patch.map(asViolation) }, review, decision);
   }
+}
+
+function mayChange({ templatePath }: RuleDescription, object: RawObject, stored: RawObject | undefined): boolean {
+  // All that is left to do to such an object is to remove its finalizers, and nothing may get in the way of that.
+  if (stored?.metadata?.deletionTimestamp) return false;
+  // A node runs a static Pod from its own file, so a change to the mirror Pod would only hide what runs.
+  if (isKind(object, kinds.Pod) && object.metadata?.annotations?.[MIRROR_POD] !== undefined) return false;
+  return !(templatePath && stored && isDeepStrictEqual(object["spec"], stored["spec"]));
 }
 
 function asViolation({ op, path }: PatchOperation): Violation {

@@ -1,4 +1,73 @@
+// An update is refused only for the violations that it adds, so that an old violator stays editable.
+import { asCreate, subjectOf, type AdmissionRequest } from "../kube/admission-review.ts";
+import type { RawObject } from "../kube/object.ts";
 import type { Violation } from "../rules/rule.ts";
+import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
+import type { RuleInScope } from "./in-scope.ts";
+import { runsNewImage, startsRollout } from "./new-code.ts";
+import { failureOf } from "./run.ts";
+import { Scope } from "./scope.ts";
+
+/** Whether the stored object's violations can excuse anything in this write. */
+export function isRatcheted(rule: ActiveRule, request: AdmissionRequest): boolean {
+  const { operation, oldObject } = request;
+  if (operation !== "UPDATE" || !oldObject || rule.ratchet === false) return false;
+  // What a rollout creates has no stored object to excuse it, so the rollout would stall.
+  if (rule.templatePath?.length) {
+    return !(rule.judgesItsPods && startsRollout(subjectOf(request), oldObject, rule.templatePath));
+  }
+  if (rule.ratchet) return true;
+  if (rule.templatePath) return !runsNewImage(subjectOf(request), oldObject);
+  return !(rule.watchesUser && rule.matchConditions.some(({ expression }) => READS_USER.test(expression)));
+}
+
+const READS_USER = /\b(userInfo|authorizer)\b/;
+
+/**
+ * Judges the stored object as if it were created now, and keeps only the violations that the update adds. An update
+ * that brings an object under the rule's conditions, or under another override, adds them all.
+ */
+export async function ratchet(
+  inScope: RuleInScope,
+  review: Review,
+  found: Outcome,
+  stored: RawObject,
+): Promise<Outcome> {
+  const { rule, settings: variant, mode } = inScope;
+  const { state, deadline, fetch } = review;
+  const request = asCreate(review.request, review.request.oldObject ?? stored);
+  const asStored: Review = { request, state, deadline, fetch, checkConditions: "where-possible" };
+  try {
+    if ((await new Scope(asStored, rule.resource).firstMatch(rule.variants)) !== variant) return found;
+  } catch (error) {
+    return { ...found, failure: failureOf(error) };
+  }
+  const watchUser = rule.ratchet === undefined && rule.watchesUser;
+  const before = await rule.run({ review: asStored, object: stored, variant, watchUser });
+  if (before.failure) return before.failure.handOff ? { ...found, failure: before.failure } : found;
+  // That this user could not have written the stored object is no reason to let them change it.
+  if (before.readUser) return found;
+
+  const { violations: all = [], warnings = [] } = found;
+  const violations = introduced(all, before.violations ?? []);
+  const [excused] = rule.judgesItsPods && mode === "enforce" && violations.length === 0 ? all : [];
+  return {
+    ...found,
+    ms: found.ms + before.ms,
+    violations,
+    warnings: excused ? [...warnings, newPodsWarning(rule, excused)] : warnings,
+  };
+}
+
+const ADMITTED = "This update is admitted, but";
+
+/** Such a warning is untrue if another rule refuses the write. */
+export const saysAdmitted = (warning: string) => warning.startsWith(ADMITTED);
+
+function newPodsWarning({ name }: ActiveRule, { field, message, remedy, code }: Violation): string {
+  const reason = `${field}: ${message} ${remedy} [${name}/${code}]`;
+  return `${ADMITTED} the workload's new Pods will be refused unless an exception covers them: ${reason}`;
+}
 
 /** The violations that an update brings in: more of one than the stored object had, or one in a new place. */
 export function introduced(now: readonly Violation[], before: readonly Violation[]): Violation[] {
@@ -27,17 +96,4 @@ export function introduced(now: readonly Violation[], before: readonly Violation
 /** What a violation is, whatever its position in a list. */
 function identityOf({ code, field, value }: Violation): string {
   return JSON.stringify([code, field.replace(/\[\d+\]/g, "[]"), value]);
-}
-
-const warned = new Set<string>();
-
-/** Says once that a rule's verdict turns on the user, which the ratchet does not allow for. */
-export function warnOfUser(rule: string): void {
-  if (warned.has(rule)) return;
-  warned.add(rule);
-  process.emitWarning(
-    `rule "${rule}" reads the user, but does not set ratchet. The ratchet lets anyone update an object that the rule ` +
-      "would already refuse them. Set ratchet: false to judge every update afresh, or ratchet: true to keep this.",
-    "GatehouseWarning",
-  );
 }

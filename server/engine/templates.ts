@@ -5,33 +5,40 @@ import { podFrom } from "../rules/workloads.ts";
 import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
 import { emptyDecision, type Decision } from "./decision.ts";
 import { rulesInScope } from "./in-scope.ts";
+import { LimitRanges } from "./limit-ranges.ts";
 import { runMutators, SHARE_OF_DEADLINE } from "./mutators.ts";
+import { withPodDefaults, type DefaultResources } from "./pod-defaults.ts";
 import { Scope } from "./scope.ts";
 
-/** The Pods that a workload will make, as the mutators will leave them. Each is worked out once for all the rules. */
+/** The Pods that a workload will make, as the API server and the mutators will leave them. Each is worked out once for all the rules. */
 export class Templates {
   /** Set if this replica could not read what a mutator needs, so that a Pod may lack what another would give it. */
   unread?: Outcome["failure"];
+  readonly limitRanges: LimitRanges;
   readonly #rule: ActiveRule;
   readonly #review: Review;
   readonly #decision: Decision;
-  readonly #pods = new Map<RawObject, Promise<RawObject | undefined>>();
+  readonly #pods = new Map<RawObject, { defaults: DefaultResources; pod: Promise<RawObject | undefined> }>();
 
   constructor(rule: ActiveRule, review: Review, decision: Decision) {
+    this.limitRanges = new LimitRanges(review);
     this.#rule = rule;
     this.#review = review;
     this.#decision = decision;
   }
 
   podOf(workload: RawObject): Promise<RawObject | undefined> {
-    const pod = this.#pods.get(workload) ?? this.#mutated(workload);
-    this.#pods.set(workload, pod);
+    const { defaults } = this.limitRanges;
+    const known = this.#pods.get(workload);
+    const pod = known?.defaults === defaults ? known.pod : this.#mutated(workload, defaults);
+    this.#pods.set(workload, { defaults, pod });
     return pod;
   }
 
-  async #mutated(workload: RawObject): Promise<RawObject | undefined> {
+  async #mutated(workload: RawObject, defaults: DefaultResources): Promise<RawObject | undefined> {
     const { templatePath = [], podMutators = [] } = this.#rule;
-    const pod = podFrom(workload, templatePath);
+    const sent = podFrom(workload, templatePath);
+    const pod = sent && withPodDefaults(sent, defaults);
     if (!pod || podMutators.length === 0) return pod;
 
     const request = { ...asCreate(this.#review.request, pod), name: "", dryRun: true };

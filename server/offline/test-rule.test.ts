@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { defineRule, kinds, testRule } from "../index.ts";
 
 const object = { apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "web" }, spec: { replicas: 3 } };
@@ -48,18 +48,4 @@ test("context.fetch is the probe's own on the probe, and the test's in the test"
   const rule = ruleWhen([], { validate, probe: { object, fetch: answering(403) } });
   expect(await testRule(rule, { object, fetch: answering(200) })).toMatchObject({ allowed: true });
   await expect(testRule(ruleWhen([], { validate }), { object })).rejects.toThrow("its probe needs a fetch of its own");
-});
-
-test("a rule that reads the user is warned about once, unless it sets ratchet", async () => {
-  const warnings = [];
-  const listener = ({ message }) => warnings.push(message);
-  process.on("warning", listener);
-  onTestFinished(() => void process.off("warning", listener));
-  const validate = (_, { user }) => (user.username === "admin" ? [] : [violation]);
-  for (const fields of [{ name: "stated", ratchet: false }, { name: "silent" }, { name: "silent" }, { name: "last" }]) {
-    await testRule(ruleWhen([], { validate, ...fields }), { object });
-  }
-  await expect
-    .poll(() => warnings.map((text) => text.split(" reads the user")[0]))
-    .toEqual(['rule "silent"', 'rule "last"']);
 });

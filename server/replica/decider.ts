@@ -38,7 +38,7 @@ export function createDecider(cluster: ClusterState, timed: Review["timed"]): De
       isProbe || cluster.isFresh()
         ? { state: cluster.stateFor(request), cachedFeatures: cluster.features }
         : await cluster.catchUpFor(rules, request, deadline);
-    const review = { request, bytes, state, deadline, checkConditions: isStandIn, timed };
+    const review = { request, bytes, state, deadline, checkConditions: isStandIn, confirmMisses: !isProbe, timed };
     let decision = await decide(rules, review);
 
     // A cache miss is not absence: a feature may have a refusal decided again, once its state has caught up.

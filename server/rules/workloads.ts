@@ -15,6 +15,8 @@ export const TEMPLATE_PATHS = {
   ReplicationController: TEMPLATE,
 };
 
+export const CONTAINER_LISTS = ["containers", "initContainers", "ephemeralContainers"] as const;
+
 export type PodKind = keyof typeof TEMPLATE_PATHS;
 
 /** What a workload's controller creates, down to the Pods. */

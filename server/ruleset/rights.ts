@@ -1,5 +1,6 @@
 import { isAudited } from "../audit/judge.ts";
 import type { RuleDescription } from "../engine/active-rule.ts";
+import { kinds } from "../kube/kinds.ts";
 import type { KubeObject, Resource } from "../kube/object.ts";
 import { groupBy } from "../support/collections.ts";
 import { distinctKinds, type RuleSet } from "./rule-set.ts";
@@ -24,7 +25,9 @@ export interface Rights {
 
 export function rightsOf(ruleSet: Pick<RuleSet, "rules">): Rights {
   const rules = ruleSet.rules.filter(({ needsRights }) => needsRights);
-  const cached = rules.flatMap(({ lookups }) => lookups);
+  const cached = rules.flatMap(({ lookups, templatePath }) =>
+    templatePath?.length ? [...lookups, kinds.LimitRange] : lookups,
+  );
   const probed = rules.filter(canBeDryRun).map(({ resource }) => resource);
   return {
     lookups: [
@@ -54,8 +57,8 @@ function canBeDryRun({ probe, subresource, resource }: RuleDescription): boolean
   return probe.operation === "CREATE" && !subresource && resource.group !== "rbac.authorization.k8s.io";
 }
 
-function grant(verbs: string[], kinds: readonly Resource<KubeObject>[]): PolicyRule[] {
-  const byGroup = groupBy(distinctKinds(kinds), ({ group }) => group);
+function grant(verbs: string[], granted: readonly Resource<KubeObject>[]): PolicyRule[] {
+  const byGroup = groupBy(distinctKinds(granted), ({ group }) => group);
   return [...byGroup.keys()].toSorted().map((group) => ({
     apiGroups: [group],
     resources: (byGroup.get(group) ?? []).map(({ plural }) => plural).toSorted(),

@@ -1,7 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import type { ActiveRule, Review } from "../engine/active-rule.ts";
 import type { Deadline } from "../engine/deadline.ts";
-import { warnOfUser } from "../engine/ratchet.ts";
 import { probeRequest } from "../entries/evidence.ts";
 import { probeOf } from "../entries/webhook-settings.ts";
 import type { RawObject } from "../kube/object.ts";
@@ -29,15 +28,13 @@ async function problemWith(rule: ActiveRule, fixtures: Fixtures, review: Pick<Re
   const { state = [], user, pod } = rule.probe;
   const probe = probeOf({ ...rule, probe: { ...rule.probe, object: pod ?? rule.probe.object } }, config);
   const request = { ...probeRequest(probe), ...(user && { userInfo: user }) };
-  const { violations, change, failure, readUser } = await rule.run({
+  const { violations, change, failure } = await rule.run({
     review: { ...review, request, state: fixtures.stateOf(state) },
     object: probe.object,
     oldObject: request.oldObject ?? undefined,
     variant: rule.variants.length - 1,
     probeConfig: config,
-    watchUser: rule.watchesUser && rule.phase === "validate" && rule.ratchet === undefined,
   });
-  if (readUser && rule.operations.includes("UPDATE")) warnOfUser(rule.name);
   if (failure) return `rule "${rule.name}" failed on its probe: ${failure.reason}`;
   return violations?.length || change ? undefined : `rule "${rule.name}" neither flagged nor changed its probe`;
 }

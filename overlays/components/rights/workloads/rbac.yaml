@@ -2,6 +2,23 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: gatehouse-library-workloads-lookups
+rules:
+  - apiGroups: [""]
+    resources: [limitranges]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gatehouse-library-workloads-lookups
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gatehouse-library-workloads-lookups}
+subjects:
+  - {kind: ServiceAccount, name: gatehouse-webhook, namespace: gatehouse-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: gatehouse-library-workloads-audit
 rules:
   - apiGroups: [""]

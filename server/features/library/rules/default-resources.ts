@@ -17,6 +17,7 @@ const schema = z.strictObject({
 export const defaultResources = definePodRule({
   name: "default-resources",
   optIn: true,
+  updates: ["spec"],
   options: schema,
 
   mutate(pod, { options }) {

@@ -20,6 +20,7 @@ const MOST_MIRRORS = 32;
 export const imageMirror = definePodRule({
   name: "image-mirror",
   optIn: true,
+  updates: ["spec", "ephemeralcontainers"],
   options: z.strictObject({
     mirrors: z
       .record(imagePrefix, imagePrefix)

@@ -8,6 +8,8 @@ const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{
 export const requiredLabels = definePodRule({
   name: "required-labels",
   optIn: true,
+  ratchet: true,
+  readsLabels: true,
   options: z.strictObject({
     labels: z.array(z.string().regex(LABEL_KEY, "expected a label's key, such as team or example.com/owner")).min(1),
   }),

@@ -20,6 +20,16 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
+  # A workload's labels, by which they also choose what its controllers make.
+  - apiGroups: [apps]
+    resources: [daemonsets, deployments, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [cronjobs, jobs]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [replicationcontrollers]
+    verbs: [get]
   # To tell whether its rule set is already registered and proved.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

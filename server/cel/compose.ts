@@ -3,17 +3,28 @@
 export const TRUE = "true";
 export const FALSE = "false";
 
-/** A comment at its end would swallow the bracket. */
-const bracketed = (expression: string) => (expression.includes("//") ? `(${expression}\n)` : `(${expression})`);
+/** `false` and `undefined` are left out, so that a term can be written as `isNeeded && "…"`. */
+type Term = string | false | undefined;
 
-function join(expressions: readonly string[], operator: string, neutral: string, decisive: string): string {
-  if (expressions.includes(decisive)) return decisive;
-  const terms = [...new Set(expressions)].filter((expression) => expression !== neutral);
-  return terms.length > 1 ? terms.map(bracketed).join(` ${operator} `) : (terms[0] ?? neutral);
+/** A comment at its end would swallow the bracket. */
+const bracketed = (expression: string) =>
+  expression.includes("//", expression.lastIndexOf("\n")) ? `(${expression}\n)` : `(${expression})`;
+
+/** `||`, the `?` of a conditional, or a comment. A term with none of them needs no brackets beside `&&` or `||`. */
+const BINDS_LOOSELY = /\|\||(?<![.[])\?|\/\//;
+
+function join(terms: readonly Term[], operator: string, neutral: string, decisive: string): string {
+  if (terms.includes(decisive)) return decisive;
+  const kept = [...new Set(terms)].filter((term): term is string => Boolean(term) && term !== neutral);
+  if (kept.length <= 1) return kept[0] ? bracketed(kept[0]) : neutral;
+  return `(${kept.map((term) => (BINDS_LOOSELY.test(term) ? bracketed(term) : term)).join(` ${operator} `)})`;
 }
 
-export const allOf = (expressions: readonly string[]) => join(expressions, "&&", TRUE, FALSE);
-export const anyOf = (expressions: readonly string[]) => join(expressions, "||", FALSE, TRUE);
+/** CEL that is true if every term is. It can stand as an operand of any operator. */
+export const allOf = (...terms: Term[]) => join(terms, "&&", TRUE, FALSE);
+
+/** CEL that is true if any term is. It can stand as an operand of any operator. */
+export const anyOf = (...terms: Term[]) => join(terms, "||", FALSE, TRUE);
 
 export function not(expression: string): string {
   if (expression === TRUE) return FALSE;
@@ -21,5 +32,5 @@ export function not(expression: string): string {
 }
 
 /** The expression, with `object` standing for a part of the request's object. */
-export const about = (part: string, expression: string) =>
+export const withObjectAs = (part: string, expression: string) =>
   expression === TRUE || expression === FALSE ? expression : `[${part}].all(object, ${bracketed(expression)})`;

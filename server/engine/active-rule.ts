@@ -6,6 +6,7 @@ import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
 import type { FetchStandIn, MatchCondition, Violation } from "../rules/rule.ts";
 import type { State } from "../rules/state.ts";
 import type { Deadline } from "./deadline.ts";
+import type { Housekeeping } from "./housekeeping.ts";
 import type { PatchOperation } from "./patch.ts";
 
 /** A rule as the Config has set it, on one of the kinds that it matches. */
@@ -37,6 +38,8 @@ export interface Traits {
   watchesUser: boolean;
   /** A mutator that need not be idempotent: it runs exactly once in a call, in the order given. */
   once: boolean;
+  /** The updates of finalizers and owner references that it need not see. */
+  housekeeping: Housekeeping;
 }
 
 /** All that the engine knows of a rule. It is plain data, since a module's code is only ever loaded by workers. */
@@ -57,6 +60,7 @@ export interface RuleDescription extends Traits {
   ratchet?: boolean;
   audit: boolean;
   excusable: boolean;
+  codes?: readonly string[];
   probe: Omit<EntryProbe, "resource" | "subresource"> & {
     user?: User;
     state?: readonly RawObject[];

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { whereSchema } from "../config/where.ts";
-import { resource, type KubeObject } from "../kube/object.ts";
+import { resource, type KubeObject, type RawObject } from "../kube/object.ts";
 import type { RuleViolation } from "../rules/rule.ts";
 import { StateForbidden, type State } from "../rules/state.ts";
 import type { Scope } from "./scope.ts";
+import { WhereIndex } from "./where-index.ts";
 
 const specSchema = z.strictObject({
   rules: z.array(z.string().min(1)).min(1),
@@ -15,6 +16,7 @@ const specSchema = z.strictObject({
 export const ruleExceptionSchema = z.looseObject({ spec: specSchema });
 
 export interface RuleException extends KubeObject {
+  metadata?: RawObject["metadata"];
   spec: z.output<typeof specSchema>;
 }
 
@@ -29,10 +31,23 @@ export interface ExcusedViolation extends RuleViolation {
 
 const validity = new WeakMap<RuleException, boolean>();
 
-/** One that is malformed excuses nothing. The API server stores few such, but `check` may be given any. */
-function isValid(exception: RuleException): boolean {
+/** One that is malformed excuses nothing, and nor does one that a finalizer keeps after it was deleted. */
+function counts(exception: RuleException): boolean {
   if (!validity.has(exception)) validity.set(exception, ruleExceptionSchema.safeParse(exception).success);
-  return validity.get(exception) === true;
+  return validity.get(exception) === true && !exception.metadata?.deletionTimestamp;
+}
+
+export const hasExpired = (expires: string | undefined) => expires !== undefined && Date.parse(expires) <= Date.now();
+
+/** Kept under the list's first item, and so for as long as a cache or an input holds that. */
+const indexes = new WeakMap<RuleException, { of: readonly RuleException[]; index: WhereIndex<RuleException> }>();
+
+function indexOf(all: readonly [RuleException, ...RuleException[]]): WhereIndex<RuleException> {
+  const known = indexes.get(all[0]);
+  if (known?.of.length === all.length && known.of.every((one, position) => one === all[position])) return known.index;
+  const index = new WhereIndex(all.filter(counts), ({ spec }) => spec.where);
+  indexes.set(all[0], { of: all, index });
+  return index;
 }
 
 /** A replica that may not read them has none, and so refuses what they would excuse. */
@@ -44,18 +59,25 @@ async function exceptionsIn(state: State): Promise<readonly RuleException[]> {
   }
 }
 
+/** The items of `spec.rules` that excuse a violation. */
+function itemsFor({ rule, code }: RuleViolation): string[] {
+  // It stands for violations of any code, which nobody has looked at.
+  return code === "too-many-violations" ? [rule] : [rule, `${rule}/${code}`];
+}
+
 /** For each violation, the name of the first exception that excuses it now. */
 export async function excusesFor(violations: readonly RuleViolation[], scope: Scope, state: State) {
-  const flagged = new Set(violations.flatMap(({ rule, code }) => [rule, `${rule}/${code}`]));
+  const all = await exceptionsIn(state);
+  const candidates = all.length > 0 ? await indexOf(all as [RuleException]).candidatesFor(scope) : [];
+  const flagged = new Set(violations.flatMap(itemsFor));
   const inForce: RuleException[] = [];
-  for (const exception of await exceptionsIn(state)) {
-    if (!isValid(exception)) continue;
+  for (const exception of candidates) {
     const { rules, where, expires } = exception.spec;
-    const hasExpired = expires !== undefined && Date.parse(expires) <= Date.now();
-    if (!hasExpired && rules.some((item) => flagged.has(item)) && (await scope.matches(where))) inForce.push(exception);
+    if (hasExpired(expires) || !rules.some((item) => flagged.has(item))) continue;
+    if (await scope.matches(where)) inForce.push(exception);
   }
-  return violations.map(({ rule, code }) => {
-    const found = inForce.find(({ spec }) => spec.rules.includes(rule) || spec.rules.includes(`${rule}/${code}`));
+  return violations.map(itemsFor).map((items) => {
+    const found = inForce.find(({ spec }) => items.some((item) => spec.rules.includes(item)));
     return found && (found.metadata?.name ?? "");
   });
 }

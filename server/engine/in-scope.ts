@@ -3,6 +3,7 @@ import { failsClosed, failurePolicyIn } from "../entries/failure-policy.ts";
 import type { RuleViolation } from "../rules/rule.ts";
 import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
 import type { Decision } from "./decision.ts";
+import { isHousekeeping } from "./housekeeping.ts";
 import { failureOf } from "./run.ts";
 import type { Scope } from "./scope.ts";
 
@@ -21,6 +22,7 @@ export function rulesInScope(rules: readonly ActiveRule[], { request }: Review, 
   let isWaiting = false;
   for (const rule of rules) {
     if (!rule.operations.includes(request.operation)) continue;
+    if (isHousekeeping(rule.housekeeping, request)) continue;
     if (rule.onlyUnder && rule.onlyUnder !== failurePolicyIn(rule, request.namespace ?? "")) continue;
     const index = scope.firstMatch(rule.variants);
     if (typeof index === "number") {

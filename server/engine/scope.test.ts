@@ -98,7 +98,35 @@ describe("overrides", () => {
     expect(build({ overrides: overrides("*") }, { ...small, optIn: true }).sharedEntries).toEqual([]);
   });
 
+  test("a glob does not reach a rule that no exception can excuse, and its name does", async () => {
+    const off = (name) =>
+      testRule(
+        { ...small, excusable: false },
+        { object: map(), config: { overrides: [{ rules: [name], where: { namespaces: ["shop"] }, mode: "off" }] } },
+      );
+    for (const glob of ["*", "sm*"]) expect(await off(glob)).toMatchObject({ allowed: false });
+    expect(await off("small")).toMatchObject({ allowed: true });
+  });
+
+  test("matchConditions that differ in more overrides than an entry can hold are left to the replica", async () => {
+    const matchConditions = ({ options }) => [{ name: "big", expression: `size(object.data) != ${options.most + 2}` }];
+    const rule = { ...small, match: [{ resource: kinds.ConfigMap, matchConditions }] };
+    const overrides = Array.from({ length: 3000 }, (_, n) => ({
+      rules: ["small"],
+      where: { names: [`map-${n}`] },
+      options: { most: n },
+    }));
+    expect(JSON.stringify(build({ overrides }, rule).rules[0].matchConditions)).toBe("[]");
+    const named = (name) => testRule(rule, { object: map({ name }), config: { overrides } });
+    expect([(await named("map-0")).allowed, (await named("map-1")).allowed]).toEqual([true, false]);
+  });
+
   test.each([
+    [
+      { rules: ["*"], where: { kinds: ["configmaps"] } },
+      'kinds: configmaps: there is no such kind. Did you mean "ConfigMap"?',
+    ],
+    [{ rules: ["small"], where: { kinds: ["Configmap"] } }, 'Did you mean "ConfigMap"?'],
     [{ rules: ["smal"] }, 'overrides[0].rules: smal: there is no such rule. Did you mean "small"?'],
     [{ rules: ["small"], options: { mots: 1 } }, 'overrides[0].options: unknown field "mots"'],
     [{ rules: ["small"], where: { namespace: ["a"] } }, 'Did you mean "namespaces"?'],
@@ -123,6 +151,27 @@ describe("exceptions", () => {
     ["has no reason", { reason: " " }],
     ["has a misspelt key in its where", { where: { namespace: ["other"] } }],
   ])("one that %s excuses nothing", async (_, spec) => expect(await excepted(spec)).toMatchObject({ allowed: false }));
+
+  test("one that was deleted excuses nothing, though a finalizer keeps it", async () => {
+    const metadata = { name: "legacy", finalizers: ["example.com/hold"], deletionTimestamp: "2020-01-01T00:00:00Z" };
+    const state = [{ ...exception({}), metadata }];
+    expect(await testRule(small, { object: map(), state })).toMatchObject({ allowed: false });
+  });
+
+  test("among many, the first that matches is named, whichever key finds it", async () => {
+    const wheres = [
+      { namespaces: ["shop"], names: ["other"] },
+      { users: ["system:*"] },
+      { namespaces: ["shop"], names: ["w*b"] },
+      { labels: { matchExpressions: [{ key: "tier", operator: "In", values: ["back", "front"] }] } },
+      undefined,
+    ];
+    const all = wheres.map((where, index) => ({ ...exception({ where }), metadata: { name: `e${index}` } }));
+    for (const first of [1, 2, 3, 4]) {
+      const { excused } = await testRule(small, { object: map(), user, state: [all[0], ...all.slice(first)] });
+      expect(excused).toMatchObject([{ exception: `e${first}` }]);
+    }
+  });
 
   test("none excuses a rule that forbids it, or a failure", async () => {
     expect(await excepted({}, { ...small, excusable: false })).toMatchObject({ allowed: false });

@@ -1,68 +1,126 @@
 // Which override or exception a write falls under.
 import type { Where } from "../config/where.ts";
-import { subjectOf } from "../kube/admission-review.ts";
+import { subjectOf, type User } from "../kube/admission-review.ts";
 import { kinds } from "../kube/kinds.ts";
 import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
 import { selects, type Labels } from "../kube/selectors.ts";
+import { StateUnavailable } from "../rules/state.ts";
 import { matchesAny } from "../support/glob.ts";
 import type { Review } from "./active-rule.ts";
+import { namesSuggestedBy, ownersOf, type Owner } from "./owners.ts";
+
+/** What `kinds`, `names` and `labels` are matched against: the object, or a workload that it was made for. */
+export interface Subject {
+  kind: string;
+  names: readonly string[];
+  /** An owner's labels are read when they are first needed. They are undefined if it is gone. */
+  labels: Labels | (() => Promise<Labels | undefined>);
+}
 
 /** One write, as a `where` sees it. */
 export class Scope {
   readonly #review: Review;
   readonly #resource: Resource<KubeObject>;
   readonly #object: RawObject;
+  readonly #workload?: Scope;
+  #subjects?: Subject[];
   #namespaceLabels?: Promise<Labels | undefined>;
 
-  constructor(review: Review, resource: Resource<KubeObject>) {
+  /** `workload` is for a Pod that is made here from a template, and is the scope of the template's own write. */
+  constructor(review: Review, resource: Resource<KubeObject>, workload?: Scope) {
     this.#review = review;
     this.#resource = resource;
     this.#object = subjectOf(review.request);
+    this.#workload = workload;
   }
 
-  /** A promise only if the answer turns on the namespace's labels. It rejects if they cannot be read. */
-  matches(where: Where | undefined): boolean | Promise<boolean> {
+  get user(): User {
+    return this.#review.request.userInfo ?? {};
+  }
+
+  /** As for a webhook's namespaceSelector, a Namespace is in itself, and other cluster-scoped objects are in none. */
+  get namespace(): string | undefined {
+    if (this.#resource.namespaced) return this.#review.request.namespace ?? "";
+    return this.#resource.kind === "Namespace" ? (this.#object.metadata?.name ?? "") : undefined;
+  }
+
+  get subjects(): readonly Subject[] {
+    if (this.#subjects) return this.#subjects;
+    const [{ request }, { kind }, object] = [this.#review, this.#resource, this.#object];
+    const { name, generateName, labels } = object.metadata ?? {};
+    const names = [request.name, name, generateName, ...namesSuggestedBy(kind, object)];
+    const own = { kind, names: names.filter(isName), labels: labels ?? {} };
+    const owners = this.#workload?.subjects ?? ownersOf(request, kind, object).map((owner) => this.#subjectOf(owner));
+    return (this.#subjects = [own, ...owners]);
+  }
+
+  /** A promise only if the answer turns on the labels of the namespace or an owner. It rejects if they cannot be read. */
+  matches(where: Where | undefined, ifOwnerIsUnread?: false): boolean | Promise<boolean> {
     if (!where) return true;
-    const { name, userInfo } = this.#review.request;
-    const { username = "", groups = [] } = userInfo ?? {};
-    const { metadata = {} } = this.#object;
-    const namespace = this.#namespace();
-    const ownNames = [name, metadata.name, metadata.generateName].filter(
-      (one) => typeof one === "string" && one !== "",
-    );
+    const { namespace, user } = this;
     const isMatch =
-      (!where.kinds || where.kinds.includes(this.#resource.kind)) &&
       (!where.namespaces || (namespace !== undefined && matchesAny(where.namespaces, namespace))) &&
-      (!where.names || ownNames.some((one) => matchesAny(where.names ?? [], one ?? ""))) &&
-      (!where.users || matchesAny(where.users, username)) &&
-      (!where.groups || where.groups.some((group) => groups.includes(group))) &&
-      (!where.labels || selects(where.labels, metadata.labels ?? {}));
+      (!where.users || matchesAny(where.users, user.username ?? "")) &&
+      (!where.groups || where.groups.some((group) => user.groups?.includes(group))) &&
+      this.#hasSubject(where, ifOwnerIsUnread);
     if (!isMatch || !where.namespaceLabels) return isMatch;
-    this.#namespaceLabels ??= this.#readNamespaceLabels();
-    return this.#namespaceLabels.then((labels) => labels !== undefined && selects(where.namespaceLabels, labels));
+    return Promise.resolve(isMatch).then(async (yes) => {
+      const labels = yes ? await this.namespaceLabels() : undefined;
+      return labels !== undefined && selects(where.namespaceLabels, labels);
+    });
   }
 
-  /** The index of the first that matches, or -1. */
+  /**
+   * The index of the first override that matches, or -1. Every controller's write comes this way, and none may fail
+   * for want of a live read, so one whose owner cannot be read is matched by its own labels alone.
+   */
   firstMatch(items: readonly { where?: Where }[], from = 0): number | Promise<number> {
     for (let index = from; index < items.length; index++) {
-      const isMatch = this.matches(items[index]?.where);
+      const isMatch = this.matches(items[index]?.where, false);
       if (isMatch === true) return index;
       if (isMatch) return isMatch.then((yes) => (yes ? index : this.firstMatch(items, index + 1)));
     }
     return -1;
   }
 
-  /** As for a webhook's namespaceSelector, a Namespace is in itself, and other cluster-scoped objects are in none. */
-  #namespace(): string | undefined {
-    if (this.#resource.namespaced) return this.#review.request.namespace ?? "";
-    return this.#resource.kind === "Namespace" ? (this.#object.metadata?.name ?? "") : undefined;
+  namespaceLabels(): Promise<Labels | undefined> {
+    return (this.#namespaceLabels ??= this.#readNamespaceLabels());
+  }
+
+  #hasSubject({ kinds: wanted, names, labels: selector }: Where, ifUnread?: false): boolean | Promise<boolean> {
+    if (!wanted && !names && !selector) return true;
+    const reads = [];
+    for (const subject of this.subjects) {
+      if (wanted && !wanted.includes(subject.kind)) continue;
+      if (names && !subject.names.some((name) => matchesAny(names, name))) continue;
+      if (!selector) return true;
+      if (typeof subject.labels === "function") reads.push(subject.labels);
+      else if (selects(selector, subject.labels)) return true;
+    }
+    if (reads.length === 0) return false;
+    return Promise.all(reads.map((read) => read())).then(
+      (all) => all.some((labels) => labels && selects(selector, labels)),
+      (error: unknown) => (error instanceof StateUnavailable ? ifUnread : undefined) ?? Promise.reject(error),
+    );
+  }
+
+  #subjectOf({ kind, name }: Owner): Subject {
+    const { state, deadline } = this.#review;
+    const read = async () => {
+      const owner = await deadline.race(state.get(kinds[kind] as Resource<KubeObject>, name, this.namespace));
+      return owner && (owner.metadata?.labels ?? {});
+    };
+    let labels: Promise<Labels | undefined> | undefined;
+    return { kind, names: [name], labels: () => (labels ??= read()) };
   }
 
   async #readNamespaceLabels(): Promise<Labels | undefined> {
     const { state, deadline } = this.#review;
-    const name = this.#namespace();
+    const name = this.namespace;
     if (name === undefined) return undefined;
     const home = this.#resource.namespaced ? await deadline.race(state.get(kinds.Namespace, name)) : this.#object;
     return { ...home?.metadata?.labels, "kubernetes.io/metadata.name": name };
   }
 }
+
+const isName = (name: unknown): name is string => typeof name === "string" && name !== "";

@@ -1,79 +1,137 @@
 // An entry's matchConditions: the API server calls if any of the entry's rules may have something to say.
-import { about, allOf, anyOf, FALSE, not, TRUE } from "../cel/compose.ts";
-import type { ActiveRule, RuleDescription } from "../engine/active-rule.ts";
+// They only save calls, since a replica works out each rule's scope again. So what does not fit is left out.
+import { allOf, anyOf, FALSE, not, TRUE } from "../cel/compose.ts";
+import type { ActiveRule } from "../engine/active-rule.ts";
+import { housekeepingCel, type Housekeeping } from "../engine/housekeeping.ts";
 import type { Operation } from "../kube/admission-review.ts";
 import type { MatchCondition } from "../rules/rule.ts";
 import { groupBy } from "../support/collections.ts";
+import { canBeParsed, costLeftAfter, costPerItem, isAffordable } from "./budget.ts";
 import type { FailurePolicy } from "./entry.ts";
 import { PROBE_ANNOTATION } from "./evidence.ts";
-import { namespacesEnforcing, namespacesUnder } from "./failure-policy.ts";
-
-/** A condition that runs over its cost limit refuses the write, so a Pod with more in one list gets a call. */
-const MOST_CONTAINERS = 32;
-
-const HAS_FEW_CONTAINERS = [
-  // A mutator is sent null for a Pod that has none.
-  `object.?spec.?containers.orValue(null) != null && size(object.spec.containers) <= ${MOST_CONTAINERS}`,
-  ...["initContainers", "ephemeralContainers"].map(
-    (list) => `(!has(object.spec.${list}) || size(object.spec.${list}) <= ${MOST_CONTAINERS})`,
-  ),
-].join(" && ");
+import { namespacesUnder } from "./failure-policy.ts";
+import { podMeets, skipIfsOf, skipOf, skipOfPodMutator, type Skip } from "./skips.ts";
 
 const IS_PROBE = `request.dryRun && (request.operation == "DELETE" ? oldObject : object).?metadata.?annotations[?"${PROBE_ANNOTATION}"].hasValue()`;
+
+/** How many different `skipIf` texts a rule's overrides may bring, in the order in which they are tried. */
+const SKIPS_PER_RULE = [64, 32, 16, 8, 4, 2, 1];
+
+/** A skip that only smaller Pods could afford would spare few calls. */
+const FEWEST_CONTAINERS = 8;
+
+/** A rule, and CEL for the requests that reach it. */
+interface Reached {
+  rule: ActiveRule;
+  reach: string;
+}
 
 export function conditionsFor(
   rules: readonly ActiveRule[],
   policy: FailurePolicy,
   operations: readonly Operation[],
 ): MatchCondition[] {
-  const wants = rules.map(({ matchConditions }) => allOf(matchConditions.map(({ expression }) => expression)));
   // Conditions that every rule has stay as they were written, so that an error names the one at fault.
-  const isCommon = new Set(wants).size === 1;
-  const common = isCommon ? (rules[0]?.matchConditions ?? []) : [];
+  const areCommon = new Set(rules.map(matchedBy)).size === 1;
+  const common = areCommon ? (rules[0]?.matchConditions ?? []) : [];
 
-  const isNarrowed = rules.some((rule) => scopeOf(rule, policy) !== TRUE || skipIfOf(rule) !== FALSE);
-  if (!isNarrowed) {
-    const expression = anyOf(wants);
-    return isCommon || expression === TRUE ? [...common] : [{ name: "wanted-by-a-rule", expression }];
+  const hasOnlyConditions = ({ variants, housekeeping, operations: own }: ActiveRule) =>
+    variants.length === 1 && !variants[0]?.skipIf && housekeeping === "none" && own.length === operations.length;
+  if (!areCommon && rules.every(hasOnlyConditions)) return wantedByAny(rules);
+
+  const unscoped = rules.map((rule) => ({
+    rule,
+    reach: allOf(operationsOf(rule, operations), !areCommon && matchedBy(rule)),
+  }));
+  // A rule with no overrides is in one entry, which for a built-in rule may have another's failure policy.
+  const scoped = unscoped.map(({ rule, reach }) => ({
+    rule,
+    reach: allOf(reach, rule.variants.length > 1 && namespacesUnder(policy, rule)),
+  }));
+  const mostTexts = Math.max(...[...rules, ...podMutatorsOf(rules)].map((rule) => skipIfsOf(rule).length));
+  const attempts: [Reached[], number][] = [
+    ...SKIPS_PER_RULE.filter((most) => most < 2 * mostTexts).map((most): [Reached[], number] => [scoped, most]),
+    [unscoped, 1],
+    [scoped, 0],
+    [unscoped, 0],
+  ];
+  for (const [reached, mostSkips] of attempts) {
+    if (mostSkips > 0 && mostTexts === 0) continue;
+    const needed = needsReview(reached, mostSkips, operations);
+    if (needed === TRUE) break;
+    const expression = needed && anyOf(needed, IS_PROBE);
+    if (expression && canBeParsed(expression)) {
+      return [...common, { name: "gatehouse.dev/needs-review", expression }];
+    }
   }
-
-  const reachOf = (rule: ActiveRule) =>
-    allOf([
-      rule.operations.length < operations.length ? `request.operation in ${JSON.stringify(rule.operations)}` : TRUE,
-      scopeOf(rule, policy),
-      isCommon ? TRUE : (wants[rules.indexOf(rule)] ?? TRUE),
-    ]);
-  const wanted = anyOf([...groupBy(rules, reachOf)].map(([reach, group]) => allOf([reach, not(canSkip(group))])));
-  if (wanted === TRUE) return [...common];
-  return [...common, { name: "gatehouse.dev/in-doubt", expression: anyOf([wanted, IS_PROBE]) }];
+  return [...common];
 }
 
-/** A built-in rule that never fails closed may still ride in the entry of one that does. */
-function scopeOf(rule: ActiveRule, policy: FailurePolicy): string {
-  return rule.variants.length === 1 ? TRUE : namespacesUnder(policy, rule);
+const matchedBy = ({ matchConditions }: ActiveRule) => allOf(...matchConditions.map(({ expression }) => expression));
+
+/** A rule's probe meets the rule's own conditions, so this needs no clause for probes. */
+function wantedByAny(rules: readonly ActiveRule[]): MatchCondition[] {
+  const wants = new Set(rules.map(matchedBy));
+  const expression = [...wants].join(" || ");
+  return wants.has(TRUE) || !isAffordable(expression) ? [] : [{ name: "wanted-by-a-rule", expression }];
 }
 
-/** Only what every variant would skip. The comment puts the rule's name into the API server's errors. */
-function skipIfOf({ name, variants }: RuleDescription): string {
-  const skipIf = allOf(variants.filter(({ mode }) => mode !== "off").map((variant) => variant.skipIf ?? FALSE));
-  return skipIf === FALSE ? FALSE : `${skipIf} // ${name}`;
+/** CEL for those of the entry's operations that the rule takes. A Pod mutator takes an update only of the spec. */
+function operationsOf(rule: ActiveRule, operations: readonly Operation[]): string {
+  const mutatesPodUpdates = rule.phase === "mutate" && rule.templatePath && rule.operations.includes("UPDATE");
+  return allOf(
+    rule.operations.length < operations.length && `request.operation in ${JSON.stringify(rule.operations)}`,
+    mutatesPodUpdates && !rule.subresource && 'request.operation != "UPDATE" || object.spec != oldObject.spec',
+  );
 }
 
-function canSkip(rules: readonly ActiveRule[]): string {
-  const podRules = rules.filter(({ templatePath }) => templatePath);
-  const others = rules.filter(({ templatePath }) => !templatePath);
-  return allOf([canSkipPod(podRules), ...others.map(skipIfOf)]);
+const podMutatorsOf = (rules: readonly ActiveRule[]) => rules.find(({ podMutators }) => podMutators)?.podMutators ?? [];
+
+const sum = (numbers: readonly number[]) => numbers.reduce((a, b) => a + b, 0);
+
+/** CEL for the requests on which some rule may have something to say. Undefined if it could cost too much. */
+function needsReview(reached: readonly Reached[], mostSkips: number, operations: readonly Operation[]) {
+  const all = reached.map((one) => ({ ...one, skip: skipOf(one.rule, mostSkips) }));
+  const mutators = podMutatorsOf(all.map(({ rule }) => rule)).map((mutator) => skipOfPodMutator(mutator, mostSkips));
+  const sorts = groupBy(all, ({ rule }) => (operations.includes("UPDATE") ? rule.housekeeping : "none"));
+
+  const costOf = (skips: readonly Skip[]) => sum(skips.map((skip) => skip.costPerItem));
+  const skipsOf = (arePodRules: boolean) => all.filter((one) => isPodRule(one) === arePodRules).map(({ skip }) => skip);
+  const reaches = [...new Set(all.map(({ reach }) => reach))];
+  const costLeft = costLeftAfter(costOf(skipsOf(false)) + sum(reaches.map(costPerItem)));
+  const mostContainers = Math.floor(costLeft / (costOf(skipsOf(true)) + sorts.size * costOf(mutators) || 1));
+  if (mostContainers < FEWEST_CONTAINERS) return undefined;
+
+  return anyOf(
+    ...[...sorts].map(([sort, members]) => {
+      const others = byReach(members.filter((one) => !isPodRule(one)));
+      const needed = anyOf(
+        podNeedsReview(members.filter(isPodRule), mutators, mostContainers),
+        ...others.map(({ reach, skip }) => allOf(reach, not(skip))),
+      );
+      return allOf(needed, not(housekeepingCel(sort as Housekeeping)));
+    }),
+  );
 }
 
-/** A template is judged as the mutators would leave its Pod, so it complies plainly only if they would leave it alone. */
-function canSkipPod(rules: readonly ActiveRule[]): string {
-  const [first] = rules;
-  if (!first) return TRUE;
-  const { templatePath = [], podMutators = [] } = first;
-  // The skipIf of a mutator that is not a Pod rule may read metadata that a template lacks.
-  const leavesAlone = (mutator: RuleDescription) =>
-    anyOf([not(namespacesEnforcing(mutator)), mutator.templatePath ? skipIfOf(mutator) : FALSE]);
-  const skips = allOf([HAS_FEW_CONTAINERS, ...rules.map(skipIfOf), ...podMutators.map(leavesAlone)]);
-  if (templatePath.length === 0) return skips;
-  return allOf([`object.?${templatePath.join(".?")}.hasValue()`, about(`object.${templatePath.join(".")}`, skips)]);
+type Skippable = Reached & { skip: Skip };
+
+const isPodRule = ({ rule }: Reached) => rule.templatePath !== undefined;
+
+/** Rules that the same requests reach are written together, since a reach can list a thousand namespaces. */
+const byReach = (rules: readonly Skippable[]) =>
+  [...groupBy(rules, ({ reach }) => reach)].map(([reach, group]) => ({
+    reach,
+    skip: allOf(...group.map(({ skip }) => skip.expression)),
+  }));
+
+function podNeedsReview(rules: readonly Skippable[], mutators: readonly Skip[], mostContainers: number): string {
+  const templatePath = rules[0]?.rule.templatePath;
+  if (!templatePath) return FALSE;
+  const groups = byReach(rules);
+  const complies = allOf(
+    ...groups.map(({ reach, skip }) => anyOf(groups.length > 1 && not(reach), skip)),
+    ...mutators.map(({ expression }) => expression),
+  );
+  return allOf(anyOf(...groups.map(({ reach }) => reach)), not(podMeets(templatePath, complies, mostContainers)));
 }

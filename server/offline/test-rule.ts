@@ -11,7 +11,7 @@ import { bindingsOf } from "../rules/matches.ts";
 import type { FetchStandIn, Rule, Violation } from "../rules/rule.ts";
 import { checkModulesCel, fixturesOf, proveRuleSet } from "../ruleset/load.ts";
 import { buildRuleSet } from "../ruleset/rule-set.ts";
-import { matchesAny } from "../support/glob.ts";
+import { matchesGlob } from "../support/glob.ts";
 import { fieldsOf } from "../support/json.ts";
 import { stalled } from "../workers/protocol.ts";
 import { admit } from "./admit.ts";
@@ -84,7 +84,9 @@ export async function testRule<T extends TestObject>(
 
 /** A test may pass a team's whole list, which names rules that are not loaded here. */
 function overridesOf({ name }: Rule, { overrides }: Config): Override[] {
-  return overrides.filter(({ rules }) => matchesAny(rules, name)).map((override) => ({ ...override, rules: [name] }));
+  return overrides
+    .map((override) => ({ ...override, rules: override.rules.filter((pattern) => matchesGlob(pattern, name)) }))
+    .filter(({ rules }) => rules.length > 0);
 }
 
 /** The rule is already on this thread, where only a script's timeout can end a loop. It covers all before an await. */

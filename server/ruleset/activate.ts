@@ -1,31 +1,33 @@
 // Joins a rule with what the Config says about it.
-import { z } from "zod";
 import { allOf, anyOf } from "../cel/compose.ts";
-import { ON_ERROR, type Config, type Mode, type OnError, type Override } from "../config/schema.ts";
-import { validateSettings } from "../config/validate.ts";
-import type { Where } from "../config/where.ts";
-import type { ActiveRule, RuleDescription, Traits, Variant } from "../engine/active-rule.ts";
-import { runnerFor } from "../engine/run.ts";
+import type { Config } from "../config/schema.ts";
+import type { ActiveRule, RuleDescription, Traits } from "../engine/active-rule.ts";
+import type { Housekeeping } from "../engine/housekeeping.ts";
+import { runnerFor, type RunSettings } from "../engine/run.ts";
+import { canBeParsed, isAffordable } from "../entries/budget.ts";
 import type { Resource } from "../kube/object.ts";
 import { bindingsOf, type Binding } from "../rules/matches.ts";
 import type { MatchCondition, Rule } from "../rules/rule.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../rules/workloads.ts";
+import { memoized } from "../support/collections.ts";
 import { UsageError } from "../support/errors.ts";
-import { matchesAny } from "../support/glob.ts";
+import { isExcusable, variantsFor, variantsOf } from "./variants.ts";
 
-interface Settings extends Variant {
-  options: unknown;
-}
+type Conditions = readonly MatchCondition[];
 
 /** One for each kind on which the rule is ever on. It throws a UsageError that says what is wrong. */
 export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule[] {
   const bindings = bindingsOf(rule);
-  const settings = settingsOf(rule, config);
+  const resources = bindings.map(({ resource }) => resource);
+  const all = variantsOf(rule, resources, config);
   return bindings.flatMap((binding) => {
     const { resource, subresource, operations } = binding;
-    const variants = reachable(settings, resource);
+    const variants = variantsFor(all, resource);
     const on = variants.filter(({ mode }) => mode !== "off");
     if (on.length === 0) return [];
+    const conditionsWith = memoized((options: unknown) => conditionsOf(rule, binding, options, config));
+    const skipIfWith = memoized((options: unknown) => skipIfOf(rule, resource, options, config));
+    const matchConditions = unionOf([...new Set(on.map(({ options }) => conditionsWith(options)))]);
     const { options: _options, fetch: _fetch, subresource: _subresource, ...probe } = binding.probe;
     const description: RuleDescription = {
       ...traits,
@@ -34,10 +36,11 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
       resource,
       subresource,
       operations,
-      matchConditions: widest(on.map(({ options }) => conditionsOf(rule, binding, options, config))),
+      matchConditions: matchConditions ?? [],
+      housekeeping: housekeepingOf(rule, binding, traits),
       variants: variants.map(({ options, ...variant }) => ({
         ...variant,
-        skipIf: variant.mode === "off" ? undefined : skipIfOf(rule, resource, options, config),
+        skipIf: variant.mode === "off" ? undefined : skipIfWith(options),
       })),
       templatePath: rule.isPodRule && TEMPLATE_PATHS[resource.kind as PodKind],
       lookups: rule.lookups ?? [],
@@ -45,11 +48,12 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
       after: ("mutate" in rule && rule.after) || [],
       ratchet: "validate" in rule ? rule.ratchet : undefined,
       audit: "validate" in rule && rule.audit !== false,
-      excusable: !("validate" in rule && rule.excusable === false),
+      excusable: isExcusable(rule),
+      codes: "validate" in rule ? rule.codes : undefined,
       probe,
     };
     const probeOptions = binding.probe.options ?? on.at(-1)?.options;
-    const run = runnerFor(rule, description, {
+    const settings: RunSettings = {
       config,
       options: variants.map(({ options }) => options),
       probe: {
@@ -57,59 +61,32 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
         fetch: binding.probe.fetch,
         skipIf: (seen) => skipIfOf(rule, resource, probeOptions, seen),
       },
-    });
+    };
+    if (matchConditions || traits.conditions === "advisory") {
+      return { ...description, run: runnerFor(rule, description, settings) };
+    }
+
+    // No entry can hold the conditions, so the replica evaluates those of the variant that a write falls under.
+    const runnerWith = memoized((options: unknown) =>
+      runnerFor(rule, { ...description, conditions: "replica", matchConditions: conditionsWith(options) }, settings),
+    );
+    const run: ActiveRule["run"] = (call) =>
+      runnerWith(call.probeConfig ? probeOptions : settings.options[call.variant])(call);
     return { ...description, run };
   });
 }
 
-/** The overrides that name the rule, each laid over the rule's own settings, and then those. */
-function settingsOf(rule: Rule, config: Config): Settings[] {
-  const given = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
-  const isDormant = rule.optIn === true && !given;
-  const { mode = isDormant ? "off" : (rule.mode ?? "enforce"), ...options } = given ?? {};
-  const schema = rule.options ?? z.strictObject({});
-  let onError = rule.onError ?? "refuse";
-  // A rule may have an option of that name.
-  if (ON_ERROR.includes(options["onError"] as OnError) && !(schema instanceof z.ZodObject && schema.shape["onError"])) {
-    onError = options["onError"] as OnError;
-    delete options["onError"];
-  }
-
-  const parse = (inMode: Mode, input: object, at: (string | number)[], siblings: string[] = []) =>
-    inMode === "off" ? undefined : validateSettings(schema, input, () => "Config", at, siblings);
-  const own = { mode, onError, options: parse(mode, options, ["rules", rule.name], ["mode"]) };
-  // Only its exact name wakes an opt-in rule, so that `*` does not turn on the whole library.
-  const namesRule = ({ rules }: Override) => (isDormant ? rules.includes(rule.name) : matchesAny(rules, rule.name));
-  const overrides = [...config.overrides.entries()].filter(([, override]) => namesRule(override));
-  return [
-    ...overrides.map(([index, override]) => ({
-      where: override.where,
-      mode: override.mode ?? mode,
-      onError: override.onError ?? onError,
-      options: parse(override.mode ?? mode, { ...options, ...override.options }, ["overrides", index, "options"]),
-    })),
-    own,
-  ];
-}
-
-/** Those that a write of this kind can match, up to the first that it must. */
-function reachable(settings: readonly Settings[], { kind, namespaced }: Resource): Settings[] {
-  const hasNamespace = namespaced || kind === "Namespace";
-  const variants = [];
-  for (const variant of settings) {
-    const { kinds, ...where }: Where = variant.where ?? {};
-    if (kinds?.includes(kind) === false || (!hasNamespace && (where.namespaces ?? where.namespaceLabels))) continue;
-    const isLast = Object.keys(where).length === 0;
-    variants.push({ ...variant, where: isLast ? undefined : where });
-    if (isLast) break;
-  }
-  return variants;
+/** A rule with no ratchet judges every update, and a mutator is run on none once its object is being deleted. */
+function housekeepingOf(rule: Rule, { subresource }: Binding, { housekeeping }: Traits): Housekeeping {
+  if (subresource || housekeeping === "none") return "none";
+  if ("mutate" in rule) return "finalizing";
+  return rule.ratchet === false ? "none" : housekeeping;
 }
 
 /** The API server's rule for the name of a condition: that of a label's key. */
 const CONDITION_NAME = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
-function conditionsOf(rule: Rule, { matchConditions = [] }: Binding, options: unknown, config: Config) {
+function conditionsOf(rule: Rule, { matchConditions = [] }: Binding, options: unknown, config: Config): Conditions {
   const conditions = typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
   const isSound = ({ name, expression }: MatchCondition, index: number) =>
     CONDITION_NAME.test(name ?? "") &&
@@ -122,11 +99,15 @@ function conditionsOf(rule: Rule, { matchConditions = [] }: Binding, options: un
   );
 }
 
-/** Conditions can depend on options, and so differ between overrides. A request is wanted if any of them wants it. */
-function widest(perVariant: (readonly MatchCondition[])[]): readonly MatchCondition[] {
-  const wants = new Set(perVariant.map((conditions) => allOf(conditions.map(({ expression }) => expression))));
-  if (wants.size === 1) return perVariant[0] ?? [];
-  return [{ name: "wanted-by-an-override", expression: anyOf([...wants]) }];
+/**
+ * Conditions can depend on options, and so differ between overrides. These match what any of them matches.
+ * Undefined if they are too large for an entry.
+ */
+function unionOf(perOptions: readonly Conditions[]): Conditions | undefined {
+  const distinct = new Set(perOptions.map((conditions) => allOf(...conditions.map(({ expression }) => expression))));
+  const expression = anyOf(...distinct);
+  if (distinct.size === 1) return canBeParsed(expression) ? (perOptions[0] ?? []) : undefined;
+  return isAffordable(expression) ? [{ name: "wanted-by-an-override", expression }] : undefined;
 }
 
 function skipIfOf({ name, skipIf }: Rule, { kind }: Resource, options: unknown, config: Config): string | undefined {

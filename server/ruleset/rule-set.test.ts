@@ -55,7 +55,10 @@ test("the Config's keys and options are checked against the rules, with the near
 });
 
 test("a module rule with conditions has an entry of its own, with its own failure policy", () => {
-  const rules = [rule({ name: "a", match: when("true") }), rule({ name: "b", match: when("false"), mode: "warn" })];
+  const rules = [
+    rule({ name: "a", ratchet: false, match: when("true") }),
+    rule({ name: "b", ratchet: false, match: when("false"), mode: "warn" }),
+  ];
   expect(entriesOf(build(rules))).toMatchObject([
     {
       name: "a.pods.rules.validate.gatehouse.dev",

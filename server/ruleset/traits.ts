@@ -8,8 +8,16 @@ export const BUILT_IN: Traits = {
   getsCopies: false,
   watchesUser: false,
   once: false,
+  // Their own matchConditions already leave such updates out.
+  housekeeping: "none",
 };
 
-export const LIBRARY: Traits = { ...BUILT_IN, conditions: "api-server", plainPath: false, needsRights: true };
+export const LIBRARY: Traits = {
+  ...BUILT_IN,
+  conditions: "api-server",
+  plainPath: false,
+  needsRights: true,
+  housekeeping: "any",
+};
 
-export const MODULE: Traits = { ...LIBRARY, getsCopies: true, watchesUser: true };
+export const MODULE: Traits = { ...LIBRARY, getsCopies: true, watchesUser: true, housekeeping: "finalizing" };

@@ -1,8 +1,8 @@
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { run } from "../test/run.ts";
-import { scratchDir } from "../test/scratch.ts";
+import { folderOf } from "../test/scratch.ts";
 
 const SERVER = import.meta.dirname;
 const ROOT = dirname(SERVER);
@@ -22,34 +22,75 @@ test("outside features/ and cli/, no source file names a Domain or a claim", () 
   expect(mentions).toEqual([]);
 });
 
-const FEATURE = { "features/one/rule.ts": "export const rule = 1;\nexport type Rule = 1;" };
+const NO_FEATURE = "The core knows no feature";
+const NO_PROCESS = "it may depend on none of them";
+const NO_GATEHOUSE = "cel/ knows nothing of Gatehouse";
+const NO_TESTS = "Only tests may import";
+const NOT_BESIDE = "Move what is shared to test/";
+
+const SHARED = ["rules", "engine", "entries", "ruleset"];
+const PROCESSES = ["replica", "controller", "gate", "dev", "offline"];
+
+/** A file, what it imports, and why it may not. */
+const REFUSED = [
+  ["server/kube/a.ts", "server/features/one/rule.ts", NO_FEATURE],
+  ["server/engine/a.ts", "server/features/one/rule.ts", NO_FEATURE],
+  ["server/replica/a.ts", "server/cli/flags.ts", NO_FEATURE],
+  ["server/gate/deep/a.ts", "server/index.ts", NO_FEATURE],
+  ...SHARED.flatMap((shared) => PROCESSES.map((name) => [`server/${shared}/a.ts`, `server/${name}/b.ts`, NO_PROCESS])),
+  ["server/engine/deep/a.ts", "server/gate/deep/b.ts", NO_PROCESS],
+  ["server/cel/a.ts", "server/kube/object.ts", NO_GATEHOUSE],
+  ["server/cel/a.ts", "server/feature.ts", NO_GATEHOUSE],
+  ["server/cel/deep/a.ts", "server/rules/rule.ts", NO_GATEHOUSE],
+  ["server/cel/deep/a.ts", "server/features/one/rule.ts", NO_GATEHOUSE],
+  ...["kube", "engine", "cel", "cli", "features/one"].map((name) => [`server/${name}/a.ts`, "test/run.ts", NO_TESTS]),
+  ["server/index.ts", "test/run.ts", NO_TESTS],
+  ["server/gate/a.ts", "server/gate/testing/stage.ts", NO_TESTS],
+  ...["server/cli/a.test.ts", "test/a.ts", "e2e/a.ts", "hack/bench/a.ts"].map((file) => [
+    file,
+    "server/gate/testing/stage.ts",
+    NOT_BESIDE,
+  ]),
+];
+
+const ALLOWED = [
+  ["server/cli/a.ts", "server/features/one/rule.ts"],
+  ["server/replica/a.ts", "server/engine/b.ts"],
+  ["server/ruleset/a.ts", "server/workers/b.ts"],
+  ["server/cel/a.ts", "server/support/text.ts"],
+  ["server/cel/a.ts", "server/kube/quantity.ts"],
+  ["server/cel/deep/a.ts", "server/support/text.ts"],
+  ["server/cel/deep/a.ts", "server/kube/quantity.ts"],
+  ["server/cel/deep/a.ts", "server/cel/b.ts"],
+  ["server/engine/a.test.ts", "server/dev/system.ts"],
+  ["server/engine/a.test.ts", "test/run.ts"],
+  ["server/gate/deep/a.test.ts", "server/gate/testing/stage.ts"],
+];
+
+test.for(REFUSED)("the lint rules do not let %s import %s", async ([file, imported, reason]) => {
+  expect(await complaintsAbout(file, imported)).toContain(reason);
+});
+
+test.for(ALLOWED)("the lint rules let %s import %s", async ([file, imported]) => {
+  expect(await complaintsAbout(file, imported)).toBe("");
+});
 
 test.for([
   [
-    "the core's import of a feature",
-    { "kube/a.ts": 'export { rule } from "../features/one/rule.ts";' },
-    "no-restricted-imports",
-  ],
-  [
-    "its import of a feature's type",
-    { "a.ts": 'export type { Rule } from "./features/one/rule.ts";' },
+    "the core's import of a feature's type",
+    { "server/a.ts": 'export type { Rule } from "./features/one/rule.ts";' },
     "no-restricted-imports",
   ],
   [
     "its lazy import of a feature",
-    { "kube/a.ts": 'await import("../features/one/rule.ts");' },
-    "no-restricted-imports",
-  ],
-  [
-    "its import of the package's index",
-    { "gate/deep/a.ts": 'export * from "../../index.ts";' },
+    { "server/kube/a.ts": 'await import("../features/one/rule.ts");' },
     "no-restricted-imports",
   ],
   [
     "a cycle, even of types",
     {
-      "a.ts": 'import type { B } from "./b.ts";\nexport type A = B[];',
-      "b.ts": 'import type { A } from "./a.ts";\nexport type B = { a: A };',
+      "server/a.ts": 'import type { B } from "./b.ts";\nexport type A = B[];',
+      "server/b.ts": 'import type { A } from "./a.ts";\nexport type B = { a: A };',
     },
     "no-cycle",
   ],
@@ -57,16 +98,27 @@ test.for([
   expect(await lint(files)).toMatchObject({ code: 1, stdout: expect.stringContaining(rule) });
 });
 
-test("the lint rules let cli/ import a feature", async () => {
-  expect(await lint({ "cli/a.ts": 'export { rule } from "../features/one/rule.ts";' })).toMatchObject({ code: 0 });
-});
+const LINES = [...REFUSED, ...ALLOWED];
+let diagnostics;
+
+/** One run of the linter serves both tables. Each row's import stands on the line of the row's number. */
+async function complaintsAbout(file: string, imported: string): Promise<string> {
+  const textOf = (name: string) => LINES.map(([from, to]) => (from === name ? importOf(to, from) : "")).join("\n");
+  diagnostics ??= lint(Object.fromEntries(LINES.map(([name]) => [name, textOf(name)]))).then(
+    ({ stdout }) => JSON.parse(stdout).diagnostics,
+  );
+  const line = 1 + LINES.findIndex(([from, to]) => from === file && to === imported);
+  return (await diagnostics)
+    .filter(({ filename, labels }) => filename === file && labels[0].span.line === line)
+    .map(({ message, help }) => `${message} ${help}`)
+    .join("\n");
+}
+
+function importOf(imported: string, file: string): string {
+  return `export * from "${relative(dirname(file), imported).replace(/^(?!\.)/, "./")}";`;
+}
 
 function lint(files: Record<string, string>) {
-  const cwd = scratchDir();
-  cpSync(join(ROOT, ".oxlintrc.json"), join(cwd, ".oxlintrc.json"));
-  for (const [name, text] of Object.entries({ ...FEATURE, ...files })) {
-    mkdirSync(dirname(join(cwd, "server", name)), { recursive: true });
-    writeFileSync(join(cwd, "server", name), text);
-  }
-  return run(join(ROOT, "node_modules", ".bin", "oxlint"), [], { cwd });
+  const cwd = folderOf({ ...files, ".oxlintrc.json": readFileSync(join(ROOT, ".oxlintrc.json"), "utf8") });
+  return run(join(ROOT, "node_modules", ".bin", "oxlint"), ["--format", "json"], { cwd });
 }

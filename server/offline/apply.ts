@@ -1,7 +1,9 @@
 // What would come of applying some objects to a cluster that holds only their old versions, or nothing.
 import type { Config } from "../config/schema.ts";
 import { emptyDecision, verdictOf } from "../engine/decision.ts";
+import { defaultResourcesIn, withPodDefaults } from "../engine/pod-defaults.ts";
 import type { User } from "../kube/admission-review.ts";
+import { kinds } from "../kube/kinds.ts";
 import { isKind, splitApiVersion, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
 import type { Manifest } from "../manifests/parse.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
@@ -88,8 +90,14 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
   const beforePruning = stateAmong(changes).whole;
   const atTheEnd = stateAmong(changes.filter(({ operation }) => operation !== "DELETE"));
 
+  function withLimitRanges(object: RawObject): RawObject {
+    if (!isKind(object, kinds.Pod)) return object;
+    const ranges = atTheEnd.whole.list(kinds.LimitRange, object.metadata?.namespace);
+    return withPodDefaults(object, defaultResourcesIn(ranges));
+  }
+
   async function write(manifest: Manifest, serial: number, oldObject?: RawObject): Promise<Judged> {
-    const before = beforeMutation(placed(manifest), oldObject);
+    const before = withLimitRanges(beforeMutation(placed(manifest), oldObject));
     let after = before;
     const afterMutation = (mutated: RawObject) => beforeValidation((after = mutated), serial, oldObject);
     const request: Write = { operation: oldObject ? "UPDATE" : "CREATE", object: before, oldObject, user };
@@ -101,7 +109,7 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
     if (!known.some((kind) => isKind(manifest.object, kind))) {
       return unchanged({ ...emptyDecision(manifest.object), judged: false });
     }
-    const oldObject = old && (held.get(old) ?? asStored(placed(old), serial));
+    const oldObject = old && (held.get(old) ?? withLimitRanges(asStored(placed(old), serial)));
     if (oldObject && operation === "DELETE") {
       return unchanged(await admit(ruleSet, { operation, object: oldObject, oldObject, user }, beforePruning));
     }
@@ -142,6 +150,7 @@ export function kindsIn({
     ...features.flatMap(({ crds = [] }) => crds),
     ...lookups,
     ...scopeKinds,
+    kinds.LimitRange,
     ...rules.flatMap(({ resource, liveLookups }) => [resource, ...liveLookups]),
   ]);
 }

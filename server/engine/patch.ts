@@ -1,8 +1,12 @@
-import { createPatch, Pointer, type Operation as PatchOperation } from "rfc6902";
+import { Pointer, type Operation as PatchOperation } from "rfc6902";
 import type { RawObject } from "../kube/object.ts";
-import { fieldsOf, isFields } from "../support/json.ts";
+import { fieldsOf, isFields, type Fields } from "../support/json.ts";
+import { LazyCopy, TooLarge } from "./lazy-copy.ts";
 
 export type { PatchOperation };
+
+/** As many as the API server takes in a client's JSON Patch. */
+const MOST_OPERATIONS = 10_000;
 
 /**
  * A copy of an object for a mutator to edit, and the JSON Patch of the edits.
@@ -11,56 +15,72 @@ export type { PatchOperation };
 export class Draft {
   readonly object: RawObject;
   readonly #original: RawObject;
-  /** The part of the original that each part of the copy was made from. */
-  readonly #origins = new Map<unknown, unknown>();
-  readonly #rounded = new Set<unknown>();
+  readonly #copy: LazyCopy<RawObject>;
 
   constructor(original: RawObject) {
     this.#original = original;
-    this.object = this.#copy(original) as RawObject;
+    this.#copy = new LazyCopy(original);
+    this.object = this.#copy.value;
   }
 
   patch(): PatchOperation[] {
-    const patch = this.#diff(this.#original, this.object, new Pointer());
-    if (patch.length === 0) return patch;
-    // Through JSON now, so that a value which cannot be sent fails the rule that set it.
-    return JSON.parse(JSON.stringify(patch), (_, value: unknown) => {
-      if (!this.#rounded.has(value)) return value;
+    const json = this.#copy.peek(() => {
+      const patch: PatchOperation[] = [];
+      for (const operation of this.#diff(this.#original, this.object, new Pointer())) {
+        if (patch.push(operation) <= MOST_OPERATIONS) continue;
+        throw new TooLarge(`This rule would change more than ${MOST_OPERATIONS} fields.`);
+      }
+      // Through JSON now, so that a value which cannot be sent fails the rule that set it.
+      return JSON.stringify(patch);
+    });
+    return JSON.parse(json, (_, value: unknown) => {
+      if (!isRounded(value) || !holds(this.#original, value)) return value;
       throw new RangeError("it copied an integer above 2^53, which would lose digits. Leave that field where it is.");
     }) as PatchOperation[];
   }
 
-  #copy(value: unknown): unknown {
-    if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) this.#rounded.add(value);
-    if (typeof value !== "object" || value === null) return value;
-    // fromEntries keeps `__proto__` as an ordinary key, where assignment would not.
-    const copy = Array.isArray(value)
-      ? value.map((item) => this.#copy(item))
-      : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.#copy(item)]));
-    this.#origins.set(copy, value);
-    return copy;
+  /** The object as the patch leaves it. */
+  result(): RawObject {
+    return this.#copy.snapshot();
   }
 
-  /** The library compares all but lists. It starts its paths at the values that it is given. */
-  #diff(before: unknown, after: unknown, at: Pointer): PatchOperation[] {
-    const diffLists = (from: unknown, to: unknown, below: Pointer) =>
-      Array.isArray(from) && Array.isArray(to) ? this.#diffLists(from, Array.from(to, asInJson), below) : undefined;
-    const prefix = at.toString();
-    return createPatch(before, after, diffLists).map((operation) => ({
-      ...operation,
-      ...("from" in operation && { from: prefix + operation.from }),
-      path: prefix + operation.path,
-    }));
+  *#diff(before: unknown, after: unknown, at: Pointer): Generator<PatchOperation> {
+    if (before === after) return;
+    if (Array.isArray(before) && Array.isArray(after)) yield* this.#diffLists(before, after, at);
+    else if (isFields(before) && isFields(after)) yield* this.#diffFields(before, after, at);
+    else yield { op: "replace", path: at.toString(), value: asInJson(after) };
   }
 
-  /** The library's list difference takes quadratic time, and restates the items that it shifts. */
-  #diffLists(before: unknown[], after: unknown[], at: Pointer): PatchOperation[] {
-    const sources = pair(before, after, [(item) => this.#origins.get(item) ?? item, nameOf, isFields]);
-    const kept = new Set(sources);
+  *#diffFields(before: Fields, after: Fields, at: Pointer): Generator<PatchOperation> {
+    const [oldKeys, newKeys] = [Object.keys(before), Object.keys(after)];
+    for (const key of oldKeys) {
+      if (has(before, key) && !has(after, key)) yield { op: "remove", path: at.add(key).toString() };
+    }
+    for (const key of newKeys) {
+      if (has(after, key) && !has(before, key)) yield { op: "add", path: at.add(key).toString(), value: after[key] };
+    }
+    for (const key of oldKeys) {
+      if (before[key] === after[key] || !has(before, key) || !has(after, key)) continue;
+      yield* this.#diff(before[key], after[key], at.add(key));
+    }
+  }
+
+  /** rfc6902's own takes quadratic time, and restates the items that it shifts. */
+  *#diffLists(before: unknown[], edited: unknown[], at: Pointer): Generator<PatchOperation> {
     const item = (index: number) => at.add(String(index));
-    const patch: PatchOperation[] = [];
+    const originOf = (one: unknown) => this.#copy.originOf(one);
+    if (before.length === edited.length && before.every((one, index) => one === originOf(edited[index]))) {
+      for (const [index, one] of before.entries()) {
+        if (one !== edited[index]) yield* this.#diff(one, edited[index], item(index));
+      }
+      return;
+    }
+
+    const after = Array.from(edited, asInJson);
+    const sources = pair(before, after, [originOf, nameOf, isFields]);
+    const kept = new Set(sources);
     for (let index = before.length - 1; index >= 0; index--) {
-      if (!kept.has(index)) patch.push({ op: "remove", path: item(index).toString() });
+      if (!kept.has(index)) yield { op: "remove", path: item(index).toString() };
     }
 
     // The items still to be placed, with the next one last. They follow those that are in place.
@@ -68,18 +88,22 @@ export class Draft {
     for (const [index, source] of sources.entries()) {
       const path = item(index).toString();
       if (source === undefined) {
-        patch.push({ op: "add", path, value: after[index] });
+        yield { op: "add", path, value: after[index] };
         continue;
       }
       const position = waiting.lastIndexOf(source);
       const ahead = waiting.length - 1 - position;
-      if (ahead > 0) patch.push({ op: "move", from: item(index + ahead).toString(), path });
+      if (ahead > 0) yield { op: "move", from: item(index + ahead).toString(), path };
       waiting.splice(position, 1);
-      for (const operation of this.#diff(before[source], after[index], item(index))) patch.push(operation);
+      yield* this.#diff(before[source], after[index], item(index));
     }
-    return patch;
   }
 }
+
+const has = (fields: Fields, key: string) => Object.hasOwn(fields, key) && fields[key] !== undefined;
+const isRounded = (value: unknown) => typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+const holds = (tree: unknown, leaf: unknown): boolean =>
+  typeof tree === "object" && tree !== null ? Object.values(tree).some((part) => holds(part, leaf)) : tree === leaf;
 
 const asInJson = (item: unknown) => item ?? null;
 const nameOf = (item: unknown) => fieldsOf(item)["name"];

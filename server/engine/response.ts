@@ -4,6 +4,7 @@ import { groupBy } from "../support/collections.ts";
 import { printable, truncate } from "../support/text.ts";
 import { verdictOf, type Decision, type Failure } from "./decision.ts";
 import type { ExcusedViolation } from "./exception.ts";
+import { fitWarnings, WARNING_ROOM, type WarningGroup } from "./warnings.ts";
 
 /** More than any route can have, and few enough that a huge Ingress cannot make a huge reply. */
 const MOST_REPORTED = 100;
@@ -22,20 +23,14 @@ export function describeExcused({ field, rule, code, exception }: ExcusedViolati
   return printable(truncate(`RuleException "${exception}" excuses ${field} [${rule}/${code}]`, 2000));
 }
 
-export function respond(uid: string, decision: Decision): AdmissionResponse {
+/** `room` is how many characters the warnings may take. */
+export function respond(uid: string, decision: Decision, room = WARNING_ROOM.validate): AdmissionResponse {
   const { violations, excused, failures, patch } = decision;
   const verdict = verdictOf(decision);
   const response: AdmissionResponse = { uid, allowed: verdict === "admitted" };
 
   if (violations.length + excused.length + failures.length + decision.warnings.length > 0) {
-    const warnings = [
-      ...decision.warnings.map(printable),
-      ...problemsIn("warn", decision).flatMap(({ lines }) => lines),
-      ...excused
-        .filter(({ mode }) => mode !== "audit")
-        .slice(0, MOST_REPORTED)
-        .map(describeExcused),
-    ];
+    const warnings = fitWarnings(warningsOf(decision), room);
     if (warnings.length > 0) response.warnings = warnings;
     response.auditAnnotations = auditAnnotations(decision);
   }
@@ -50,14 +45,22 @@ export function respond(uid: string, decision: Decision): AdmissionResponse {
   return response;
 }
 
-interface RuleProblems {
-  rule: string;
-  count: number;
-  lines: string[];
+function warningsOf(decision: Decision): WarningGroup[] {
+  const group = <T>(source: string, items: readonly T[], describe: (item: T) => string) => ({
+    source,
+    count: items.length,
+    lines: items.slice(0, MOST_REPORTED).map(describe),
+  });
+  const excused = decision.excused.filter(({ mode }) => mode !== "audit");
+  return [
+    group("the rules' own warnings", decision.warnings, printable),
+    ...problemsIn("warn", decision),
+    group("exceptions", excused, describeExcused),
+  ];
 }
 
 /** The rules share the room for lines, so that each is heard however much another has found. */
-function problemsIn(mode: RuleViolation["mode"], { violations, failures }: Decision): RuleProblems[] {
+function problemsIn(mode: RuleViolation["mode"], { violations, failures }: Decision): WarningGroup[] {
   const byRule = groupBy(
     violations.filter((violation) => violation.mode === mode),
     ({ rule }) => rule,
@@ -65,34 +68,33 @@ function problemsIn(mode: RuleViolation["mode"], { violations, failures }: Decis
   const room = Math.ceil(MOST_REPORTED / byRule.size);
   return [
     ...[...byRule].map(([rule, found]) => ({
-      rule,
+      source: rule,
       count: found.length,
-      lines: [
-        ...found.slice(0, room).map(describeViolation),
-        ...(found.length > room ? [`and ${found.length - room} more`] : []),
-      ],
+      lines: found.slice(0, room).map(describeViolation),
     })),
     ...failures
       .filter((failure) => failure.mode === mode)
-      .map((failure) => ({ rule: failure.rule, count: 1, lines: [describeFailure(failure)] })),
+      .map((failure) => ({ source: failure.rule, count: 1, lines: [describeFailure(failure)] })),
   ];
 }
 
-function refusalOf(problems: readonly RuleProblems[]): string {
+function refusalOf(problems: readonly WarningGroup[]): string {
   const total = problems.reduce((sum, { count }) => sum + count, 0);
   const listed = (lines: string[]) => lines.map((line) => `\n- ${line}`).join("");
-  const lines = problems.flatMap((one) => one.lines);
+  const linesOf = ({ count, lines }: WarningGroup) =>
+    count > lines.length ? [...lines, `and ${count - lines.length} more`] : [...lines];
+  const lines = problems.flatMap(linesOf);
   if (total === 1) return lines.join("");
   // Each line ends with its rule's name, so headings help only once a rule has several.
   if (problems.length === 1 || problems.length === total) return `${total} problems:${listed(lines)}`;
-  return `${total} problems:${problems.map((one) => `\n\n${one.rule}:${listed(one.lines)}`).join("")}`;
+  return `${total} problems:${problems.map((one) => `\n\n${one.source}:${listed(linesOf(one))}`).join("")}`;
 }
 
 /** Where each violation is, and never what the object holds there: logs outlive objects and have other readers. */
 export function withoutValues(violations: readonly (RuleViolation & { exception?: string })[]) {
   return violations
     .slice(0, MOST_REPORTED)
-    .map(({ rule, mode, code, field, exception }) => ({ rule, mode, code, field, ...(exception && { exception }) }));
+    .map(({ rule, mode, code, field, exception }) => ({ rule, mode, code, field: truncate(field, 500), ...(exception && { exception }) }));
 }
 
 function auditAnnotations({ violations, excused, failures }: Decision): Record<string, string> {

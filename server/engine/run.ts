@@ -1,14 +1,16 @@
 // One call of a rule's own function, on the thread that loaded it.
 import type { Config } from "../config/schema.ts";
 import type { RawObject } from "../kube/object.ts";
-import type { FetchStandIn, Mutator, Rule, Settings, Validator, Violation } from "../rules/rule.ts";
+import type { FetchStandIn, Mutator, Rule, Settings, Validator } from "../rules/rule.ts";
 import { StateUnavailable } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Fields } from "../support/json.ts";
 import type { ActiveRule, Call, Outcome, RuleDescription } from "./active-rule.ts";
 import { Context } from "./context.ts";
 import { keepFixedFields } from "./fixed-fields.ts";
+import { TooLarge } from "./lazy-copy.ts";
 import { Draft } from "./patch.ts";
+import { takeViolations, warnInto } from "./violations.ts";
 
 /** What a description leaves out, since it need not be plain data. */
 export interface RunSettings {
@@ -35,13 +37,12 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
   const variants = given.options.map((options) => ({ options, config: given.config }));
 
   function contextFor({ review, variant, probeConfig, oldObject, watchUser }: Call, outcome: Outcome): Context {
-    const warn = (message: string) => void (outcome.warnings ??= []).push(String(message));
     const context = new Context(
       description,
       probeConfig ? { options: given.probe.options, config: probeConfig } : (variants[variant] as Settings<unknown>),
       probeConfig ? { ...review, fetch: given.probe.fetch ?? noStandIn } : review,
       oldObject && own(oldObject),
-      warn,
+      warnInto(outcome),
     );
     if (watchUser) onRead(context, "user", () => (outcome.readUser = true));
     return context;
@@ -52,8 +53,8 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
 
   function validate(validator: Validator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
     const found = validator.validate(own(call.object), contextFor(call, outcome));
-    if (found instanceof Promise) return found.then((violations) => (outcome.violations = checked(violations)));
-    outcome.violations = checked(found);
+    const finish = (violations: unknown) => void (outcome.violations = takeViolations(violations, call));
+    return found instanceof Promise ? found.then(finish) : finish(found);
   }
 
   function mutate(mutator: Mutator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
@@ -62,7 +63,7 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
     const finish = () => {
       if (oldObject && !probeConfig) keepFixedFields(description, draft.object, object, oldObject);
       const patch = draft.patch();
-      if (patch.length > 0) outcome.change = { patch, object: JSON.parse(JSON.stringify(draft.object)) };
+      if (patch.length > 0) outcome.change = { patch, object: draft.result() };
     };
     const editing = mutator.mutate(draft.object, contextFor(call, outcome));
     return editing instanceof Promise ? editing.then(finish) : finish();
@@ -75,7 +76,7 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
       const waiting = perform(call, outcome);
       if (waiting) return awaited(call.review.deadline.race(waiting), outcome, startedAt);
     } catch (error) {
-      outcome.failure = failureOf(error);
+      recordError(outcome, error);
     }
     outcome.ms = performance.now() - startedAt;
     return outcome;
@@ -114,9 +115,15 @@ async function awaited(work: unknown, outcome: Outcome, startedAt: number): Prom
   try {
     await work;
   } catch (error) {
-    outcome.failure = failureOf(error);
+    recordError(outcome, error);
   }
   return { ...outcome, ms: performance.now() - startedAt };
+}
+
+/** An object that is too large to change is its writer's fault, and so a refusal. */
+function recordError(outcome: Outcome, error: unknown): void {
+  if (!(error instanceof TooLarge)) outcome.failure = failureOf(error);
+  else outcome.violations = [{ code: "too-large", field: "spec", message: error.message, remedy: "Make it smaller." }];
 }
 
 function onRead<T extends object>(object: T, key: keyof T, listener: () => void): void {
@@ -139,14 +146,4 @@ function copyOf<T>(value: T): T {
 export function failureOf(error: unknown): NonNullable<Outcome["failure"]> {
   const failure = { reason: messageOf(error), ...(error instanceof StateUnavailable && { handOff: true as const }) };
   return Object.defineProperty(failure, "cause", { value: error });
-}
-
-const isViolation = (item: Partial<Violation> | undefined) =>
-  [item?.code, item?.field, item?.message, item?.remedy].every((part) => typeof part === "string") &&
-  Array.isArray(item?.scopes ?? []);
-
-/** Modules in plain JavaScript can return anything, and a mistake there must not read as "no violations". */
-function checked(found: unknown): readonly Violation[] {
-  if (Array.isArray(found) && found.every(isViolation)) return found;
-  throw new TypeError("validate must return a list of violations, each with a code, field, message and remedy");
 }

@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { MalformedReview } from "../../kube/admission-review.ts";
 import { messageOf } from "../../support/errors.ts";
 import { HttpError } from "./http-error.ts";
+import { FEW_VALUES } from "./turns.ts";
 
 export const MIB = 2 ** 20;
 
@@ -25,21 +26,30 @@ export function declaredLength({ headers }: IncomingMessage): number {
 
 export function readBody(call: IncomingMessage): Promise<Buffer> {
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
+    let body: Buffer | undefined;
     let bytes = 0;
-    call.on("data", (chunk: Buffer) =>
-      (bytes += chunk.length) > BODY_LIMIT ? reject(tooLarge()) : chunks.push(chunk),
-    );
-    call.on("end", () => resolve((chunks.length === 1 && chunks[0]) || Buffer.concat(chunks.splice(0))));
+    call.on("data", (chunk: Buffer) => {
+      const start = bytes;
+      if ((bytes += chunk.length) > BODY_LIMIT) return reject(tooLarge());
+      const length = declaredLength(call);
+      // Joining the chunks at the end would hold a large body twice. Pages that are never written take no memory.
+      if (chunk.length === length) body = chunk;
+      else chunk.copy((body ??= Buffer.allocUnsafe(length)), start);
+    });
+    call.on("end", () => resolve(body?.subarray(0, bytes) ?? Buffer.alloc(0)));
     call.on("error", () => reject(new HttpError(400, "the connection closed before the body had arrived")));
   });
 }
 
+/** About how many values a body holds, and never fewer. It throws if no API server could have sent so many. */
+export function valuesIn(body: Buffer): number {
+  const values = body.length <= FEW_VALUES ? body.length : punctuationIn(body);
+  if (values > MOST_VALUES) throw new HttpError(413, "the body holds more values than an API server can send");
+  return values;
+}
+
 /** JSON.parse keeps `__proto__` as an ordinary key, which it is in a ConfigMap. fastify's parser would refuse it. */
 export function parseBody(body: Buffer): unknown {
-  if (body.length > MOST_VALUES && punctuationIn(body) > MOST_VALUES) {
-    throw new HttpError(413, "the body holds more values than an API server can send");
-  }
   try {
     return JSON.parse(body.toString());
   } catch (error) {

@@ -9,11 +9,12 @@ import { printable } from "../../support/text.ts";
 import { SECOND } from "../../support/time.ts";
 import type { Metrics } from "../metrics.ts";
 import { Batch } from "./batch.ts";
-import { declaredLength, parseBody, readBody } from "./body.ts";
+import { declaredLength, parseBody, readBody, valuesIn } from "./body.ts";
 import type { Load } from "./capacity.ts";
 import { Connections, skipAbandonedHandshake } from "./connections.ts";
 import type { Drain } from "./drain.ts";
 import { HandOff } from "./hand-off.ts";
+import { FEW_VALUES, Turns } from "./turns.ts";
 
 /** The API server closes idle connections after 90 s. If we closed first, we would race a POST that is not retried. */
 const KEEP_ALIVE = 120 * SECOND;
@@ -71,6 +72,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
 
   const connections = new Connections(app.server, ARRIVAL_TIMEOUT);
   const batch = new Batch();
+  const turns = new Turns();
 
   async function receive(call: FastifyRequest, reply: FastifyReply, answer: Answer): Promise<void> {
     const { raw } = call;
@@ -81,8 +83,11 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     const bytes = declaredLength(raw);
     const refusal = load.reserve(bytes);
     if (refusal) throw refusal;
+    let values = 0;
     try {
       const body = await readBody(raw);
+      values = valuesIn(body);
+      if (values > FEW_VALUES) await turns.take(values);
       await batch.join();
       // After a flood, deciding the calls of those who gave up would only delay those who have not.
       if (!raw.socket.writable) return void reply.hijack();
@@ -91,6 +96,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       if (drain.started || arrivedAt > connection.closeAfter) headers.push("connection", "close");
       reply.hijack().raw.writeHead(200, headers).end(json);
     } finally {
+      if (values > FEW_VALUES) turns.release(values);
       load.release(bytes);
       connection.busy = false;
     }

@@ -6,17 +6,19 @@ export interface HostnameAnnotation {
   /** In any case, with `*` for any text. */
   keys: readonly string[];
   /** Is given a value that is not blank, and the hosts of an Ingress's rules. */
-  read: (value: string, ruleHosts: readonly string[]) => WrittenHost[];
+  read: (value: string, ruleHosts: Iterable<string>) => Iterable<WrittenHost>;
   /** The repository and file in which the controller defines it. */
   source: string;
 }
 
-const itemsOf = (value: string) => value.split(/[\s,]+/).filter(Boolean);
+function* itemsOf(value: string, parse: (item: string) => WrittenHost): Generator<WrittenHost> {
+  for (const [item] of value.matchAll(/[^\s,]+/g)) yield parse(item);
+}
 
 /** A wildcard is given any number of labels, as nginx, Kong and DNS give it. */
-const names = (value: string) => itemsOf(value).map((item) => parseHost(item, "many"));
+const names = (value: string) => itemsOf(value, (item) => parseHost(item, "many"));
 
-const globs = (value: string) => itemsOf(value).map(parseGlob);
+const globs = (value: string) => itemsOf(value, parseGlob);
 
 /** external-dns deletes spaces, so "sh op.example.com" is one name to it. To nginx it is two. */
 const namesWithoutSpaces = (value: string) => names(value.replaceAll(" ", ""));
@@ -24,11 +26,11 @@ const namesWithoutSpaces = (value: string) => names(value.replaceAll(" ", ""));
 const regularExpression = (value: string) => [{ ...ANY_NAME, hostname: value }];
 
 /** ingress-nginx also serves each host's twin, with or without `www.`, when this is true. */
-function wwwTwins(value: string, ruleHosts: readonly string[]): WrittenHost[] {
-  if (!/^\s*(1|t|true)\s*$/i.test(value)) return [];
-  return ruleHosts
-    .filter((host) => !host.startsWith("*"))
-    .map((host) => parseHost(host.startsWith("www.") ? host.slice(4) : `www.${host}`, "one"));
+function* wwwTwins(value: string, ruleHosts: Iterable<string>): Generator<WrittenHost> {
+  if (!/^\s*(1|t|true)\s*$/i.test(value)) return;
+  for (const host of ruleHosts) {
+    if (!host.startsWith("*")) yield parseHost(host.startsWith("www.") ? host.slice(4) : `www.${host}`, "one");
+  }
 }
 
 /** Traefik pastes this into the router's rule, where anything but a path matcher's name could add a host. */

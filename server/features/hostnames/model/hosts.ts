@@ -16,55 +16,56 @@ type Written = [field: string, hostname: unknown];
 
 /** Every hostname that a Gateway, ListenerSet, route or Ingress brings in. Throws on a shape that could hide one. */
 export function hostsOf(object: RoutingObject, extraAnnotations: readonly string[] = []): HostUse[] {
-  const annotations = object.metadata?.annotations;
-  const spec = strictFields(object.spec, "spec");
-  const inSpec = toUses(hostsInSpec(object.kind, spec), object.kind === "Ingress" ? "one" : "many");
-  // A Gateway hands these to the Service that is made for it, where external-dns reads them.
-  const handedOn = object.kind === "Gateway" ? fieldsOf(spec["infrastructure"])["annotations"] : undefined;
-  if (!annotations && !handedOn) return inSpec;
-
-  const ruleHosts = inSpec.filter(({ field }) => field.startsWith("spec.rules")).map(({ hostname }) => hostname);
-  const hostsInAnnotations = (owner: string, all: unknown) =>
-    Object.entries(fieldsOf(all)).flatMap(([key, value]) => {
-      const read = readerFor(key, extraAnnotations);
-      if (!read) return [];
-      const field = `${owner}.annotations[${key}]`;
-      return isWritten(value, field) ? read(value, ruleHosts).map((host) => ({ ...host, field })) : [];
-    });
-  return inSpec.concat(
-    hostsInAnnotations("metadata", annotations),
-    hostsInAnnotations("spec.infrastructure", handedOn),
-  );
+  return [...eachHost(object, extraAnnotations)];
 }
 
-function hostsInSpec(kind: string | undefined, spec: Fields): Written[] {
+/** The same, one at a time: a write may hold a million. */
+export function* eachHost(object: RoutingObject, extraAnnotations: readonly string[] = []): Generator<HostUse> {
+  const spec = strictFields(object.spec, "spec");
+  for (const [field, text] of hostsInSpec(object.kind, spec)) {
+    if (!isWritten(text, field)) continue;
+    const { name, wildcard, hostname } = parseHost(text, object.kind === "Ingress" ? "one" : "many");
+    yield { name, wildcard, field, hostname };
+  }
+
+  // A Gateway hands these to the Service that is made for it, where external-dns reads them.
+  const handedOn = object.kind === "Gateway" ? fieldsOf(spec["infrastructure"])["annotations"] : undefined;
+  for (const [owner, all] of [
+    ["metadata", fieldsOf(object.metadata?.annotations)],
+    ["spec.infrastructure", fieldsOf(handedOn)],
+  ] as const) {
+    for (const key of Object.keys(all)) {
+      const read = readerFor(key, extraAnnotations);
+      if (!read) continue;
+      const [field, value] = [`${owner}.annotations[${key}]`, all[key]];
+      if (!isWritten(value, field)) continue;
+      for (const host of read(value, object.kind === "Ingress" ? ruleHosts(spec) : [])) yield { ...host, field };
+    }
+  }
+}
+
+function* ruleHosts(spec: Fields): Generator<string> {
+  for (const [field, { host }] of eachItem(spec, "rules")) if (isWritten(host, field)) yield host;
+}
+
+function* hostsInSpec(kind: string | undefined, spec: Fields): Generator<Written> {
   switch (kind) {
     case "Gateway":
     case "ListenerSet":
     case "XListenerSet":
-      return items(spec, "listeners").map(([at, listener]) => [`${at}.hostname`, listener["hostname"]]);
+      for (const [at, listener] of eachItem(spec, "listeners")) yield [`${at}.hostname`, listener["hostname"]];
+      return;
     case "HTTPRoute":
     case "GRPCRoute":
     case "TLSRoute":
-      return values(spec["hostnames"], "spec.hostnames");
+      return yield* values(spec["hostnames"], "spec.hostnames");
     case "Ingress":
-      return [
-        ...items(spec, "rules").map(([at, rule]): Written => [`${at}.host`, rule["host"]]),
-        ...items(spec, "tls").flatMap(([at, tls]) => values(tls["hosts"], `${at}.hosts`)),
-      ];
+      for (const [at, rule] of eachItem(spec, "rules")) yield [`${at}.host`, rule["host"]];
+      for (const [at, tls] of eachItem(spec, "tls")) yield* values(tls["hosts"], `${at}.hosts`);
+      return;
     default:
       throw new TypeError("kind is not one that carries hostnames");
   }
-}
-
-function toUses(written: Written[], reach: "one" | "many"): HostUse[] {
-  const uses = [];
-  for (const [field, text] of written) {
-    if (!isWritten(text, field)) continue;
-    const { name, wildcard, hostname } = parseHost(text, reach);
-    uses.push({ name, wildcard, field, hostname });
-  }
-  return uses;
 }
 
 /** An empty item is no hostname. The API server reads null as an empty string. */
@@ -75,14 +76,16 @@ function isWritten(value: unknown, field: string): value is string {
 }
 
 /** The objects in a list under `spec`, each with its field path. */
-export function items(spec: Fields, list: string): [field: string, item: Fields][] {
-  return values(spec[list], `spec.${list}`).map(([field, item]) => [field, strictFields(item, field)]);
+export function* eachItem(spec: Fields, list: string): Generator<[field: string, item: Fields]> {
+  for (const [field, item] of values(spec[list], `spec.${list}`)) yield [field, strictFields(item, field)];
 }
 
-function values(list: unknown, field: string): Written[] {
-  if (list === undefined || list === null) return [];
+export const items = (spec: Fields, list: string) => [...eachItem(spec, list)];
+
+function* values(list: unknown, field: string): Generator<Written, void> {
+  if (list === undefined || list === null) return;
   if (!Array.isArray(list)) throw new TypeError(`${field} is not a list`);
-  return list.map((value, index) => [`${field}[${index}]`, value]);
+  for (const [index, value] of list.entries()) yield [`${field}[${index}]`, value];
 }
 
 function strictFields(value: unknown, field: string): Fields {

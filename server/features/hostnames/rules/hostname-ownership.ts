@@ -6,7 +6,7 @@ import { scopesOf } from "../model/attachment.ts";
 import type { ClaimIndex } from "../model/claim-index.ts";
 import { nameProblem } from "../model/claimable.ts";
 import { conflicts } from "../model/conflict.ts";
-import { hostsOf, type HostUse } from "../model/hosts.ts";
+import { eachHost, type HostUse } from "../model/hosts.ts";
 import { lineage } from "../model/names.ts";
 import { access, mayUse, policyOf, type Access } from "../model/ownership.ts";
 import { ROUTING_KINDS } from "../model/resources.ts";
@@ -32,13 +32,12 @@ export const hostnameOwnership = defineRule({
     state: [domain(PROBED, "another-namespace")],
   })),
 
-  validate(object, context) {
+  *validate(object, context) {
     const { namespace, state, config, options } = context;
     const { claims } = state.of(HostnameState);
     const policy = policyOf(config);
-    const violations: Violation[] = [];
     let scopes;
-    for (const host of hostsOf(object, options.annotations)) {
+    for (const host of eachHost(object, options.annotations)) {
       const answer = access(claims, namespace, host, policy);
       if (answer === "allowed") continue;
       if (isFluxDryRun(context) && couldClaim(host.name, claims, namespace)) {
@@ -48,9 +47,8 @@ export const hostnameOwnership = defineRule({
       }
       scopes ??= scopesOf(object, namespace);
       const { field, hostname: value, name: awaitsDomain } = host;
-      violations.push({ ...explain(answer, host, context), field, value, scopes, awaitsDomain });
+      yield { ...explain(answer, host, context), field, value, scopes, awaitsDomain };
     }
-    return violations;
   },
 });
 

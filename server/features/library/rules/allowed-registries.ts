@@ -22,18 +22,16 @@ export const allowedRegistries = definePodRule({
   optIn: true,
   options: z.strictObject({ registries: z.array(imagePrefix).min(1) }),
 
-  validate: (pod, { options: { registries } }) =>
-    imagesOf(pod).flatMap(({ reference, field }) => {
+  *validate(pod, { options: { registries } }) {
+    let remedy;
+    for (const { reference, field } of imagesOf(pod)) {
       const { repository } = parseImage(reference);
-      if (registries.some((prefix) => isUnder(repository, prefix))) return [];
-      return {
-        code: "registry",
-        field,
-        value: reference,
-        message: `${repository} is not in an allowed registry.`,
-        remedy: `Use an image under ${registries.join(" or ")}.`,
-      };
-    }),
+      if (registries.some((prefix) => isUnder(repository, prefix))) continue;
+      remedy ??= `Use an image under ${registries.join(" or ")}.`;
+      const message = `${repository} is not in an allowed registry.`;
+      yield { code: "registry", field, value: reference, message, remedy };
+    }
+  },
 
   skipIf({ options: { registries } }) {
     const tests = [...registries.map((prefix) => imageStartsWith(`${prefix}/`)), ...registries.flatMap(otherSpellings)];

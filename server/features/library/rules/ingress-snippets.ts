@@ -10,16 +10,19 @@ export const ingressSnippets = defineRule({
   optIn: true,
   match: [kinds.Ingress],
 
-  validate: ({ metadata }) =>
-    Object.entries(metadata?.annotations ?? {})
-      .filter(([key]) => SNIPPET.test(key))
-      .map(([key, value]) => ({
+  *validate({ metadata }) {
+    const annotations = metadata?.annotations ?? {};
+    for (const key of Object.keys(annotations)) {
+      if (!SNIPPET.test(key)) continue;
+      yield {
         code: "snippet",
         field: `metadata.annotations[${key}]`,
-        value,
+        value: annotations[key],
         message: "This annotation holds raw configuration for a proxy that other namespaces share.",
         remedy: "Remove it, and use the controller's annotation for that setting.",
-      })),
+      };
+    }
+  },
 
   skipIf: every("object.metadata.annotations", "k", `!k.matches(${literal(SNIPPET.source)})`),
 

@@ -15,29 +15,30 @@ export const pinnedImages = definePodRule({
   optIn: true,
   options: z.strictObject({ digest: z.boolean().default(false) }),
 
-  validate: (pod, { options }) =>
-    imagesOf(pod).flatMap(({ reference, field }) => {
+  *validate(pod, { options }) {
+    for (const { reference, field } of imagesOf(pod)) {
       const { tag, digest = "" } = parseImage(reference);
       // The runtime pulls by the digest, whatever the tag.
-      if (IS_DIGEST.test(digest)) return [];
+      if (IS_DIGEST.test(digest)) continue;
       if (options.digest) {
-        return {
+        yield {
           code: "digest",
           field,
           value: reference,
           message: "This image has no digest, and a tag can be moved.",
           remedy: "End its name with @sha256: and the image's 64 hexadecimal digits.",
         };
+      } else if (!tag || tag === "latest") {
+        yield {
+          code: "tag",
+          field,
+          value: reference,
+          message: tag ? "The tag latest moves with every push." : "This image has no tag, which means latest.",
+          remedy: "End its name with a version, such as :1.4.2, or with a digest.",
+        };
       }
-      if (tag && tag !== "latest") return [];
-      return {
-        code: "tag",
-        field,
-        value: reference,
-        message: tag ? "The tag latest moves with every push." : "This image has no tag, which means latest.",
-        remedy: "End its name with a version, such as :1.4.2, or with a digest.",
-      };
-    }),
+    }
+  },
 
   skipIf: ({ options }) => everyImage(options.digest ? HAS_DIGEST : `(${HAS_TAG} || ${HAS_DIGEST})`),
 

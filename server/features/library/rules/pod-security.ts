@@ -1,5 +1,5 @@
 // Kubernetes' Pod Security Standards, as the API server of 1.34 enforces them.
-import { definePodRule, z, type Violation } from "../../../api.ts";
+import { definePodRule, MOST_VIOLATIONS, z, type Violation } from "../../../api.ts";
 import { allOf, every, everyContainer } from "../shared/cel.ts";
 import { BARE_POD } from "../shared/probe.ts";
 import { BASELINE } from "./pod-security/baseline.ts";
@@ -27,9 +27,13 @@ export const podSecurity = definePodRule({
     const parts = partsOf(pod);
     const inUserNamespace = userNamespaces && pod.spec.hostUsers === false;
     const violations: Violation[] = [];
+    const isFull = () => violations.length > MOST_VIOLATIONS;
     for (const { code, message, check, sparesUserNamespaces } of CONTROLS[level]) {
       if (inUserNamespace && sparesUserNamespaces) continue;
-      check(parts, (field, value, remedy) => violations.push({ code, field, value, message, remedy }));
+      check(parts, (field, value, remedy) => {
+        if (!isFull()) violations.push({ code, field, value, message, remedy });
+      });
+      if (isFull()) break;
     }
     return violations;
   },

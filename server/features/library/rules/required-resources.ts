@@ -17,18 +17,16 @@ export const requiredResources = definePodRule({
   name: "required-resources",
   optIn: true,
 
-  validate(pod) {
+  *validate(pod) {
     const needs = NEEDS.filter((need) => !meets(pod.spec.resources, need));
-    return lastingContainers(pod).flatMap(({ container, field }) =>
-      needs
-        .filter((need) => !meets(container.resources, need))
-        .map(({ code, name, example, message }) => ({
-          code,
-          field: `${field}.resources.${code}.${name}`,
-          message,
-          remedy: `Set it above zero, as in "resources: {${code}: {${name}: ${example}}}".`,
-        })),
-    );
+    for (const { container, field } of lastingContainers(pod)) {
+      for (const need of needs) {
+        if (meets(container.resources, need)) continue;
+        const { code, name, example, message } = need;
+        const remedy = `Set it above zero, as in "resources: {${code}: {${name}: ${example}}}".`;
+        yield { code, field: `${field}.resources.${code}.${name}`, message, remedy };
+      }
+    }
   },
 
   skipIf: everyContainer(allOf(...NEEDS.map((need) => anyOf(meetsInCel("c", need), meetsInCel("object.spec", need)))), [

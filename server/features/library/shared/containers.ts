@@ -1,6 +1,17 @@
-import { containers, type Pod } from "../../../api.ts";
+// A Pod's containers one at a time, so that a rule that stops early has not listed a hundred thousand of them.
+import type { k8s, Pod } from "../../../api.ts";
+
+const LASTING = ["containers", "initContainers"] as const;
+export const CONTAINER_LISTS = [...LASTING, "ephemeralContainers"] as const;
+
+export function* containersIn(
+  { spec }: Pod,
+  lists: readonly (typeof CONTAINER_LISTS)[number][] = CONTAINER_LISTS,
+): Generator<{ container: k8s.V1Container; field: string }> {
+  for (const list of lists) {
+    for (const [index, container] of (spec?.[list] ?? []).entries()) yield { container, field: `spec.${list}[${index}]` };
+  }
+}
 
 /** All but the ephemeral containers, which may have no resources or ports. */
-export function lastingContainers(pod: Pod): ReturnType<typeof containers> {
-  return containers(pod).filter(({ field }) => !field.startsWith("spec.ephemeralContainers"));
-}
+export const lastingContainers = (pod: Pod) => containersIn(pod, LASTING);

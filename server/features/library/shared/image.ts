@@ -1,6 +1,7 @@
 // Image names, read as containerd reads them.
-import { containers, z, type Pod } from "../../../api.ts";
+import { z, type Pod } from "../../../api.ts";
 import { allOf, every, everyContainer, literal } from "./cel.ts";
+import { containersIn } from "./containers.ts";
 
 export const DOCKER_HUB = "docker.io";
 export const OLD_DOCKER_HUB = "index.docker.io";
@@ -64,23 +65,21 @@ export interface ImageField {
   replace(reference: string): void;
 }
 
-/** Every image that the Pod pulls: its containers', and those that it mounts as volumes. */
-export function imagesOf(pod: Pod): ImageField[] {
-  const images: ImageField[] = containers(pod).map(({ container, field }) => ({
-    reference: container.image ?? "",
-    field: `${field}.image`,
-    replace: (reference) => (container.image = reference),
-  }));
-  for (const [index, { image }] of (pod.spec.volumes ?? []).entries()) {
-    if (!image) continue;
-    images.push({
-      reference: image.reference ?? "",
-      field: `spec.volumes[${index}].image.reference`,
-      replace: (reference) => (image.reference = reference),
-    });
+/**
+ * Every image that the Pod pulls: its containers', and those that it mounts as volumes.
+ * A missing one is the API server's to refuse, or a later step's to fill in.
+ */
+export function* imagesOf(pod: Pod): Generator<ImageField> {
+  for (const { container, field } of containersIn(pod)) {
+    if (!container.image) continue;
+    const replace = (reference: string) => (container.image = reference);
+    yield { reference: container.image, field: `${field}.image`, replace };
   }
-  // A missing image is the API server's to refuse, or a later step's to fill in.
-  return images.filter(({ reference }) => reference !== "");
+  for (const [index, { image }] of (pod.spec.volumes ?? []).entries()) {
+    if (!image?.reference) continue;
+    const replace = (reference: string) => (image.reference = reference);
+    yield { reference: image.reference, field: `spec.volumes[${index}].image.reference`, replace };
+  }
 }
 
 /** Comparing a string costs by its length. This holds the longest repository, with a tag and a digest. */

@@ -39,6 +39,7 @@ const privileged: Control = {
 };
 
 export function addsOnly(allowed: readonly string[]): Control {
+  const remedy = `Add only ${allowed.join(", ")}.`;
   return {
     code: "capabilities",
     message: "A container may not have this capability.",
@@ -46,7 +47,7 @@ export function addsOnly(allowed: readonly string[]): Control {
       for (const { field, context } of containers) {
         context.capabilities?.add?.forEach((name, index) => {
           if (allowed.includes(name)) return;
-          report(`${field}.securityContext.capabilities.add[${index}]`, name, `Add only ${allowed.join(", ")}.`);
+          report(`${field}.securityContext.capabilities.add[${index}]`, name, remedy);
         });
       }
     },
@@ -158,7 +159,9 @@ const appArmor: Control = {
   ...appArmorFields,
   check(parts, report) {
     appArmorFields.check(parts, report);
-    for (const [key, value] of Object.entries(parts.metadata?.annotations ?? {})) {
+    const annotations = parts.metadata?.annotations ?? {};
+    for (const key of Object.keys(annotations)) {
+      const value = annotations[key];
       if (!key.startsWith(APPARMOR_ANNOTATION) || /^(runtime\/default$|localhost\/|$)/.test(value ?? "")) continue;
       report(`metadata.annotations[${key}]`, value, "Remove this annotation.");
     }

@@ -1,4 +1,5 @@
-import { containers, type k8s, type Pod } from "../../../../api.ts";
+import type { k8s, Pod } from "../../../../api.ts";
+import { CONTAINER_LISTS } from "../../shared/containers.ts";
 
 /** One row of the standard. */
 export interface Control {
@@ -24,20 +25,40 @@ interface Owner {
 /** A Pod, taken apart once for all the controls. */
 export interface Parts extends Pod {
   pod: Owner;
-  containers: (Owner & ReturnType<typeof containers>[number])[];
+  containers: ContainerPart[];
   /** The Pod and its containers. */
   owners: Owner[];
 }
 
-export function partsOf(whole: Pod): Parts {
-  const { metadata, spec } = whole;
-  const pod = { field: "spec", context: spec.securityContext ?? {} };
-  const all = containers(whole).map(({ container, field }) => ({
-    container,
-    field,
-    context: container.securityContext ?? {},
-  }));
-  return { metadata, spec, pod, containers: all, owners: [pod, ...all] };
+const NO_CONTEXT: SecurityContext = {};
+
+/** It works out its path only when asked, since a Pod may have a hundred thousand containers. */
+class ContainerPart implements Owner {
+  readonly container: k8s.V1Container;
+  readonly #list: string;
+  readonly #index: number;
+
+  constructor(container: k8s.V1Container, list: string, index: number) {
+    this.container = container;
+    this.#list = list;
+    this.#index = index;
+  }
+
+  get field(): string {
+    return `spec.${this.#list}[${this.#index}]`;
+  }
+
+  get context(): SecurityContext {
+    return this.container.securityContext ?? NO_CONTEXT;
+  }
+}
+
+export function partsOf({ metadata, spec }: Pod): Parts {
+  const pod = { field: "spec", context: spec.securityContext ?? NO_CONTEXT };
+  const containers = CONTAINER_LISTS.flatMap((list) =>
+    (spec[list] ?? []).map((container, index) => new ContainerPart(container, list, index)),
+  );
+  return { metadata, spec, pod, containers, owners: [pod, ...containers] };
 }
 
 export const POD_CONTEXT = "object.spec.securityContext";

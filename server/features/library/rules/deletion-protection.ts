@@ -1,14 +1,15 @@
-// An object with the label cannot be deleted, by itself or with its namespace, until the label is removed on purpose.
+// An object with the label cannot be deleted, by itself or with its namespace, until the label is set to false.
 import { isDeepStrictEqual } from "node:util";
-import { defineRule, kinds, type KubeObject, type Resource, type RuleContext, type Violation } from "../../../api.ts";
-import { literal } from "../shared/cel.ts";
-
-const LABEL = "gatehouse.dev/protected";
+import { defineRule, kinds, type KubeObject, type Resource, type Violation } from "../../../api.ts";
+import { allOf, anyOf, literal } from "../shared/cel.ts";
+import { howToUnprotect, isProtected, LABEL, listProtected, type State } from "./deletion-protection/label.ts";
+import { checkRelease, checkVolumeUpdate, isBoundTo, VOLUME_UPDATE_IS_PLAIN } from "./deletion-protection/volumes.ts";
 
 /** No Pods, ReplicaSets or Jobs: they get their labels from templates, and their controllers must delete them. */
-const HOLD_THEIR_NAMESPACE: Resource<KubeObject>[] = [
+const NAMESPACED: Resource<KubeObject>[] = [
   kinds.PersistentVolumeClaim,
   kinds.ConfigMap,
+  kinds.Secret,
   kinds.Service,
   kinds.Ingress,
   kinds.Deployment,
@@ -17,61 +18,71 @@ const HOLD_THEIR_NAMESPACE: Resource<KubeObject>[] = [
   kinds.CronJob,
 ];
 
-/** A Secret does not hold its namespace, since the right to list Secrets is the right to read them all. */
-const KINDS: Resource<KubeObject>[] = [
-  ...HOLD_THEIR_NAMESPACE,
-  kinds.Secret,
-  kinds.Namespace,
-  kinds.PersistentVolume,
-  kinds.CustomResourceDefinition,
-];
+const KINDS = [...NAMESPACED, kinds.Namespace, kinds.PersistentVolume, kinds.CustomResourceDefinition];
+
+/** A write to `status` can change the labels of all the other kinds. */
+const SAFE_FROM_STATUS = ["ConfigMap", "Secret", "Deployment", "CustomResourceDefinition"];
+
+const AT_LABEL = `metadata.labels[${LABEL}]`;
+
+const sample = ({ group, versions, kind }: Resource<KubeObject>, labels = {}) => ({
+  apiVersion: [group, versions[0]].filter(Boolean).join("/"),
+  kind,
+  metadata: { labels },
+});
 
 export const deletionProtection = defineRule({
   name: "deletion-protection",
   optIn: true,
-  match: KINDS.map((resource) => ({ resource, operations: ["DELETE", "UPDATE"] as const })),
-  liveLookups: HOLD_THEIR_NAMESPACE,
+  match: [
+    ...KINDS.map((resource) => ({ resource, operations: ["DELETE", "UPDATE"] as const })),
+    ...KINDS.filter(({ kind }) => !SAFE_FROM_STATUS.includes(kind)).map((resource) => ({
+      resource,
+      subresource: "status",
+      operations: ["UPDATE"] as const,
+    })),
+  ],
+  liveLookups: [...NAMESPACED, kinds.PersistentVolume],
   ratchet: false,
   audit: false,
 
-  async validate(object, { operation, oldObject, state }) {
-    if (operation === "UPDATE") return oldObject ? checkUpdate(object, oldObject) : [];
-    const held = object.kind === "Namespace" ? await checkContents(object, state) : [];
-    if (!isProtected(object)) return held;
+  async validate(object: KubeObject, { operation, oldObject, state }) {
+    if (operation === "UPDATE") return oldObject && isProtected(oldObject) ? checkUpdate(object, oldObject) : [];
+    const lost = await checkDependents(object, state);
+    if (!isProtected(object)) return lost;
     const message = "This object is protected from deletion.";
-    return [{ code: "protected", field: `metadata.labels[${LABEL}]`, message, remedy: unprotect(object) }, ...held];
+    return [{ code: "protected", field: AT_LABEL, message, remedy: howToUnprotect(object) }, ...lost];
   },
 
   skipIf({ kind }) {
     const labelled = (name: string) => `${name}.?metadata.?labels[?${literal(LABEL)}].orValue("false") != "false"`;
-    const onDelete = kind === "Namespace" ? "false" : `!(${labelled("oldObject")})`;
-    return `(request.operation == "DELETE" ? ${onDelete} : !(${labelled("oldObject")}) || ${labelled("object")})`;
+    const wasFree = `!(${labelled("oldObject")})`;
+    const onDelete = kind === "Namespace" || kind === "PersistentVolumeClaim" ? "false" : wasFree;
+    const onUpdate = anyOf(wasFree, allOf(labelled("object"), kind === "PersistentVolume" && VOLUME_UPDATE_IS_PLAIN));
+    return `(request.operation == "DELETE" ? ${onDelete} : ${onUpdate})`;
   },
 
-  probe: KINDS.map(({ group, versions, kind }) => ({
-    object: {
-      apiVersion: [group, versions[0]].filter(Boolean).join("/"),
-      kind,
-      metadata: { labels: { [LABEL]: "true" } },
+  probe: [
+    ...KINDS.map((kind) => ({ object: sample(kind, { [LABEL]: "true" }) })),
+    {
+      subresource: "status",
+      object: sample(kinds.Service),
+      oldObject: sample(kinds.Service, { [LABEL]: "true" }),
     },
-  })),
+  ],
 });
 
-/** Any value but "false" protects, so that "yes" or "True" does what its writer meant. */
-function isProtected({ metadata }: KubeObject): boolean {
-  return String(metadata?.labels?.[LABEL] ?? false) !== "false";
-}
-
-/** A manifest that merely lacks the label must not take the protection with it. */
-function checkUpdate(object: KubeObject, oldObject: KubeObject): Violation[] {
-  if (!isProtected(oldObject) || isProtected(object)) return [];
-  if (isDeepStrictEqual(contentOf(object), contentOf(oldObject))) return [];
+/** A manifest from before the label, or from before it was "true", must not take the protection with it. */
+function checkUpdate(object: KubeObject, stored: KubeObject): Violation[] {
+  if (isProtected(object)) return object.kind === "PersistentVolume" ? checkVolumeUpdate(object, stored) : [];
+  const isDropped = (object.metadata?.labels?.[LABEL] ?? undefined) === undefined;
+  if (!isDropped && isDeepStrictEqual(contentOf(object), contentOf(stored))) return [];
   return [
     {
       code: "unprotected",
-      field: `metadata.labels[${LABEL}]`,
-      message: "This update drops the protection along with other changes.",
-      remedy: `Keep "${LABEL}: 'true'" in the manifest. ${unprotect(oldObject)}`,
+      field: AT_LABEL,
+      message: `This update ${isDropped ? "drops the protecting label" : "ends the protection along with other changes"}.`,
+      remedy: `Keep "${LABEL}: 'true'" in the manifest. ${howToUnprotect(stored)}`,
     },
   ];
 }
@@ -82,24 +93,21 @@ function contentOf({ metadata, ...content }: KubeObject) {
   return { ...content, labels };
 }
 
-/** Live, since a cache could miss a label that was added a moment ago, and a namespace is seldom deleted. */
-async function checkContents(namespace: KubeObject, state: RuleContext<KubeObject, unknown>["state"]) {
-  const labelSelector = { matchExpressions: [{ key: LABEL, operator: "Exists" }] };
-  const name = namespace.metadata?.name;
-  const lists = await Promise.all(HOLD_THEIR_NAMESPACE.map((kind) => state.live(kind, name, { labelSelector })));
-  return lists
-    .flat()
-    .filter(isProtected)
-    .map((object) => ({
-      code: "contents",
-      field: "metadata.name",
-      value: name,
-      message: `This namespace holds the protected ${object.kind} ${object.metadata?.name}.`,
-      remedy: unprotect(object),
-    }));
-}
-
-function unprotect({ kind = "", metadata: { name, namespace } = {} }: KubeObject): string {
-  const where = namespace && kind !== "Namespace" ? ` -n ${namespace}` : "";
-  return `To end the protection, first run: kubectl label ${kind.toLowerCase()} ${name}${where} ${LABEL}-`;
+/** The protected objects that would be lost with this one. */
+async function checkDependents(object: KubeObject, state: State): Promise<Violation[]> {
+  if (object.kind === "PersistentVolumeClaim") return checkRelease(state, (volume) => isBoundTo(volume, object));
+  if (object.kind !== "Namespace") return [];
+  const name = object.metadata?.name;
+  const [volumes, ...lists] = await Promise.all([
+    checkRelease(state, ({ spec }) => spec?.claimRef?.namespace === name),
+    ...NAMESPACED.map((kind) => listProtected(state, kind, name)),
+  ]);
+  const contents = lists.flat().map((held) => ({
+    code: "contents",
+    field: "metadata.name",
+    value: name,
+    message: `This namespace holds the protected ${held.kind} ${held.metadata?.name}.`,
+    remedy: howToUnprotect(held),
+  }));
+  return [...contents, ...volumes];
 }

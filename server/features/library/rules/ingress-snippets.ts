@@ -5,10 +5,26 @@ import { every, literal } from "../shared/cel.ts";
 /** The NGINX controllers and HAProxy's own call them snippets, under any prefix. HAProxy Ingress says `config-`. */
 const SNIPPET = /snippets?$|^(haproxy-ingress\.github\.io|ingress\.kubernetes\.io)[/]config-/;
 
+const ANNOTATIONS_CHANGE = {
+  name: "annotations-change",
+  expression: "object.?metadata.?annotations != oldObject.?metadata.?annotations",
+};
+
+const PLAIN = {
+  apiVersion: "networking.k8s.io/v1",
+  kind: "Ingress",
+  spec: { defaultBackend: { service: { name: "probe", port: { number: 80 } } } },
+};
+const WITH_SNIPPET = { ...PLAIN, metadata: { annotations: { "probe.invalid/server-snippet": "return 200;" } } };
+
 export const ingressSnippets = defineRule({
   name: "ingress-snippets",
   optIn: true,
-  match: [kinds.Ingress],
+  match: [
+    kinds.Ingress,
+    // A write to `status` can change annotations too, though a controller's never does.
+    { resource: kinds.Ingress, subresource: "status", operations: ["UPDATE"], matchConditions: [ANNOTATIONS_CHANGE] },
+  ],
 
   *validate({ metadata }) {
     const annotations = metadata?.annotations ?? {};
@@ -26,12 +42,5 @@ export const ingressSnippets = defineRule({
 
   skipIf: every("object.metadata.annotations", "k", `!k.matches(${literal(SNIPPET.source)})`),
 
-  probe: {
-    object: {
-      apiVersion: "networking.k8s.io/v1",
-      kind: "Ingress",
-      metadata: { annotations: { "probe.invalid/server-snippet": "return 200;" } },
-      spec: { defaultBackend: { service: { name: "probe", port: { number: 80 } } } },
-    },
-  },
+  probe: [{ object: WITH_SNIPPET }, { object: WITH_SNIPPET, oldObject: PLAIN, subresource: "status" }],
 });

@@ -5,5 +5,7 @@ export { defineRule } from "./rules/define.ts";
 export { containers, definePodRule, type Pod, type PodKind } from "./rules/pod-rule.ts";
 export type { Rule, RuleContext, Violation } from "./rules/rule.ts";
 export { MOST_VIOLATIONS } from "./engine/violations.ts";
+export { allOf, anyOf } from "./cel/compose.ts";
+export { selects } from "./kube/selectors.ts";
 export { kinds } from "./kube/kinds.ts";
 export { resource, type KubeObject, type RawObject, type Resource } from "./kube/object.ts";

@@ -13,7 +13,7 @@ import { pause, SECOND, withDeadline } from "../../../support/time.ts";
 import { extraAnnotations } from "../config.ts";
 import { summarize } from "../model/domain-index.ts";
 import { claimOf, type DomainClaim } from "../model/domain.ts";
-import { hostsOf } from "../model/hosts.ts";
+import { eachHost } from "../model/hosts.ts";
 import { isDnsName, lineagesOf, type Host } from "../model/names.ts";
 import { access, policyOf } from "../model/ownership.ts";
 import { DOMAIN_CLAIMS, DOMAINS, ROUTING_KINDS } from "../model/resources.ts";
@@ -65,7 +65,7 @@ export class LiveState {
     const isRouting = object && ROUTING_KINDS.some((kind) => isKind(object, kind));
     if (!isRouting || config.platformNamespaces.includes(namespace)) return new HostnameState();
 
-    const hosts = hostsOf(object, extraAnnotations(config));
+    const hosts = distinctHosts(eachHost(object, extraAnnotations(config)));
     const names = claimableAt(hosts.map(({ name }) => name));
     const recent = this.#trusted(stateOf(await Promise.all(names.map((name) => this.#recentClaim(name)))), hosts);
     if (hosts.every((host) => access(recent.claims, namespace, host, policyOf(config)) === "allowed")) return recent;
@@ -129,4 +129,16 @@ function stateOf(claims: (DomainClaim | undefined)[]): HostnameState {
   const state = new HostnameState();
   for (const claim of claims) if (claim) state.setClaim(claim.metadata.name, claimOf(claim));
   return state;
+}
+
+/** Each costs live reads. A write with more waits for a replica whose caches are current. */
+const MOST_HOSTS = 1000;
+
+function distinctHosts(hosts: Iterable<Host>): Host[] {
+  const distinct = new Map<string, Host>();
+  for (const host of hosts) {
+    if (distinct.set(`${host.name} ${host.wildcard}`, host).size <= MOST_HOSTS) continue;
+    throw new StateUnavailable(`the claims of more than ${MOST_HOSTS} hostnames cannot be read by name`);
+  }
+  return [...distinct.values()];
 }

@@ -4,7 +4,7 @@ import { defineRule } from "../../../rules/define.ts";
 import type { Violation } from "../../../rules/rule.ts";
 import { fieldsOf, listOf, textOf } from "../../../support/json.ts";
 import { includes, parentsOf, scopesOf } from "../model/attachment.ts";
-import { items } from "../model/hosts.ts";
+import { eachItem } from "../model/hosts.ts";
 import { hasListeners, ROUTING_KINDS } from "../model/resources.ts";
 import { whenHostsChange } from "./shared/conditions.ts";
 import { routingObject } from "./shared/samples.ts";
@@ -47,40 +47,42 @@ function foreignParents(route: RawObject, stored: RawObject | undefined, namespa
     }));
 }
 
-function catchAllListeners(object: RawObject, namespace: string): Violation[] {
-  return items(fieldsOf(object["spec"]), "listeners")
-    .filter(([, { hostname, protocol }]) => !isNamed(hostname) && protocol !== "TCP" && protocol !== "UDP")
-    .map(([field, { protocol, port }]) => ({
+function* catchAllListeners(object: RawObject, namespace: string): Generator<Violation> {
+  for (const [field, { hostname, protocol, port }] of eachItem(fieldsOf(object["spec"]), "listeners")) {
+    if (isNamed(hostname) || protocol === "TCP" || protocol === "UDP") continue;
+    yield {
       code: "listener",
       field,
       value: { protocol, port },
       message: "A listener with no hostname accepts every hostname.",
       remedy: "Give it a hostname, or a wildcard below a Domain of yours.",
       scopes: scopesOf(object, namespace),
-    }));
+    };
+  }
 }
 
-function catchAllRules(ingress: RawObject, namespace: string): Violation[] {
+function* catchAllRules(ingress: RawObject, namespace: string): Generator<Violation> {
   const spec = fieldsOf(ingress["spec"]);
-  const rules = items(spec, "rules");
   const scopes = scopesOf(ingress, namespace);
-  const violations: Violation[] = rules
-    .filter(([, { host }]) => !isNamed(host))
-    .map(([field]) => ({
+  let hasHost = false;
+  for (const [field, { host }] of eachItem(spec, "rules")) {
+    hasHost ||= isNamed(host);
+    if (isNamed(host)) continue;
+    yield {
       code: "ingress-rule",
       field: `${field}.host`,
       message: "A rule with no host matches every hostname.",
       remedy: "Give it a host.",
       scopes,
-    }));
-  if (spec["defaultBackend"] && !rules.some(([, { host }]) => isNamed(host))) {
-    violations.push({
+    };
+  }
+  if (spec["defaultBackend"] && !hasHost) {
+    yield {
       code: "default-backend",
       field: "spec.defaultBackend",
       message: "A default backend with no host gets every request that nothing else matches.",
       remedy: "Add a rule with a host.",
       scopes,
-    });
+    };
   }
-  return violations;
 }

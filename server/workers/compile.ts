@@ -2,8 +2,8 @@ import type { Config } from "../config/schema.ts";
 import { UsageError } from "../support/errors.ts";
 import { SECOND } from "../support/time.ts";
 import type { Description } from "./protocol.ts";
-import { TICK } from "./time-budget.ts";
-import { RuleWorker, WHILE_LOADING, type Ending } from "./worker.ts";
+import { TICK } from "./watchdog.ts";
+import { RuleWorker, WHILE_LOADING, type WorkerExit } from "./worker.ts";
 
 /** Loads the modules in a worker that then ends, and takes the compiler's memory with it. */
 export async function compileModules(config: Config): Promise<Description> {
@@ -15,7 +15,7 @@ export async function compileModules(config: Config): Promise<Description> {
         { config, sharesTime: false },
         {
           loaded: (description = "") => resolve(JSON.parse(description) as Description),
-          ended: (_, ending) => reject(new UsageError(explain(ending, config))),
+          ended: (_, exit) => reject(new UsageError(explain(ending, config))),
         },
       );
     });
@@ -25,7 +25,7 @@ export async function compileModules(config: Config): Promise<Description> {
   }
 }
 
-function explain({ cause, detail, rule }: Ending, { modules }: Config): string {
+function explain({ cause, detail, rule }: WorkerExit, { modules }: Config): string {
   if (cause === "crash") return detail ?? "";
   const limit = cause === "stall" ? `${WHILE_LOADING.timeBudget / SECOND} s` : `${WHILE_LOADING.memoryLimit}Mi`;
   return `${modules[rule] ?? "modules"}: cannot load the module: it took more than ${limit}. Look for a loop outside its rules.`;

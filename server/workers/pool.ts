@@ -4,11 +4,12 @@ import { EventEmitter } from "node:events";
 import { crc32 } from "node:zlib";
 import type { Config } from "../config/schema.ts";
 import type { ActiveRule, Call, Outcome } from "../engine/active-rule.ts";
+import { allowances, totalLimitFor } from "./memory-guard.ts";
 import { stalled, type Description } from "./protocol.ts";
-import { Suspects } from "./suspects.ts";
-import { TICK } from "./time-budget.ts";
+import { Quarantine } from "./quarantine.ts";
+import { TICK } from "./watchdog.ts";
 import { WorkerSet, type Role } from "./worker-set.ts";
-import { RuleWorker, type Ending, type PendingCall, type WorkerEvents } from "./worker.ts";
+import { RuleWorker, type WorkerExit, type PendingCall, type WorkerEvents } from "./worker.ts";
 
 export const FAULTS = ["stall", "memory", "leak", "crash", "slow", "stray-error"] as const;
 
@@ -29,11 +30,12 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   /** The modules' rules, each of which runs in this pool. */
   readonly rules: readonly ActiveRule[];
   readonly #config: Config;
+  readonly #totalLimit: number;
   readonly #compiled: Description["compiled"];
   readonly #workers = new WorkerSet((role) => this.#start(role));
   readonly #open = new Map<number, OpenCall>();
-  readonly #suspects: Suspects;
-  /** So that no tenant can pick a name that counts as another's. */
+  readonly #quarantine: Quarantine;
+  /** Random, so that no tenant can pick a namespace whose hash is another's. */
   readonly #seed = randomInt(2 ** 32);
   #timer?: NodeJS.Timeout;
   #lastId = 0;
@@ -43,8 +45,9 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   constructor(config: Config, { rules, compiled }: Description) {
     super();
     this.#config = config;
+    this.#totalLimit = totalLimitFor(config.workers.memoryLimit);
     this.#compiled = compiled;
-    this.#suspects = new Suspects(rules);
+    this.#quarantine = new Quarantine(rules);
     this.rules = rules.map((rule, index) => ({ ...rule, run: (call) => this.#run(index, call) }));
   }
 
@@ -71,7 +74,8 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   #run(rule: number, call: Call): Promise<Outcome> {
     return new Promise((resolve) => {
       const id = (this.#lastId = (this.#lastId % 2 ** 30) + 1);
-      const open = { id, rule, tenant: this.#tenantOf(rule, call), call, resolve, worker: undefined };
+      const tenant = this.#tenantOf(rule, call);
+      const open = { id, rule, tenant, user: ownUserOf(call), call, resolve, worker: undefined };
       this.#open.set(id, open);
       this.#dispatch(open);
       // The workers never keep the process alive, and the timer does so only while a call is open.
@@ -87,34 +91,34 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   }
 
   #dispatch(call: PendingCall): void {
-    if (this.#suspects.has(call)) {
+    if (this.#quarantine.has(call)) {
       call.worker = undefined;
-      this.#suspects.enqueue(call);
-      return this.#giveSuspectsATurn();
+      this.#quarantine.enqueue(call);
+      return this.#runNextInQuarantine();
     }
     this.#workers.forRule(this.#nameOf(call.rule) ?? "").send(call);
   }
 
-  /** One suspect at a time, so that a stall there ends nobody else's calls. */
-  #giveSuspectsATurn(): void {
-    while (!this.#workers.get("suspects")?.calls.size) {
-      const calls = this.#suspects.nextTurn();
+  /** One tenant at a time, so that a stall there ends no other tenant's calls. */
+  #runNextInQuarantine(): void {
+    while (!this.#workers.get("quarantine")?.calls.size) {
+      const calls = this.#quarantine.nextTurn();
       if (!calls) return;
-      for (const call of calls) if (this.#open.has(call.id)) this.#workers.ensure("suspects").send(call);
+      for (const call of calls) if (this.#open.has(call.id)) this.#workers.ensure("quarantine").send(call);
     }
   }
 
   #start(role: Role): RuleWorker {
     this.#timer ??= setInterval(() => this.#tick(), TICK).unref();
-    const data = { config: this.#config, compiled: this.#compiled, sharesTime: role !== "suspects" };
+    const data = { config: this.#config, compiled: this.#compiled, sharesTime: role !== "quarantine" };
     return new RuleWorker(data, this.#events);
   }
 
   #tick(): void {
-    for (const worker of this.#workers.values()) worker.tick();
+    this.#watchWorkers();
     for (const call of this.#open.values()) {
       if (call.call.review.deadline.remaining() > 0) continue;
-      const hasWaited = this.#suspects.has(call) && !call.worker?.isLoaded;
+      const hasWaited = this.#quarantine.has(call) && !call.worker?.isLoaded;
       this.#fail(
         call,
         hasWaited ? "other writes from this namespace have stalled it" : "it did not answer by the deadline",
@@ -122,57 +126,67 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     }
     if (this.#open.size === 0) this.#timer?.unref();
 
-    this.#suspects.forgetOld();
-    if (this.#suspects.isEmpty) this.#workers.stopIfIdle("suspects");
+    this.#quarantine.releaseExpired();
+    if (this.#quarantine.isEmpty) this.#workers.stopIfIdle("quarantine");
     if (this.#isWarm) this.#workers.startMissing();
+  }
+
+  #watchWorkers(): void {
+    const workers = [...this.#workers.values()];
+    const used = workers.map((worker) => worker.memory);
+    const spare = this.#totalLimit - used.reduce((sum, one) => sum + one, 0);
+    const allowed = allowances(used, this.#config.workers.memoryLimit, this.#totalLimit);
+    for (const [index, worker] of workers.entries()) worker.tick({ allowance: allowed[index] ?? 0, spare });
   }
 
   readonly #events: WorkerEvents = {
     answered: (call, outcome) => this.#settle(call, outcome),
     handedBack: (call) => {
       const reason = "it has used more than its time budget on one namespace's writes";
-      if (!this.#suspects.has(call)) this.#report({ cause: "slow", reason, isRestart: false }, call.rule, call);
-      this.#suspects.add(call);
+      if (!this.#quarantine.has(call)) this.#report({ cause: "slow", reason, isRestart: false }, call.rule, call);
+      this.#quarantine.add(call);
       this.#dispatch(call);
     },
     strayError: (rule, reason) => this.#report({ cause: "stray-error", reason, isRestart: false }, rule),
-    ended: (worker, ending) => this.#recover(worker, ending),
+    ended: (worker, exit) => this.#recover(worker, exit),
   };
 
-  #recover(worker: RuleWorker, ending: Ending): void {
+  #recover(worker: RuleWorker, exit: WorkerExit): void {
     const role = this.#workers.remove(worker);
-    const { cause } = ending;
-    const reason = this.#reasonFor(ending);
+    const { cause } = exit;
+    const reason = this.#reasonFor(exit);
     if (!worker.isLoaded) {
       for (const call of worker.calls.values()) this.#fail(call, `its worker did not start: ${reason}`);
       return this.#report({ cause, reason, isRestart: true });
     }
 
-    const culprit = worker.calls.get(ending.call);
-    this.#report({ cause, reason, isRestart: true }, ending.rule, culprit);
-    const name = this.#nameOf(ending.rule);
+    const callAtFault = worker.calls.get(exit.call);
+    this.#report({ cause, reason, isRestart: true }, exit.rule, callAtFault);
+    const name = this.#nameOf(exit.rule);
     if (name) {
-      this.#suspects.add(ending);
+      this.#quarantine.add({ ...exit, user: callAtFault?.user });
       this.#workers.isolate(name);
     }
     // After a leak, the last call gets another try, in a worker where it is alone.
-    if (culprit && (cause !== "leak" || role === "suspects")) this.#fail(culprit, reason);
+    if (callAtFault && (cause !== "leak" || role === "quarantine")) this.#fail(callAtFault, reason);
 
     // The same tenant may have set off other rules too, so its calls wait until the others' are answered.
-    const again = (isTenants: boolean) => {
+    const runAgain = (ofSameTenant: boolean) => {
       for (const call of worker.calls.values()) {
-        if ((call.tenant === ending.tenant) === isTenants && this.#open.has(call.id)) this.#dispatch(call);
+        if ((call.tenant === exit.tenant) === ofSameTenant && this.#open.has(call.id)) this.#dispatch(call);
       }
     };
-    again(false);
-    setTimeout(() => again(true), 2 * TICK);
-    this.#giveSuspectsATurn();
+    runAgain(false);
+    setTimeout(() => runAgain(true), 2 * TICK);
+    this.#runNextInQuarantine();
   }
 
-  #reasonFor({ cause, detail = "" }: Ending): string {
+  #reasonFor({ cause, detail = "", wasCrowded }: WorkerExit): string {
     const { timeBudget, memoryLimit } = this.#config.workers;
     if (cause === "crash") return detail;
-    return cause === "stall" ? stalled(timeBudget) : `it used more than ${memoryLimit}Mi of memory, and was stopped`;
+    if (cause === "stall") return stalled(timeBudget);
+    if (wasCrowded) return `the workers together used more than ${this.#totalLimit}Mi of memory, so its worker was stopped`;
+    return `it used more than ${memoryLimit}Mi of memory, and was stopped`;
   }
 
   #nameOf(rule: number): string | undefined {
@@ -191,6 +205,12 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     this.#open.get(id)?.resolve(outcome);
     this.#open.delete(id);
     worker?.calls.delete(id);
-    if (!this.#suspects.isEmpty) this.#giveSuspectsATurn();
+    if (!this.#quarantine.isEmpty) this.#runNextInQuarantine();
   }
+}
+
+/** Kubernetes' own controllers write for every tenant, so a stall is never held against them. */
+function ownUserOf({ review }: Call): string | undefined {
+  const user = review.request.userInfo?.username;
+  return user && /^system:(?!serviceaccount:(?!kube-system:))/.test(user) ? undefined : user;
 }

@@ -27,6 +27,9 @@ export const Slot = {
   tenant: 3,
   /** Not zero while the worker waits for a list or takes it in, which is not the rule's time. */
   listing: 4,
+  /** In MiB: what the worker used when it last looked, and what the pool allows it. */
+  memory: 5,
+  allowance: 6,
 } as const;
 
 /** The values of `listing`. */

@@ -4,9 +4,10 @@ import { subjectOf, type AdmissionRequest } from "../kube/admission-review.ts";
 import { stateOf } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { fieldsOf } from "../support/json.ts";
+import { MEBIBYTE } from "./memory-guard.ts";
 import { NO_RULE, Slot, type Batch, type FromWorker, type ToWorker, type WorkerData } from "./protocol.ts";
 import { placeOf } from "./source-location.ts";
-import { Owners, type Owner } from "./tenants.ts";
+import { CallTracker, type Owner } from "./call-tracker.ts";
 import { RemoteReads } from "./thread-state.ts";
 
 interface Running extends Owner {
@@ -21,12 +22,15 @@ const LONG_TURN = 0.1;
 /** A tenant's long turns are added up over this many time budgets. */
 const WINDOW = 5;
 
+/** Of an outcome as JSON. The serving thread has to parse it, and a changed object may be as large as a review. */
+const LONGEST_OUTCOME = 16 * MEBIBYTE;
+
 /** Runs calls inside a worker, and answers those that end in one turn together. */
 export class CallRunner {
   readonly #rules: readonly ActiveRule[];
   readonly #data: WorkerData;
   readonly #send: (message: FromWorker) => void;
-  readonly #owners: Owners<Running>;
+  readonly #tracker: CallTracker<Running>;
   readonly #reads: RemoteReads;
   readonly #timeSpent = new Map<string, number>();
   #unsent: Running[] = [];
@@ -38,18 +42,24 @@ export class CallRunner {
     this.#reads = new RemoteReads(data, send);
     const { timeBudget } = data.config.workers;
     setInterval(() => this.#timeSpent.clear(), WINDOW * timeBudget).unref();
-    this.#owners = new Owners(data.status, (call, ms) => {
+    this.#tracker = new CallTracker(data.status, (call, ms) => {
       const own = ms - this.#reads.takeTimeListing();
       if (data.sharesTime && own > LONG_TURN * timeBudget) this.#timeSpent.set(keyOf(call), this.#spentBy(call) + own);
     });
-    process.on("uncaughtException", (error) => this.#stray(error, this.#owners.current));
-    process.on("unhandledRejection", (error, promise) => this.#stray(error, this.#owners.of(promise)));
+    process.on("uncaughtException", (error) => this.#onStrayError(error, this.#tracker.current));
+    process.on("unhandledRejection", (error, promise) => this.#onStrayError(error, this.#tracker.of(promise)));
   }
 
   receive(message: ToWorker): void {
     Atomics.add(this.#data.status, Slot.progress, 1);
     if (!Array.isArray(message)) return this.#reads.settle(message);
-    for (const [review, batch] of message) this.#runBatch(JSON.parse(review).request, JSON.parse(batch));
+    for (const [review, json] of message) {
+      const batch = JSON.parse(json) as Batch;
+      // Parsing a huge review may be what ends this worker, and the tenant that came before is not to blame.
+      const [id = 0, rule = NO_RULE] = batch.calls[0] ?? [];
+      this.#tracker.publish({ id, rule, tenant: batch.tenant });
+      this.#runBatch(JSON.parse(review).request, batch);
+    }
   }
 
   #runBatch(request: AdmissionRequest, batch: Batch): void {
@@ -74,9 +84,9 @@ export class CallRunner {
       const state = probeConfig ? stateOf(rule.probe.state ?? []) : this.#reads.stateFor(id);
       const review: Review = { request, state, deadline, checkConditions, checkSkipIf };
       Atomics.add(this.#data.status, Slot.progress, 1);
-      this.#owners.enter(call);
+      this.#tracker.enter(call);
       const outcome = rule.run({ review, object, oldObject: oldObject ?? undefined, variant, probeConfig, watchUser });
-      this.#owners.leave();
+      this.#tracker.leave();
       if (outcome instanceof Promise) void outcome.then((result) => this.#finish(call, result));
       else this.#finish(call, outcome);
     }
@@ -105,7 +115,7 @@ export class CallRunner {
   }
 
   /** An error that nothing caught fails the call that it came from, unless that has already reached its verdict. */
-  #stray(error: unknown, call: Running | undefined): void {
+  #onStrayError(error: unknown, call: Running | undefined): void {
     const reason = withPlace(messageOf(error), error);
     this.#send({ type: "strayError", rule: call?.rule ?? NO_RULE, reason });
     if (!call || call.isSent) return;
@@ -125,7 +135,12 @@ function encoded(outcome: Outcome): number | string {
   const { ms, violations, warnings, change, failure, readUser } = outcome;
   if (!(violations?.length || warnings || change || failure || readUser)) return ms;
   try {
-    if (!failure) return JSON.stringify(outcome);
+    if (!failure) {
+      const json = JSON.stringify(outcome);
+      if (json.length <= LONGEST_OUTCOME) return json;
+      const reason = `its result takes more than ${LONGEST_OUTCOME / MEBIBYTE} MiB. Give each violation a smaller value`;
+      return JSON.stringify({ ms, failure: { reason } });
+    }
     return JSON.stringify({
       ms,
       warnings,

@@ -18,7 +18,7 @@ export class RemoteReads {
   readonly #send: (message: FromWorker) => void;
   readonly #waiting = new Map<number, (result: ReadResult) => void>();
   /** Only the kinds that a rule has listed in this worker, so that a spare one holds none. */
-  readonly #mirrors = new Map<string, Map<string, KubeObject>>();
+  readonly #sentListss = new Map<string, Map<string, KubeObject>>();
   #lastId = 0;
   #timeListing = 0;
 
@@ -51,10 +51,10 @@ export class RemoteReads {
       this.#send({ type: "read", callId, readId: 0, read: { verb: "list", kind } });
       Atomics.wait(status, Slot.listing, WAITING);
       const { stored, removed } = valueOf(receiveMessageOnPort(listPort)?.message as ReadResult) as ListChanges;
-      const mirror = this.#mirrors.get(resourceName(kind)) ?? new Map<string, KubeObject>();
+      const mirror = this.#sentListss.get(resourceName(kind)) ?? new Map<string, KubeObject>();
       for (const key of removed) mirror.delete(key);
       for (const object of stored) mirror.set(keyOf(object.metadata), object);
-      this.#mirrors.set(resourceName(kind), mirror);
+      this.#sentListss.set(resourceName(kind), mirror);
       return mirror;
     } finally {
       Atomics.store(status, Slot.listing, 0);

@@ -51,7 +51,7 @@ process.exit = () => {
 
 try {
   const runner = new CallRunner(await load(), data, send);
-  guardMemory(data.config.workers.memoryLimit, () => exit(OUT_OF_MEMORY));
+  guardMemory(data.status, () => exit(OUT_OF_MEMORY));
   parentPort?.on("message", (message: ToWorker) => runner.receive(message));
 } catch (error) {
   send({ type: "unloadable", reason: messageOf(error) });

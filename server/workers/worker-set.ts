@@ -3,13 +3,13 @@ import { SECOND } from "../support/time.ts";
 import type { RuleWorker } from "./worker.ts";
 
 /** Each takes some 15 MiB. More rules than this that have stalled share them. */
-const MOST_OWN_WORKERS = 4;
+const MOST_ISOLATED_WORKERS = 4;
 
 /** Between tries, while the modules will not load. */
 const RESTART_DELAY = SECOND;
 
-/** A worker's job: most rules, the suspects' calls, standing by, or the rules that have stalled. */
-export type Role = "shared" | "suspects" | "spare" | `own-${number}`;
+/** A worker runs most rules, or the quarantined calls, or waits to replace another, or runs rules that have stalled. */
+export type Role = "shared" | "quarantine" | "spare" | `isolated-${number}`;
 
 export class WorkerSet {
   /** By name, the rules that have moved to a worker of their own. */
@@ -34,8 +34,8 @@ export class WorkerSet {
   ensure(role: Role): RuleWorker {
     const present = this.#workers.get(role);
     if (present) return present;
-    // The spare is for those who did nothing wrong.
-    const spare = role === "suspects" ? undefined : this.#workers.get("spare");
+    // Quarantined calls are likely to end their worker, and the spare must be there when the shared one ends.
+    const spare = role === "quarantine" ? undefined : this.#workers.get("spare");
     if (spare) this.#workers.delete("spare");
     const worker = spare ?? this.#start(role);
     this.#workers.set(role, worker);
@@ -50,7 +50,7 @@ export class WorkerSet {
   }
 
   isolate(name: string): void {
-    if (!this.isolated.has(name)) this.isolated.set(name, `own-${this.isolated.size % MOST_OWN_WORKERS}`);
+    if (!this.isolated.has(name)) this.isolated.set(name, `isolated-${this.isolated.size % MOST_ISOLATED_WORKERS}`);
   }
 
   /** Forgets a worker that has ended, and returns the job that it had. */
@@ -58,13 +58,13 @@ export class WorkerSet {
     const [role] = [...this.#workers].find(([, one]) => one === worker) ?? [];
     if (role) this.#workers.delete(role);
     if (!worker.isLoaded) this.#restartAt = performance.now() + RESTART_DELAY;
-    else if (role?.startsWith("own-") && this.#workers.get("spare")?.isLoaded) this.ensure(role);
+    else if (role?.startsWith("isolated-") && this.#workers.get("spare")?.isLoaded) this.ensure(role);
     return role;
   }
 
-  /** One at a time, since a start takes a core. Each begins as the spare, so the spare itself is filled last. */
+  /** Starts one worker at a time, since a start takes a core. It loads as the spare, and then takes a vacant role. */
   startMissing(): void {
-    const isStarting = [...this.#workers].some(([role, worker]) => role !== "suspects" && !worker.isLoaded);
+    const isStarting = [...this.#workers].some(([role, worker]) => role !== "quarantine" && !worker.isLoaded);
     if (isStarting || performance.now() < this.#restartAt) return;
     if (!this.#workers.has("spare")) return void this.ensure("spare");
     const missing = (["shared", ...this.isolated.values()] as const).find((role) => !this.#workers.has(role));

@@ -9,7 +9,8 @@ import type { State } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { fieldsOf } from "../support/json.ts";
 import { SECOND } from "../support/time.ts";
-import { Mirror } from "./mirror.ts";
+import { totalLimitFor } from "./memory-guard.ts";
+import { SentLists } from "./sent-lists.ts";
 import {
   ANSWERED,
   NO_RULE,
@@ -22,7 +23,7 @@ import {
   type Sent,
   type WorkerData,
 } from "./protocol.ts";
-import { Watchdog, type Limits } from "./time-budget.ts";
+import { Watchdog, type Limits } from "./watchdog.ts";
 
 /** Always the compiled one, since a thread cannot run TypeScript. */
 const PROGRAM = join(dirname(createRequire(import.meta.url).resolve("gatehouse")), "workers/thread.js");
@@ -30,20 +31,30 @@ const PROGRAM = join(dirname(createRequire(import.meta.url).resolve("gatehouse")
 /** The compiler takes some 100 MiB and a few seconds for the largest bundle. */
 export const WHILE_LOADING: Limits = { timeBudget: 20 * SECOND, memoryLimit: 384 };
 
+/** V8 ends the whole process if one large allocation passes a worker's heap limit, so our own limits must come first. */
+const BACKSTOP_MARGIN = 64;
+
+/** A loop that allocates is let grow by this much however little is spare: the process's growth may not be its own. */
+const LEAST_GROWTH = 32;
+
 /** A call that has been given to the workers and not yet answered. */
 export interface PendingCall {
   id: number;
   rule: number;
   tenant: number;
+  /** Absent for a controller of Kubernetes itself. */
+  user?: string;
   call: Call;
   worker?: RuleWorker;
 }
 
 /** Why a worker ended, and whose code ran there last. */
-export interface Ending {
+export interface WorkerExit {
   /** A leak is an excess of memory that was found between turns, so that any earlier call may have caused it. */
   cause: "stall" | "memory" | "leak" | "crash";
   detail?: string;
+  /** It was within its own memory limit, but the workers together were past theirs. */
+  wasCrowded: boolean;
   call: number;
   rule: number;
   tenant: number;
@@ -55,7 +66,7 @@ export interface WorkerEvents {
   handedBack?(call: PendingCall): void;
   strayError?(rule: number, reason: string): void;
   /** `calls` has what it had not answered. */
-  ended(worker: RuleWorker, ending: Ending): void;
+  ended(worker: RuleWorker, exit: WorkerExit): void;
 }
 
 export class RuleWorker {
@@ -66,7 +77,7 @@ export class RuleWorker {
   readonly #limits: Limits;
   readonly #status = new Int32Array(new SharedArrayBuffer(4 * Object.keys(Slot).length));
   readonly #listPort: MessagePort;
-  readonly #mirror = new Mirror();
+  readonly #sentLists = new SentLists();
   readonly #watchdog: Watchdog;
   #unsent: PendingCall[] = [];
   #hasEnded = false;
@@ -77,13 +88,15 @@ export class RuleWorker {
     this.#events = events;
     this.#limits = data.config.workers;
     this.#status[Slot.rule] = NO_RULE;
+    this.#status[Slot.allowance] = this.#limits.memoryLimit;
     this.#thread = new Worker(PROGRAM, {
       workerData: { ...data, status: this.#status, listPort } satisfies WorkerData,
       transferList: [listPort],
       execArgv: [],
-      // A backstop, well above our own limit: V8 ends the whole process if one large allocation goes past this one.
       resourceLimits: {
-        maxOldGenerationSizeMb: 2 * this.#limits.memoryLimit + WHILE_LOADING.memoryLimit,
+        maxOldGenerationSizeMb: data.compiled
+          ? totalLimitFor(this.#limits.memoryLimit) + BACKSTOP_MARGIN
+          : WHILE_LOADING.memoryLimit,
         maxYoungGenerationSizeMb: 6,
       },
     });
@@ -93,9 +106,10 @@ export class RuleWorker {
       .on("error", (error) =>
         this.#end(fieldsOf(error)["code"] === "ERR_WORKER_OUT_OF_MEMORY" ? "memory" : "crash", messageOf(error)),
       )
-      .on("exit", (code) =>
-        this.#end(code === OUT_OF_MEMORY ? "leak" : "crash", `its worker ended with status ${code}`),
-      )
+      .on("exit", (code) => {
+        if (code === OUT_OF_MEMORY) this.#end("leak", undefined, this.memory <= this.#limits.memoryLimit);
+        else this.#end("crash", `its worker ended with status ${code}`);
+      })
       .unref();
   }
 
@@ -106,9 +120,18 @@ export class RuleWorker {
     if (this.#unsent.push(call) === 1) setImmediate(() => this.#flush());
   }
 
-  tick(): void {
-    const cause = this.#watchdog.tick(this.isLoaded ? this.#limits : WHILE_LOADING);
-    if (cause) this.#end(cause);
+  /** In MiB, as of the worker's last pause between turns. */
+  get memory(): number {
+    return Atomics.load(this.#status, Slot.memory);
+  }
+
+  /** `allowance` is what it may use, and `spare` what all the workers have left, in MiB. */
+  tick({ allowance = this.#limits.memoryLimit, spare = Infinity } = {}): void {
+    Atomics.store(this.#status, Slot.allowance, allowance);
+    const { timeBudget, memoryLimit } = this.isLoaded ? this.#limits : WHILE_LOADING;
+    const growth = Math.min(memoryLimit, Math.max(spare, LEAST_GROWTH));
+    const cause = this.#watchdog.tick({ timeBudget, memoryLimit: growth });
+    if (cause) this.#end(cause, undefined, growth < memoryLimit);
   }
 
   async stop(): Promise<void> {
@@ -117,12 +140,12 @@ export class RuleWorker {
     await this.#thread.terminate();
   }
 
-  #end(cause: Ending["cause"], detail?: string): void {
+  #end(cause: WorkerExit["cause"], detail?: string, wasCrowded = false): void {
     if (this.#hasEnded) return;
     const at = (slot: number) => Atomics.load(this.#status, slot);
-    const ending = { cause, detail, call: at(Slot.call), rule: at(Slot.rule), tenant: at(Slot.tenant) };
+    const exit = { cause, detail, wasCrowded, call: at(Slot.call), rule: at(Slot.rule), tenant: at(Slot.tenant) };
     void this.stop();
-    this.#events.ended(this, ending);
+    this.#events.ended(this, exit);
   }
 
   #flush(): void {
@@ -197,7 +220,7 @@ export class RuleWorker {
     if (!state) throw new Error("it reads state after its call has ended");
     if (read.verb === "get") return JSON.stringify(await state.get(read.kind, read.name, read.namespace));
     if (read.verb === "live") return JSON.stringify(await state.live(read.kind, read.namespace, read.options));
-    return this.#mirror.changes(read.kind, state.list(read.kind));
+    return this.#sentLists.changes(read.kind, state.list(read.kind));
   }
 }
 

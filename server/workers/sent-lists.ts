@@ -2,7 +2,7 @@ import { keyOf, resourceName, type KubeObject, type Resource } from "../kube/obj
 import type { ListChanges } from "./protocol.ts";
 
 /** What one worker has been sent of each kind. A cache replaces an object that changes, so identity tells them apart. */
-export class Mirror {
+export class SentLists {
   readonly #sent = new Map<string, readonly KubeObject[]>();
 
   /** The changes since the last call, as JSON. If they cannot be written, the worker's copy stays as it was. */

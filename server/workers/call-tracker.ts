@@ -10,7 +10,7 @@ export interface Owner {
 
 const OWNER = Symbol("owner");
 
-export class Owners<T extends Owner> {
+export class CallTracker<T extends Owner> {
   current: T | undefined;
   readonly #status: Int32Array;
   readonly #onRan: (owner: T, ms: number) => void;
@@ -33,9 +33,14 @@ export class Owners<T extends Owner> {
 
   enter(owner: T | undefined): void {
     this.current = owner;
-    // Our own code between a rule's turns, such as the memory guard, must not hide whose turn came last.
+    // A callback with no owner, such as the memory guard's, leaves the last rule's call on record.
     if (!owner) return;
     this.#since = performance.now();
+    this.publish(owner);
+  }
+
+  /** Tells the serving thread whom to hold responsible if this worker ends now. */
+  publish(owner: Owner): void {
     this.#status[Slot.call] = owner.id;
     this.#status[Slot.rule] = owner.rule;
     this.#status[Slot.tenant] = owner.tenant;

@@ -15,7 +15,7 @@ export async function compileModules(config: Config): Promise<Description> {
         { config, sharesTime: false },
         {
           loaded: (description = "") => resolve(JSON.parse(description) as Description),
-          ended: (_, exit) => reject(new UsageError(explain(ending, config))),
+          ended: (_, exit) => reject(new UsageError(explain(exit, config))),
         },
       );
     });

@@ -172,7 +172,10 @@ ingress-snippets:
       resources: [ingresses]
       verbs: [list]
 drainable-budgets:
-  lookups: []
+  lookups:
+    - apiGroups: [apps]
+      resources: [deployments, statefulsets]
+      verbs: [list]
   probes:
     - apiGroups: [policy]
       resources: [poddisruptionbudgets]
@@ -183,7 +186,10 @@ drainable-budgets:
       resources: [poddisruptionbudgets]
       verbs: [list]
 rbac-limits:
-  lookups: []
+  lookups:
+    - apiGroups: [rbac.authorization.k8s.io]
+      resources: [clusterroles]
+      verbs: [get, list, watch]
   probes: []
   clusterProbes: []
   audits:
@@ -193,7 +199,7 @@ rbac-limits:
 deletion-protection:
   lookups:
     - apiGroups: [""]
-      resources: [configmaps, persistentvolumeclaims, services]
+      resources: [configmaps, persistentvolumeclaims, persistentvolumes, secrets, services]
       verbs: [list]
     - apiGroups: [apps]
       resources: [daemonsets, deployments, statefulsets]

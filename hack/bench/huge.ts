@@ -31,13 +31,16 @@ const AT_ONCE = 8;
 interface Trial {
   rules: string[];
   write: string;
-  make(fill: Filler): Fields;
+  make: (fill: Filler) => Fields;
 }
 
 export function run(args: string[]): Promise<boolean> {
   need("taskset");
   const text = { type: "string" } as const;
-  const { values } = parseArgs({ args, options: { rule: text, write: text, sample: text, every: { type: "boolean" } } });
+  const { values } = parseArgs({
+    args,
+    options: { rule: text, write: text, sample: text, every: { type: "boolean" } },
+  });
   const all = trialsOf(values.rule, values.every).filter(({ write }) => write === (values.write ?? write));
   const step = Math.ceil(all.length / Number(values.sample ?? all.length));
   const trials = all.filter((_, index) => index % step === 0);
@@ -83,7 +86,7 @@ function trialsOf(only: string | undefined, isEachAlone = false): Trial[] {
     if (rule !== (only ?? rule)) continue;
     for (const [write, make] of Object.entries(writes)) {
       const isMutator = /^(default-|image-mirror)/.test(rule);
-      const key = `${isEachAlone ? rule : isMutator} ${make(new Filler(0))["kind"]} ${write}`;
+      const key = `${isEachAlone ? rule : isMutator} ${String(make(new Filler(0))["kind"])} ${write}`;
       if (!trials.get(key)?.rules.push(rule)) trials.set(key, { rules: [rule], write, make });
     }
   }

@@ -92,9 +92,13 @@ function refusalOf(problems: readonly WarningGroup[]): string {
 
 /** Where each violation is, and never what the object holds there: logs outlive objects and have other readers. */
 export function withoutValues(violations: readonly (RuleViolation & { exception?: string })[]) {
-  return violations
-    .slice(0, MOST_REPORTED)
-    .map(({ rule, mode, code, field, exception }) => ({ rule, mode, code, field: truncate(field, 500), ...(exception && { exception }) }));
+  return violations.slice(0, MOST_REPORTED).map(({ rule, mode, code, field, exception }) => ({
+    rule,
+    mode,
+    code,
+    field: truncate(field, 500),
+    ...(exception && { exception }),
+  }));
 }
 
 function auditAnnotations({ violations, excused, failures }: Decision): Record<string, string> {

@@ -112,7 +112,8 @@ export interface RuleSettings<Options> {
 }
 
 export interface Validator<T, Options> {
-  validate(object: T, context: RuleContext<T, Options>): readonly Violation[] | Promise<readonly Violation[]>;
+  /** A list, or a generator. The engine reads no further than `MOST_VIOLATIONS`, and then refuses for the rest. */
+  validate(object: T, context: RuleContext<T, Options>): Iterable<Violation> | Promise<Iterable<Violation>>;
   /** False refuses an update even for violations that the stored object has too. */
   ratchet?: boolean;
   /** False keeps the rule out of audits, which judge stored objects and do not know who wrote them. */

@@ -185,7 +185,8 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     const { timeBudget, memoryLimit } = this.#config.workers;
     if (cause === "crash") return detail;
     if (cause === "stall") return stalled(timeBudget);
-    if (wasCrowded) return `the workers together used more than ${this.#totalLimit}Mi of memory, so its worker was stopped`;
+    if (wasCrowded)
+      return `the workers together used more than ${this.#totalLimit}Mi of memory, so its worker was stopped`;
     return `it used more than ${memoryLimit}Mi of memory, and was stopped`;
   }
 

@@ -27,7 +27,9 @@ export class Quarantine {
     if (!ofUser) return;
     // A user that has stalled the rule in a second namespace would otherwise cost the others a budget for each.
     const seenIn = `${ofUser} in ${source.tenant}`;
-    const hasStalledElsewhere = [...this.#until.keys()].some((key) => key.startsWith(`${ofUser} in `) && key !== seenIn);
+    const hasStalledElsewhere = [...this.#until.keys()].some(
+      (key) => key.startsWith(`${ofUser} in `) && key !== seenIn,
+    );
     this.#until.set(seenIn, until);
     if (hasStalledElsewhere) this.#until.set(ofUser, until);
   }

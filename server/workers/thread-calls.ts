@@ -4,10 +4,10 @@ import { subjectOf, type AdmissionRequest } from "../kube/admission-review.ts";
 import { stateOf } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { fieldsOf } from "../support/json.ts";
+import { CallTracker, type Owner } from "./call-tracker.ts";
 import { MEBIBYTE } from "./memory-guard.ts";
 import { NO_RULE, Slot, type Batch, type FromWorker, type ToWorker, type WorkerData } from "./protocol.ts";
 import { placeOf } from "./source-location.ts";
-import { CallTracker, type Owner } from "./call-tracker.ts";
 import { RemoteReads } from "./thread-state.ts";
 
 interface Running extends Owner {

@@ -10,7 +10,6 @@ import { messageOf } from "../support/errors.ts";
 import { fieldsOf } from "../support/json.ts";
 import { SECOND } from "../support/time.ts";
 import { totalLimitFor } from "./memory-guard.ts";
-import { SentLists } from "./sent-lists.ts";
 import {
   ANSWERED,
   NO_RULE,
@@ -23,6 +22,7 @@ import {
   type Sent,
   type WorkerData,
 } from "./protocol.ts";
+import { SentLists } from "./sent-lists.ts";
 import { Watchdog, type Limits } from "./watchdog.ts";
 
 /** Always the compiled one, since a thread cannot run TypeScript. */

@@ -54,7 +54,9 @@ const ingress = (fields: Fields) => object("networking.k8s.io/v1", "Ingress", fi
 const INGRESSES: Writes = {
   annotations: (fill) => ingress({ metadata: { annotations: fill.map((id) => `${id}snippet`) } }),
   aliases: (fill) =>
-    ingress({ metadata: { annotations: { "nginx.ingress.kubernetes.io/server-alias": fill.list((id) => id).join() } } }),
+    ingress({
+      metadata: { annotations: { "nginx.ingress.kubernetes.io/server-alias": fill.list((id) => id).join() } },
+    }),
   "rules without hosts": (fill) => ingress({ spec: { rules: fill.list(() => ({})) } }),
   hosts: (fill) => ingress({ spec: { tls: [{ hosts: fill.list((id) => `${id}.io`) }] } }),
 };
@@ -64,7 +66,8 @@ const binding = (subjects: Fields[]) =>
   object(RBAC, "RoleBinding", { roleRef: { kind: "ClusterRole", name: "cluster-admin" }, subjects });
 
 const service = (spec: Fields) => object("v1", "Service", { spec });
-const budget = (selector: Fields) => object("policy/v1", "PodDisruptionBudget", { spec: { minAvailable: 1, selector } });
+const budget = (selector: Fields) =>
+  object("policy/v1", "PodDisruptionBudget", { spec: { minAvailable: 1, selector } });
 
 const POD_VALIDATORS = Object.entries(FIVE_RULES).map(([rule, options]) => [
   rule,

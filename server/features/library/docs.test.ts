@@ -1,5 +1,5 @@
 // Holds docs/library.md and docs/recipes.md to the code.
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -53,7 +53,11 @@ describe("the library's page", async () => {
     expect(codeIn(options).map((option) => parse(option) as unknown)).toEqual(defaults);
 
     if ("mutate" in rule) return;
-    const inSource = (await read(`rules/${rule.name}.ts`)).match(/(?<=\bcode: ")[a-z-]+/g) ?? [];
+    const files = await readdir(new URL("rules", import.meta.url), { recursive: true });
+    // The controls of pod-security have a table of their own.
+    const parts = files.filter((file) => file.startsWith(`${rule.name}/`) && rule.name !== "pod-security");
+    const source = await Promise.all([`${rule.name}.ts`, ...parts].map((file) => read(`rules/${file}`)));
+    const inSource = source.join("").match(/(?<=\bcode: ")[a-z-]+/g) ?? [];
     expect(new Set(codeIn(codes))).toEqual(new Set(inSource));
   });
 
@@ -75,11 +79,9 @@ describe("the library's page", async () => {
   });
 
   test("lists the kinds that can be protected", () => {
-    const [holding = [], others = []] = rowsOf(page.get("Deletion protection")).map(([kinds]) => kinds?.split(", "));
-    expect(holding).toEqual(deletionProtection.liveLookups?.map(({ kind }) => kind));
-    expect([...holding, ...others]).toEqual(
-      deletionProtection.match.map((match) => ("resource" in match ? match.resource : match).kind),
-    );
+    const listed = rowsOf(page.get("Deletion protection")).flatMap(([kinds]) => kinds?.split(", "));
+    const matched = deletionProtection.match.map((match) => ("resource" in match ? match.resource : match).kind);
+    expect(listed).toEqual([...new Set(matched)]);
   });
 
   test("opens with the Config that the benchmarks and the outage test use", () => {

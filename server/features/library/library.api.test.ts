@@ -213,7 +213,7 @@ test("a protected object holds its namespace, until the command in the refusal i
   const { status, message } = await send({ method: "DELETE", path: "/api/v1/namespaces/bank" });
   expect({ status, codes: codesIn(message, "deletion-protection") }).toEqual({ status: 403, codes: ["contents"] });
 
-  await kubectl(/kubectl (label .*protected-)/.exec(message)?.[1]?.split(" ") ?? []);
+  await kubectl(/kubectl (label .*protected=false)/.exec(message)?.[1]?.split(" ") ?? []);
   expect((await send({ method: "DELETE", path: "/api/v1/namespaces/bank" })).status).toBe(200);
 });
 

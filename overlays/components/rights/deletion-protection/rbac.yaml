@@ -5,7 +5,7 @@ metadata:
   name: gatehouse-library-deletion-protection-lookups
 rules:
   - apiGroups: [""]
-    resources: [configmaps, persistentvolumeclaims, services]
+    resources: [configmaps, persistentvolumeclaims, persistentvolumes, secrets, services]
     verbs: [list]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]

@@ -2,6 +2,23 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: gatehouse-library-disruption-budgets-lookups
+rules:
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gatehouse-library-disruption-budgets-lookups
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gatehouse-library-disruption-budgets-lookups}
+subjects:
+  - {kind: ServiceAccount, name: gatehouse-webhook, namespace: gatehouse-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: gatehouse-library-disruption-budgets-audit
 rules:
   - apiGroups: [policy]

@@ -2,6 +2,23 @@
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: gatehouse-library-rbac-lookups
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gatehouse-library-rbac-lookups
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gatehouse-library-rbac-lookups}
+subjects:
+  - {kind: ServiceAccount, name: gatehouse-webhook, namespace: gatehouse-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: gatehouse-library-rbac-audit
 rules:
   - apiGroups: [rbac.authorization.k8s.io]

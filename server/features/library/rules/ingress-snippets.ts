@@ -7,7 +7,7 @@ const SNIPPET = /snippets?$|^(haproxy-ingress\.github\.io|ingress\.kubernetes\.i
 
 const ANNOTATIONS_CHANGE = {
   name: "annotations-change",
-  expression: "object.?metadata.?annotations != oldObject.?metadata.?annotations",
+  expression: "object.?metadata.?annotations.orValue({}) != oldObject.?metadata.?annotations.orValue({})",
 };
 
 const PLAIN = {

@@ -160,14 +160,14 @@ describe("deletion-protection", () => {
       {
         code: "contents",
         message: "This namespace holds the protected PersistentVolumeClaim web.",
-        remedy: `To end the protection, first run: kubectl label persistentvolumeclaim web -n shop ${LABEL}-`,
+        remedy: `To end the protection, first run: kubectl label --overwrite persistentvolumeclaim web -n shop ${LABEL}=false`,
       },
     ]);
   });
 
   test.for([
     ["changes the data", labelled("ConfigMap", "true", { data: { a: "1" } }), []],
-    ["only removes the label", labelled("ConfigMap"), []],
+    ["only removes the label", labelled("ConfigMap"), [`unprotected ${AT_LABEL}`]],
     ["only sets it to false", labelled("ConfigMap", "false"), []],
     [
       "changes the data and lacks the label",

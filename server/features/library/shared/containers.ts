@@ -9,7 +9,8 @@ export function* containersIn(
   lists: readonly (typeof CONTAINER_LISTS)[number][] = CONTAINER_LISTS,
 ): Generator<{ container: k8s.V1Container; field: string }> {
   for (const list of lists) {
-    for (const [index, container] of (spec?.[list] ?? []).entries()) yield { container, field: `spec.${list}[${index}]` };
+    for (const [index, container] of (spec?.[list] ?? []).entries())
+      yield { container, field: `spec.${list}[${index}]` };
   }
 }
 

@@ -1,5 +1,6 @@
 // A provisioner destroys a released volume's disk before it deletes the PersistentVolume, which is too late to refuse.
 import { kinds, type k8s, type Violation } from "../../../../api.ts";
+import { allOf, anyOf, valueAt } from "../../shared/cel.ts";
 import { howToUnprotect, listProtected, type State } from "./label.ts";
 
 /** Only `Retain`, which is the default, keeps the data of a volume that has lost its claim. */
@@ -43,8 +44,11 @@ export function checkVolumeUpdate(volume: k8s.V1PersistentVolume, stored: k8s.V1
   return [{ code: "volume", field, message, remedy: remedyFor(volume) }];
 }
 
+const POLICY = "spec.persistentVolumeReclaimPolicy";
+const isUnchanged = (field: string) => `${valueAt(`object.${field}`, '""')} == ${valueAt(`oldObject.${field}`, '""')}`;
+
 /** CEL: true only if `checkVolumeUpdate` finds nothing. */
-export const VOLUME_UPDATE_IS_PLAIN =
-  '(object.?spec.?persistentVolumeReclaimPolicy.orValue("Retain") == "Retain" || ' +
-  "object.?spec.?persistentVolumeReclaimPolicy == oldObject.?spec.?persistentVolumeReclaimPolicy && " +
-  "object.?spec.?claimRef == oldObject.?spec.?claimRef)";
+export const VOLUME_UPDATE_IS_PLAIN = anyOf(
+  `${valueAt(`object.${POLICY}`, '"Retain"')} == "Retain"`,
+  allOf(...[POLICY, "spec.claimRef.uid", "spec.claimRef.name", "spec.claimRef.namespace"].map(isUnchanged)),
+);

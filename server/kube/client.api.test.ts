@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { connect } from "node:net";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -289,6 +290,87 @@ describe("a kubeconfig", () => {
     run(plane.tools.kubectl, ["--kubeconfig", file, ...args], {
       env: { PATH: process.env.PATH, HOME: scratchDir(), ...env },
     });
+
+  const WHOAMI = ["auth", "whoami", "-o=jsonpath={.status.userInfo.username}"];
+
+  /** Whom the API server takes kubectl for, and then this client. One that fails is nobody. */
+  async function bothUsers(env) {
+    const { stdout } = await run(plane.tools.kubectl, WHOAMI, { env: { HOME: scratchDir(), ...env } });
+    return [stdout.split(":").at(-1) || "nobody", await userOf({}, env).catch(() => "nobody")];
+  }
+
+  function fileWith(text) {
+    const file = join(scratchDir(), "config");
+    writeFileSync(file, text);
+    return file;
+  }
+  const adding = (list, item) => ({ edit: (text) => text.replace(`${list}:\n`, `${list}:\n  - ${item}\n`) });
+
+  test.for([
+    ["an unrelated context with no cluster", adding("contexts", "{ name: other, context: {} }"), "first"],
+    ["an unrelated cluster with no server", adding("clusters", "{ name: other }"), "first"],
+    ["an unrelated user with no name", adding("users", "{ user: { tokenFile: missing } }"), "first"],
+    ["a key that is written twice", { edit: (text) => `current-context: other\n${text}` }, "first"],
+    ["two users of one name", adding("users", "{ name: first, user: { token: other } }"), "nobody"],
+    ["a CA that it says to ignore", { cluster: { "insecure-skip-tls-verify": true } }, "nobody"],
+  ])("with %s is read as kubectl reads it", async ([, options, user]) => {
+    expect(await bothUsers({ KUBECONFIG: kubeconfig(as("first"), options) })).toEqual([user, user]);
+  });
+
+  test("may follow files in KUBECONFIG that hold nothing, as with kubectl", async () => {
+    const files = [...["", "# None yet.\n", "clusters: null\n"].map(fileWith), kubeconfig(as("first"))];
+    expect(await bothUsers({ KUBECONFIG: files.join(delimiter) })).toEqual(["first", "first"]);
+  });
+
+  test("in the home folder wins over the pod's account, as with kubectl, unless it has no context", async () => {
+    const HOME = scratchDir();
+    const dir = join(HOME, ".kube");
+    mkdirSync(dir);
+    const env = { ...(await plane.serviceAccount("second", "default")).env, HOME };
+    kubeconfig(as("first"), { dir });
+    expect(await bothUsers(env)).toEqual(["first", "first"]);
+    kubeconfig({}, { dir });
+    expect(await userOf({}, env)).toBe("second");
+  });
+
+  test.for(["http://", ""])("sends no credential to the server %jHOST, as kubectl sends none", async (scheme) => {
+    const received = [];
+    const server = createServer(({ headers }, response) => {
+      received.push(headers.authorization);
+      response.end("ok");
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close());
+    const address = `${scheme}127.0.0.1:${server.address().port}`;
+    const cluster = { server: address, "certificate-authority": undefined, "insecure-skip-tls-verify": true };
+    const { exec } = plugin(`${PRINT_TOKEN} secret`);
+
+    for (const user of [{ token: "secret" }, { exec: { ...exec, interactiveMode: "Never" } }]) {
+      const file = kubeconfig({ user }, { cluster });
+      expect(await kubectl(file, ["get", "--raw", "/version"])).toMatchObject({ stdout: "ok" });
+      expect(await clientFor(await loadCredentials({ kubeconfig: file }, {})).call({ path: "/version" })).toBe("ok");
+    }
+    expect(new Set(received)).toEqual(new Set([undefined]));
+  });
+
+  test("may name the address of `kubectl proxy`, which port-forwarding takes too", async () => {
+    const args = ["--kubeconfig", kubeconfig(as("second")), "proxy", "--port=0"];
+    const proxy = spawn(plane.tools.kubectl, args, { env: { HOME: scratchDir() } });
+    onTestFinished(() => void proxy.kill());
+    const [line] = await once(createInterface(proxy.stdout), "line");
+    const cluster = { server: `http://${line.split(" ").at(-1)}`, "certificate-authority": undefined };
+    const KUBECONFIG = kubeconfig({ user: {} }, { cluster });
+    expect(await bothUsers({ KUBECONFIG })).toEqual(["second", "second"]);
+
+    const { kubeConfig } = await loadCredentials({}, { KUBECONFIG });
+    const forwarding = new PortForward(kubeConfig).portForward("default", "web", [80], null, null, null);
+    await expect(forwarding).rejects.toMatchObject({ message: expect.stringContaining("403") });
+  });
+
+  test("that is not YAML keeps its token out of the error", async () => {
+    const loading = loadCredentials({ kubeconfig: fileWith("users:\n  - token: secret: oops\n") }, {});
+    await expect(loading).rejects.toThrow(/^cannot use (?![^]*secret)/);
+  });
 
   test("tells an exec plugin what kubectl tells it", async () => {
     const { dir, exec } = plugin(`echo "$KUBERNETES_EXEC_INFO" >> "$1"; ${PRINT_TOKEN} ${tokens.first}`);

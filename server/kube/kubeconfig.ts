@@ -1,41 +1,45 @@
 // The only eager import of client-node, which costs 84 MB. A pod never loads this file.
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
-import { dirname, resolve } from "node:path";
+import { resolve } from "node:path";
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { bufferFromFileOrString, KubeConfig, type Cluster, type User } from "@kubernetes/client-node";
-import { parse } from "yaml";
 import { fieldsOf, listOf, textOf, type Fields } from "../support/json.ts";
-import { didYouMean } from "../support/text.ts";
 import { execPlugin, type ExecConfig } from "./exec-plugin.ts";
 import { TRUST_INTERMEDIATES, type Credentials, type Identity, type IdentityRequest } from "./identity.ts";
+import type { Context, Entry } from "./kubeconfig-files.ts";
 import { parseProxy, proxyFromEnvironment, withoutBrackets } from "./proxy.ts";
 
 // With the fields that client-node overlooks.
-type FileUser = User & { tokenFile?: string; impersonation?: Identity["headers"] };
+type FileUser = User & { tokenFile?: string };
 type FileCluster = Cluster & { pluginConfig?: unknown };
+
+const ANONYMOUS: FileUser = { name: "anonymous" };
 
 const EXEC_EXTENSION = "client.authentication.k8s.io/exec";
 
-export function readKubeconfig(files: string[], context: string | undefined, env: NodeJS.ProcessEnv): Credentials {
-  const { cluster, user } = select(merge(files), context);
+export function fromContext(context: Context, env: NodeJS.ProcessEnv): Credentials {
+  const cluster = clusterOf(context.cluster);
+  // As in kubectl, no credential is read for a server without TLS, so none is sent in clear.
+  const user = context.user && cluster.server.startsWith("https:") ? userOf(context.user) : ANONYMOUS;
+  const impersonation = impersonationHeaders(context.user?.fields ?? {});
   const { server, proxyUrl } = cluster;
   const proxyFor = (url: URL) => (proxyUrl ? parseProxy(proxyUrl, "proxy-url") : proxyFromEnvironment(url, env));
   const proxy = proxyFor(new URL(server));
 
-  // As in kubectl, a token that is written down wins over a plugin.
-  const exec: ExecConfig | undefined = user.token || user.tokenFile ? undefined : user.exec;
+  // As in kubectl, a credential that is written down wins over a plugin.
+  const isWritten = user.token || user.tokenFile || user.username || user.certData || user.certFile;
+  const exec: ExecConfig | undefined = isWritten ? undefined : user.exec;
   const plugin = exec && execPlugin(exec, clusterInfo(cluster));
 
   async function identity(request: IdentityRequest = {}): Promise<Identity> {
     const issued = await plugin?.(request);
     const token = user.tokenFile ? readFileSync(user.tokenFile, "utf8").trim() : (issued?.token ?? user.token);
     const options: Omit<RequestOptions, "headers"> & Pick<Identity, "headers"> = { headers: {} };
-    await configOf(cluster, { ...user, token, exec: undefined, impersonateUser: undefined }).applyToHTTPSOptions(
-      options,
-    );
+    await configOf(cluster, { ...user, token, exec: undefined }).applyToHTTPSOptions(options);
+    if (options.auth) options.headers["Authorization"] ??= `Basic ${Buffer.from(options.auth).toString("base64")}`;
     return {
-      headers: { ...options.headers, ...user.impersonation },
+      headers: { ...options.headers, ...impersonation },
       tls: {
         ca: options.ca,
         cert: issued?.clientCertificateData || options.cert,
@@ -50,16 +54,47 @@ export function readKubeconfig(files: string[], context: string | undefined, env
   return { server, identity, proxyFor, plugin: exec?.command, kubeConfig };
 }
 
-function select(kubeConfig: KubeConfig, context: string | undefined): { cluster: FileCluster; user: FileUser } {
-  const wanted = context ?? kubeConfig.getCurrentContext();
-  const known = kubeConfig.getContexts().map(({ name }) => name);
-  if (!wanted || known.length === 0) throw new Error("it has no current context.");
-  if (!known.includes(wanted)) throw new Error(`it has no context "${wanted}". ${didYouMean(wanted, known)}`);
-  kubeConfig.setCurrentContext(wanted);
+const textIn = ({ fields }: Entry, key: string) => textOf(fields[key]) || undefined;
 
-  const cluster = kubeConfig.getCurrentCluster();
-  if (!cluster) throw new Error(`the cluster of context "${wanted}" is missing.`);
-  return { cluster, user: kubeConfig.getCurrentUser() ?? { name: "anonymous" } };
+function pathIn(entry: Entry, key: string): string | undefined {
+  const path = textIn(entry, key);
+  return path && resolve(entry.folder, path);
+}
+
+function clusterOf(entry: Entry): FileCluster {
+  const written = textIn(entry, "server") ?? "";
+  const url = URL.parse(written.includes("://") ? written : `http://${written}`);
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Error("its server is not an http:// or https:// address.");
+  const common = { name: "cluster", server: url.href.replace(/\/$/, ""), proxyUrl: textIn(entry, "proxy-url") };
+  // client-node demands this of a server without TLS, such as `kubectl proxy`.
+  if (url.protocol === "http:") return { ...common, skipTLSVerify: true };
+
+  const [caData, caFile] = [textIn(entry, "certificate-authority-data"), pathIn(entry, "certificate-authority")];
+  const skipTLSVerify = entry.fields["insecure-skip-tls-verify"] === true;
+  if (skipTLSVerify && (caData || caFile)) {
+    throw new Error("its cluster has both a certificate authority and insecure-skip-tls-verify. Remove one.");
+  }
+  const extensions = listOf(entry.fields["extensions"]).map(fieldsOf);
+  const pluginConfig = extensions.find(({ name }) => name === EXEC_EXTENSION)?.["extension"];
+  return { ...common, caData, caFile, skipTLSVerify, tlsServerName: textIn(entry, "tls-server-name"), pluginConfig };
+}
+
+function userOf(entry: Entry): FileUser {
+  const exec = entry.fields["exec"] as ExecConfig | null | undefined;
+  const isPath = exec?.command?.includes("/");
+  return {
+    name: "user",
+    token: textIn(entry, "token"),
+    tokenFile: pathIn(entry, "tokenFile"),
+    username: textIn(entry, "username"),
+    password: textIn(entry, "password") ?? "",
+    certData: textIn(entry, "client-certificate-data"),
+    certFile: pathIn(entry, "client-certificate"),
+    keyData: textIn(entry, "client-key-data"),
+    keyFile: pathIn(entry, "client-key"),
+    authProvider: entry.fields["auth-provider"],
+    exec: exec ? { ...exec, command: isPath ? resolve(entry.folder, exec.command) : exec.command } : undefined,
+  };
 }
 
 function configOf(cluster: Cluster, user: User): KubeConfig {
@@ -72,7 +107,7 @@ function configOf(cluster: Cluster, user: User): KubeConfig {
 function forPortForwarding(cluster: Cluster, proxy: URL | undefined, identity: Credentials["identity"]): KubeConfig {
   // With the "h", the proxy resolves the server's name, as it does for kubectl.
   const proxyUrl = proxy?.href.replace(/^socks5:/, "socks5h:");
-  const anonymous = configOf({ ...cluster, proxyUrl }, { name: "anonymous" });
+  const anonymous = configOf({ ...cluster, proxyUrl }, ANONYMOUS);
   // Through SOCKS, the certificate of a server at an IP address would be checked against "localhost".
   const name = cluster.tlsServerName || withoutBrackets(new URL(cluster.server).hostname);
   const verify = { checkServerIdentity: (_: string, peer: PeerCertificate) => checkServerIdentity(name, peer) };
@@ -93,40 +128,6 @@ function clusterInfo(cluster: FileCluster): Fields {
     "proxy-url": cluster.proxyUrl,
     config: cluster.pluginConfig ?? null,
   };
-}
-
-/** As kubectl merges them: missing files are skipped, and the first file to set something wins. */
-function merge(files: string[]): KubeConfig {
-  const parts = files.filter(existsSync).map(load);
-  if (parts.length === 0) throw new Error("there is no such file.");
-  const merged = new KubeConfig();
-  merged.loadFromOptions({
-    clusters: parts.flatMap((part) => part.clusters),
-    users: parts.flatMap((part) => part.users),
-    contexts: parts.flatMap((part) => part.contexts),
-    currentContext: parts.find((part) => part.currentContext)?.currentContext ?? "",
-  });
-  return merged;
-}
-
-/** Adds what client-node overlooks, and resolves a plugin's path from the file's folder as kubectl does. */
-function load(file: string): KubeConfig {
-  const part = new KubeConfig();
-  part.loadFromFile(file);
-  const content = fieldsOf(parse(readFileSync(file, "utf8")));
-  const written = (kind: string, index: number) => fieldsOf(fieldsOf(listOf(content[`${kind}s`])[index])[kind]);
-
-  for (const [index, user] of (part.users as FileUser[]).entries()) {
-    const tokenFile = textOf(written("user", index)["tokenFile"]);
-    if (tokenFile) user.tokenFile = resolve(dirname(file), tokenFile);
-    if (user.exec?.command?.includes("/")) user.exec.command = resolve(dirname(file), user.exec.command);
-    user.impersonation = impersonationHeaders(written("user", index));
-  }
-  for (const [index, cluster] of (part.clusters as FileCluster[]).entries()) {
-    const extensions = listOf(written("cluster", index)["extensions"]).map(fieldsOf);
-    cluster.pluginConfig = extensions.find(({ name }) => name === EXEC_EXTENSION)?.["extension"];
-  }
-  return part;
 }
 
 function impersonationHeaders(user: Fields): Identity["headers"] {

@@ -42,6 +42,8 @@ export interface ControlPlane {
   apiServerFlags: string[];
   /** For tests of faults. `restart` kills it, waits `downFor` milliseconds, and resolves once it is ready again. */
   apiServer: { pause: () => void; resume: () => void; restart: (downFor?: number) => Promise<void> };
+  /** The same for etcd, which keeps its files in `data`. */
+  etcd: Pick<ServerProcess, "signal" | "stop" | "start"> & { data: string };
   /** The API server's certificate. */
   caFile: string;
   /** An administrator's kubeconfig, client and kubectl. */
@@ -117,6 +119,8 @@ export function startControlPlane(options: ControlPlaneOptions = {}): Promise<Co
         KUBERNETES_SERVICE_HOST: LOOPBACK,
         KUBERNETES_SERVICE_PORT: String(ports.apiServer),
         GATEHOUSE_SERVICE_ACCOUNT_DIR: folder,
+        // The user's ~/.kube/config would win over the service account, and lead the child to the user's cluster.
+        HOME: folder,
       };
       return { ...(await connectWith(token, join(folder, "kubeconfig"))), env };
     }
@@ -134,6 +138,7 @@ export function startControlPlane(options: ControlPlaneOptions = {}): Promise<Co
         resume: () => apiServer.signal("SIGCONT"),
         restart: (downFor = 0) => apiServer.restart(downFor).then(whenReady),
       },
+      etcd: Object.assign(etcd, { data }),
       caFile: files.certificate,
       kubectl,
       tools,

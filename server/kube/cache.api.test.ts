@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { cpSync, rmSync } from "node:fs";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startFaultyProxy } from "../../test/faulty-proxy.ts";
-import { testSignal } from "../../test/scratch.ts";
+import { scratchDir, testSignal } from "../../test/scratch.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { CRD_KIND, gatewayCrdsFrom } from "../dev/gateway-crds.ts";
 import { install } from "../dev/install.ts";
@@ -240,4 +241,66 @@ test("an optional kind is empty until it is served, and empty again when it is r
   await holds();
   const removedAt = performance.now();
   await expect.poll(() => performance.now() - cache.age()).toBeGreaterThan(removedAt);
+});
+
+test("is not current while the API server has lost etcd, though its watches run their course", async () => {
+  const { cache, put, holds, start } = await setUp({ watchSeconds: 1 });
+  await put("a");
+  await start();
+  plane.etcd.signal("SIGSTOP");
+  onTestFinished(() => plane.etcd.signal("SIGCONT"));
+  const lostAt = performance.now();
+  await expect.poll(() => cache.failure).toBeDefined();
+  expect(performance.now() - cache.age()).toBeLessThan(lostAt);
+
+  plane.etcd.signal("SIGCONT");
+  await expect.poll(() => cache.failure).toBeUndefined();
+  await holds("a");
+});
+
+/** Copies etcd's files, and returns the way to go back to them. */
+function backUpEtcd() {
+  const { etcd } = plane;
+  const backup = scratchDir();
+  etcd.signal("SIGSTOP");
+  cpSync(etcd.data, backup, { recursive: true });
+  etcd.signal("SIGCONT");
+  return async () => {
+    await etcd.stop();
+    rmSync(etcd.data, { recursive: true });
+    cpSync(backup, etcd.data, { recursive: true });
+    etcd.start();
+  };
+}
+
+test("lists again after etcd is restored, whether or not the API server restarts, and however late it hears", async () => {
+  const [prompt, late, busy] = [await setUp({ watchSeconds: 1 }), await setUp(), await setUp()];
+  const write = async (count) => {
+    for (let note = 0; note < count; note++) await busy.put("counter", String(note));
+  };
+  for (const { put, start } of [prompt, late]) await put("a").then(start);
+  const restore = backUpEtcd();
+  await write(50);
+  for (const { put, remove, holds } of [prompt, late]) {
+    await remove("a");
+    await put("lost");
+    await holds("lost");
+  }
+  late.proxy.intercept = (_, response) => response.destroy();
+  late.proxy.cut((response) => response.destroy());
+
+  await restore();
+  await prompt.holds("a");
+  // Until it restarts, the API server would replay the lost changes to a watch.
+  const seen = new Set();
+  prompt.cache.onChange((_, note) => seen.add(note));
+  await prompt.put("b");
+  await prompt.holds("a", "b");
+  expect(seen).toEqual(new Set(["a", "b"]));
+
+  await plane.apiServer.restart();
+  await write(100);
+  late.proxy.intercept = () => {};
+  await late.holds("a");
+  await expect.poll(prompt.proxy.isWatched).toBe(true);
 });

@@ -4,6 +4,7 @@ import { backoff, pause, SECOND, withDeadline } from "../support/time.ts";
 import { listFromServerCache } from "./cached-list.ts";
 import { hasStatus, type KubeClient, type Selection } from "./client.ts";
 import { keyOf, resourceName, type KubeObject, type Resource } from "./object.ts";
+import { EtcdRestored, newerOf, Position, type Change } from "./position.ts";
 import { isConnectionError } from "./transport.ts";
 import { watch } from "./watch.ts";
 
@@ -25,6 +26,9 @@ const MOST_PAGES = 10;
 /** How often to look for a kind that the cluster does not serve yet. */
 const DISCOVERY_INTERVAL = 2 * SECOND;
 
+/** How often to list while the API server's watches cannot be trusted. */
+const POLL_INTERVAL = 5 * SECOND;
+
 /** A first list that has failed for this long is not about to work. */
 const LOAD_TIMEOUT = 30 * SECOND;
 
@@ -42,11 +46,6 @@ export interface CacheOptions<T, Kept> extends Selection {
 export interface CacheFailure {
   error: unknown;
   since: number;
-}
-
-interface Position<T extends KubeObject> {
-  served: Resource<T>;
-  resourceVersion: string;
 }
 
 export type Listener<Kept> = (key: string, now: Kept | undefined, before: Kept | undefined) => void;
@@ -77,6 +76,7 @@ export class WatchCache<T extends KubeObject, Kept = T> {
   #expiredAt?: string;
   #currentAt = -Infinity;
   #interrupted = false;
+  #wasRestored = false;
   #failure?: CacheFailure;
   #backingOff?: AbortController;
 
@@ -165,7 +165,8 @@ export class WatchCache<T extends KubeObject, Kept = T> {
         // A connection that failed has cost it nothing, and writes will need this cache as soon as it is back.
         if (isConnectionError(error)) failures = Math.min(failures, 1);
         // An API server that answers with an error may have lost our place, or the kind; a broken connection has not.
-        if (hasStatus(error, 400, 404, 410, 500, 504)) this.#position = undefined;
+        if (hasStatus(error, 400, 404, 410, 500, 504) || error instanceof EtcdRestored) this.#position = undefined;
+        if (error instanceof EtcdRestored) this.#wasRestored = true;
         this.#backingOff = new AbortController();
         await pause(backoff(failures++, 200, 5 * SECOND), this.#backingOff.signal);
       }
@@ -175,9 +176,40 @@ export class WatchCache<T extends KubeObject, Kept = T> {
   async #advance(signal: AbortSignal): Promise<void> {
     const { watchSeconds = WATCH_SECONDS } = this.#options;
     if (!this.#position) return this.#list(signal);
+    if (this.#wasRestored) return this.#pollAfterRestore(this.#position, signal);
     if (this.#interrupted || this.age() > 2 * watchSeconds * SECOND) return this.#catchUp(this.#position, signal);
+    return this.#follow(this.#position, watchSeconds, signal);
+  }
+
+  /** An API server keeps its watches open when it loses etcd, so each needs a read beside it that reaches etcd. */
+  async #follow(position: Position<T>, seconds: number, parent: AbortSignal): Promise<void> {
     const startedAt = performance.now();
-    if (await this.#watch(this.#position, watchSeconds, signal)) this.#markCurrent(startedAt);
+    const ending = new AbortController();
+    const end = () => ending.abort();
+    parent.addEventListener("abort", end);
+    const timeout = Math.max(seconds * SECOND, CONSISTENT_READ_TIMEOUT);
+    const checking = withDeadline(timeout, ending.signal, (signal) => position.check(signal));
+    // After any other failure of the read, the watch may still bring news.
+    checking.catch((error: unknown) => error instanceof EtcdRestored && ending.abort(error));
+    try {
+      if (!(await this.#watch(position, seconds, ending.signal))) return;
+      await checking;
+      if (position.awaitsEvent) this.#interrupted = true;
+      else this.#markCurrent(startedAt);
+    } catch (error) {
+      throw ending.signal.reason instanceof EtcdRestored ? ending.signal.reason : error;
+    } finally {
+      parent.removeEventListener("abort", end);
+      end();
+    }
+  }
+
+  async #pollAfterRestore(position: Position<T>, parent: AbortSignal): Promise<void> {
+    const isAhead = (signal: AbortSignal) => position.isServerAheadOfEtcd(signal);
+    this.#wasRestored = await withDeadline(CONSISTENT_READ_TIMEOUT, parent, isAhead);
+    if (!this.#wasRestored) return;
+    await pause(Math.min(POLL_INTERVAL, (this.#options.watchSeconds ?? WATCH_SECONDS) * SECOND), parent);
+    this.#position = undefined;
   }
 
   async #list(signal: AbortSignal): Promise<void> {
@@ -186,15 +218,17 @@ export class WatchCache<T extends KubeObject, Kept = T> {
     const listed = new Map<string, Kept | undefined>();
     const oldest = this.loaded ? this.#expiredAt : "0";
     let resourceVersion = "";
+    let newest: Change | undefined;
     for await (const page of served ? this.#client.pages(served, { ...this.#options, signal }) : []) {
       const isLong = page.remaining > MOST_PAGES * page.items.length;
       if (served && isLong && oldest) return this.#listFromServerCache(served, oldest, signal);
       for (const object of page.items) listed.set(keyOf(object.metadata), this.#options.keep(object));
+      newest = page.items.reduce(newerOf, newest);
       resourceVersion = page.resourceVersion;
     }
 
     // In one step, so that no reader sees half of a list.
-    if (served) this.#position = { served, resourceVersion };
+    if (served) this.#position = new Position(this.#client, served, this.#options, resourceVersion, newest);
     this.#storeAll(listed);
     this.#markCurrent(startedAt);
     if (!served) await pause(DISCOVERY_INTERVAL, signal);
@@ -204,10 +238,12 @@ export class WatchCache<T extends KubeObject, Kept = T> {
   async #listFromServerCache(served: Resource<T>, oldest: string, signal: AbortSignal): Promise<void> {
     const listed = new Map<string, Kept | undefined>();
     const options = { ...this.#options, resourceVersion: oldest, signal };
+    let newest: Change | undefined;
     const resourceVersion = await listFromServerCache(this.#client, served, options, (object) => {
       listed.set(keyOf(object.metadata), this.#options.keep(object));
+      newest = newerOf(newest, object);
     });
-    this.#position = { served, resourceVersion };
+    this.#position = new Position(this.#client, served, this.#options, resourceVersion, newest);
     this.#storeAll(listed);
   }
 
@@ -217,13 +253,11 @@ export class WatchCache<T extends KubeObject, Kept = T> {
    */
   async #catchUp(position: Position<T>, parent: AbortSignal): Promise<void> {
     const startedAt = performance.now();
-    const latest = await withDeadline(CONSISTENT_READ_TIMEOUT, parent, async (signal) => {
-      const first = await this.#client.pages(position.served, { ...this.#options, pageSize: 1, signal }).next();
-      return first.done ? undefined : first.value.resourceVersion;
-    });
+    const latest = await withDeadline(CONSISTENT_READ_TIMEOUT, parent, (signal) => position.check(signal));
     const ended = await this.#watch(position, SHORT_WATCH_SECONDS, parent);
-    if (!ended) return;
-    if (ended.quietFor > QUIET || Number(position.resourceVersion) >= Number(latest)) this.#markCurrent(startedAt);
+    if (!ended || (ended.quietFor <= QUIET && !(Number(position.resourceVersion) >= latest))) return;
+    if (position.awaitsEvent) throw new EtcdRestored();
+    this.#markCurrent(startedAt);
   }
 
   /**
@@ -234,8 +268,9 @@ export class WatchCache<T extends KubeObject, Kept = T> {
     const { keep } = this.#options;
     const startedAt = performance.now();
     let changedAt = startedAt;
-    await watch(this.#client, position.served, { ...this.#options, ...position, seconds, signal }, (event) => {
-      position.resourceVersion = event.object.metadata?.resourceVersion ?? position.resourceVersion;
+    const options = { ...this.#options, resourceVersion: position.resourceVersion, seconds, signal };
+    await watch(this.#client, position.served, options, (event) => {
+      position.advance(event);
       if (event.type !== "BOOKMARK") {
         changedAt = performance.now();
         this.#store(keyOf(event.object.metadata), event.type === "DELETED" ? undefined : keep(event.object));

@@ -18,25 +18,30 @@ export async function checkedRuleSet(
 /** Gives the service accounts what the rules need. In a cluster, that is the job of the team's overlay. */
 export async function grantModules(client: KubeClient, ruleSet: LoadedRuleSet): Promise<void> {
   const { lookups, probes, clusterProbes, audits } = rightsOf(ruleSet);
-  const { webhook, controller, probeNamespace } = DEFAULT_INSTALLATION;
+  const { name, webhook, controller, probeNamespace } = DEFAULT_INSTALLATION;
+  const probers = [controller, `${name}-gate`];
   const objects = [
-    ...grant("lookups", webhook, lookups),
-    ...grant("audit", controller, audits),
-    ...grant("probe", controller, probes, probeNamespace),
-    ...grant("probe", controller, clusterProbes),
+    ...grant("lookups", [webhook], lookups),
+    ...grant("audit", [controller], audits),
+    ...grant("probe", probers, probes, probeNamespace),
+    ...grant("probe", probers, clusterProbes),
   ];
   if (objects.length > 0) await install(client, objects);
 }
 
 /** One role for each kind, so that a later Config never takes a right from the replicas that still run an earlier one. */
-function grant(purpose: string, account: string, rights: PolicyRule[], namespace?: string) {
+function grant(purpose: string, accounts: string[], rights: PolicyRule[], namespace?: string) {
   const apiGroup = "rbac.authorization.k8s.io";
   const kind = namespace ? "Role" : "ClusterRole";
   const rules = rights.flatMap((right) => right.resources.map((plural) => ({ ...right, resources: [plural] })));
   return rules.flatMap((rule) => {
     const name = ["gatehouse-dev", purpose, ...rule.apiGroups, ...rule.resources, ...rule.verbs].join(":");
     const common = { apiVersion: `${apiGroup}/v1`, metadata: { name, namespace } };
-    const subjects = [{ kind: "ServiceAccount", name: account, namespace: DEFAULT_INSTALLATION.namespace }];
+    const subjects = accounts.map((name) => ({
+      kind: "ServiceAccount",
+      name,
+      namespace: DEFAULT_INSTALLATION.namespace,
+    }));
     return [
       { ...common, kind, rules: [rule] },
       { ...common, kind: `${kind}Binding`, roleRef: { apiGroup, kind, name }, subjects },

@@ -99,6 +99,13 @@ describe("a session of gatehouse dev", () => {
     }
   });
 
+  test("lets the gate's account send a module's probes, as a cluster's install does", async () => {
+    const user = "system:serviceaccount:gatehouse-system:gatehouse-gate";
+    const resourceAttributes = { namespace: "gatehouse-probe", verb: "create", resource: "configmaps" };
+    const reviews = resource("authorization.k8s.io/v1", "SubjectAccessReview");
+    expect((await client.create(reviews, { spec: { user, resourceAttributes } })).status.allowed).toBe(true);
+  });
+
   test("serves the kinds of --crds", async () => {
     expect(await client.list(resource("example.com/v1", "Backup"))).toEqual([]);
   });

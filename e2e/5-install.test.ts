@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { DOMAINS } from "../server/features/hostnames/model/resources.ts";
 import { kinds } from "../server/kube/kinds.ts";
 import { PROBE_NAMESPACE, SYSTEM_NAMESPACE } from "../test/names.ts";
 import { client, inSystem, kubectl } from "./support/cluster.ts";
@@ -9,7 +10,7 @@ import { settled } from "./support/pods.ts";
 import { PRODUCTION, WITH_RULES } from "./support/variants.ts";
 import { EITHER_VERDICT } from "./support/writes.ts";
 
-test("`kubectl delete -k`, which leaves nothing behind", async (context) => {
+test("`kubectl delete -k`, which leaves the Domains and no entry", async (context) => {
   await expectNoFailedWrite(
     context,
     async (tally) => {
@@ -22,8 +23,11 @@ test("`kubectl delete -k`, which leaves nothing behind", async (context) => {
   expect(await validating()).toBeUndefined();
   for (const name of [SYSTEM_NAMESPACE, PROBE_NAMESPACE])
     expect(await client.get(kinds.Namespace, { name })).toBeUndefined();
-  expect(await kubectl("get", "crds,clusterroles,clusterrolebindings,priorityclasses", "-o=name")).not.toContain(
+  expect(await kubectl("get", "clusterroles,clusterrolebindings,priorityclasses,flowschemas", "-o=name")).not.toContain(
     "gatehouse",
+  );
+  expect((await client.list(DOMAINS)).map(({ metadata }) => metadata.name)).toEqual(
+    expect.arrayContaining(["bank", "shop"]),
   );
 });
 

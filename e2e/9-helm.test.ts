@@ -8,7 +8,7 @@ import { CHART, HELM, helm } from "../test/helm/helm.ts";
 import { gatehouse } from "../test/run.ts";
 import { client, kubectl, kubectlApply, ROOT } from "./support/cluster.ts";
 import { expectNoFailedWrite, moreWrites } from "./support/load.ts";
-import { uninstall } from "./support/overlay.ts";
+import { purge } from "./support/overlay.ts";
 import { claimDomains, FOREIGN, ingress, TENANT } from "./support/tenant.ts";
 import { PRODUCTION } from "./support/variants.ts";
 import { dryRun, EITHER_VERDICT, EVERY_WRITE, verdictOf, type Write } from "./support/writes.ts";
@@ -62,7 +62,7 @@ function objectsOf(release: Release) {
 
 describe.skipIf(!HELM)("Helm", () => {
   const dir = mkdtempSync(join(tmpdir(), "gatehouse-bundle-"));
-  beforeAll(() => uninstall(PRODUCTION));
+  beforeAll(() => purge(PRODUCTION));
   afterAll(() => rmSync(dir, { recursive: true }));
 
   test("`helm install` as guard in platform", async (context) => {

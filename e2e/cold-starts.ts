@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { passGate } from "./support/cluster.ts";
 import { registeredPaths } from "./support/configurations.ts";
 import { burst, emptyTally, record, type Tally } from "./support/load.ts";
-import { apply, uninstall } from "./support/overlay.ts";
+import { apply, purge } from "./support/overlay.ts";
 import { rollout } from "./support/pods.ts";
 import { ONE_FOR_EACH_PATH } from "./support/writes.ts";
 
@@ -20,7 +20,7 @@ async function failuresInBurst(tally: Tally): Promise<number> {
 }
 
 test.for(Array.from({ length: STARTS }, (_, index) => index + 1))("cold start %i", async (_, { annotate }) => {
-  await uninstall();
+  await purge();
   await apply();
   const [gated, ungated] = await Promise.all([
     passGate().then(() => failuresInBurst(afterGate)),

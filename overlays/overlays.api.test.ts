@@ -131,9 +131,10 @@ test("the components for the library's rights are accepted together", async () =
   await validate(await buildOnProduction({ components: kustomizationsIn("overlays/components/rights") }));
 });
 
-test("without-hostnames takes out what `gatehouse dev` does, and leaves no word of a Domain or a route", async () => {
-  const whole = objectsIn(await buildOnProduction({}));
-  const left = objectsIn(await buildOnProduction({ components: ["overlays/components/without-hostnames"] }));
+test("without-hostnames takes out the rights that `gatehouse dev` does, and leaves no other word of a Domain or a route than the CRDs", async () => {
+  const butCrds = (manifests: string) => objectsIn(manifests).filter(({ kind }) => kind !== "CustomResourceDefinition");
+  const whole = butCrds(await buildOnProduction({}));
+  const left = butCrds(await buildOnProduction({ components: ["overlays/components/without-hostnames"] }));
   expect(left).toEqual(withoutFeatures(whole, [hostnames]));
   const rights = left.flatMap(({ rules = [] }) => rules);
   expect(JSON.stringify([rights, left.map(({ metadata }) => metadata.name)])).not.toMatch(/domain|route|ingress/);
@@ -178,6 +179,22 @@ test.for([
   const as = `--as=system:serviceaccount:gatehouse-system:gatehouse-${account}`;
   const { stdout } = await plane.kubectl(["auth", "can-i", ...action!.split(" "), as, "-n=gatehouse-system"]);
   expect(stdout.trim()).toBe(answer);
+});
+
+test("a replica's reads have a priority level that no other service account shares", async () => {
+  async function levelOf(account: string, path: string) {
+    const { client } = await plane.serviceAccount(`gatehouse-${account}`);
+    const { headers, body } = await client.transport.open({ path });
+    await body.dump();
+    const { items } = JSON.parse(await kubectl(["get", "prioritylevelconfigurations", "-o=json"]));
+    return items.find(({ metadata }) => metadata.uid === headers["x-kubernetes-pf-prioritylevel-uid"]).metadata.name;
+  }
+  const group = "/apis/gatehouse.dev/v1alpha1";
+  for (const path of [group, `${group}/domainclaims/example.com`, `${group}/namespaces/default/domains`]) {
+    await expect.poll(() => levelOf("webhook", path)).toBe("gatehouse-webhook");
+  }
+  // Its probes are writes that wait for a replica.
+  expect(await levelOf("controller", group)).toBe("workload-low");
 });
 
 const create = (object: object, ...flags: string[]) =>
@@ -282,5 +299,68 @@ describe("a RuleException", () => {
     [{ where: { labels: { matchExpressions: [{ key: "a", operator: "NotIn" }] } } }, "need values"],
   ] as const)("is refused with %j, even by a client that does not validate", async ([spec, message]) => {
     expect((await create(exception(spec), "--validate=false", "--dry-run=server")).stderr).toContain(message);
+  });
+});
+
+// These come last, since they uninstall.
+describe("Domains, their claims and RuleExceptions", () => {
+  const PRODUCTION = join(ROOT, "overlays/production");
+  const KINDS = "domains.gatehouse.dev,domainclaims.gatehouse.dev,ruleexceptions.gatehouse.dev";
+  const stored = () => kubectl(["get", KINDS, "--all-namespaces", "--field-selector=metadata.name=kept", "-o=name"]);
+  // No controller is here to finish a namespace.
+  const uninstall = (...flags: string[]) =>
+    plane.kubectl(["delete", "-k", PRODUCTION, "--ignore-not-found", "--wait=false", ...flags]);
+  let before: string;
+
+  beforeAll(async () => {
+    expect(await plane.kubectl(["apply", "-k", PRODUCTION])).toMatchObject({ code: 0 });
+    const specs = {
+      Domain: { domainName: "example.com" },
+      DomainClaim: { namespace: "default", state: "Granted" },
+      RuleException: { rules: ["any"], reason: "Kept" },
+    };
+    for (const [kind, spec] of Object.entries(specs)) {
+      await create({ apiVersion: "gatehouse.dev/v1alpha1", kind, metadata: { name: "kept" }, spec });
+    }
+    before = await stored();
+    expect(before.trim().split("\n")).toHaveLength(3);
+    const deletion = () => plane.kubectl(["delete", "crd/domains.gatehouse.dev", "--dry-run=server"]);
+    await waitUntil("the policy is in force", async () => (await deletion()).code !== 0);
+  });
+
+  test("outlive pruning after a move to without-hostnames", async () => {
+    const input = await buildOnProduction({ components: ["overlays/components/without-hostnames"] });
+    const prune = ["--prune", "--prune-allowlist=apiextensions.k8s.io/v1/CustomResourceDefinition", "--all"];
+    expect(await plane.kubectl(["apply", "-f-", ...prune], { input })).toMatchObject({ code: 0 });
+    expect(await stored()).toBe(before);
+  });
+
+  test("have CRDs that Flux and Argo CD are told to keep", async () => {
+    const { items } = JSON.parse(await kubectl(["get", "crds", "-l=gatehouse.dev/keep", "-o=json"]));
+    const annotations = {
+      "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+      "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    };
+    expect(items).toMatchObject(KINDS.split(",").map(() => ({ metadata: { annotations } })));
+  });
+
+  test("outlive the manual's uninstall, which leaves no webhook configuration", async () => {
+    expect(await uninstall("--selector=!gatehouse.dev/keep")).toMatchObject({ code: 0 });
+    expect(await stored()).toBe(before);
+    expect(await kubectl(["get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "-o=name"])).toBe("");
+  });
+
+  test("outlive a plain `kubectl delete -k`, and a second one", async () => {
+    expect((await uninstall()).stderr).toContain("This CRD is kept");
+    // A restart makes the API server load its policies afresh.
+    await plane.apiServer.restart();
+    expect((await uninstall()).stderr).toContain("This CRD is kept");
+    expect(await stored()).toBe(before);
+  });
+
+  test("go with their CRDs once the label is removed", async () => {
+    await kubectl(["label", "crds", "-l=gatehouse.dev/keep", "gatehouse.dev/keep-"]);
+    await kubectl(["delete", "crds", ...KINDS.split(",")]);
+    expect(await kubectl(["get", "crds", "-o=name"])).not.toContain("gatehouse.dev");
   });
 });

@@ -4,7 +4,7 @@ import { resource, type RawObject } from "../../server/kube/object.ts";
 import { passGate } from "../support/cluster.ts";
 import { registeredPaths } from "../support/configurations.ts";
 import { expectNoFailedWrite, moreWrites } from "../support/load.ts";
-import { apply, uninstall, type Variant } from "../support/overlay.ts";
+import { apply, purge, type Variant } from "../support/overlay.ts";
 import { podsOf, settled } from "../support/pods.ts";
 import { claimDomains, deployment, TENANT } from "../support/tenant.ts";
 import { dryRun, EVERY_WRITE, verdictOf, type Write } from "../support/writes.ts";
@@ -42,7 +42,7 @@ const images = async () => (await podsOf("webhook")).map(({ spec }) => spec?.con
 const sharedPaths = async () => (await registeredPaths()).filter((path) => path.startsWith("/shared/"));
 
 test("an upgrade from the first release with three modules, and the roll-back", async (context) => {
-  await uninstall();
+  await purge();
   await apply(RELEASED);
   await settled();
   await passGate(release);

@@ -33,7 +33,19 @@ const NO_DRAIN = [
 
 export const apply = (variant: Variant = {}) => kubectlOn(variant, "apply");
 
-export const uninstall = (variant: Variant = {}) => kubectlOn(variant, "delete", "--ignore-not-found", "--timeout=3m");
+const KEEP = "gatehouse.dev/keep";
+
+export const uninstall = (variant: Variant = {}) =>
+  kubectlOn(variant, "delete", `--selector=!${KEEP}`, "--ignore-not-found", "--timeout=3m");
+
+/** Uninstalls, and deletes the CRDs and so every Domain. */
+export async function purge(variant: Variant = {}): Promise<void> {
+  await uninstall(variant);
+  const crds = (await kubectl("get", "crds", `--selector=${KEEP}`, "-o=name")).split("\n").filter(Boolean);
+  if (crds.length === 0) return;
+  await kubectl("label", ...crds, `${KEEP}-`);
+  await kubectl("delete", ...crds, "--timeout=3m");
+}
 
 async function kubectlOn(variant: Variant, ...command: string[]): Promise<string> {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "gatehouse-overlay-")));

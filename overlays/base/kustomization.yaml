@@ -9,11 +9,13 @@ sortOptions:
 resources:
   - webhook-configurations.yaml
   - probe-policy.yaml
+  - keep-crds.yaml
   - crds/ruleexceptions.yaml
   - crds/domains.yaml
   - crds/domainclaims.yaml
   - crds/roles.yaml
   - priority-class.yaml
+  - flow-control.yaml
   - namespaces.yaml
   - rbac-webhook.yaml
   - rbac-controller.yaml
@@ -23,6 +25,19 @@ resources:
   - disruption-budget.yaml
   - webhook.yaml
   - controller.yaml
+
+# What outlives an uninstall or a prune: the CRDs, and the policy that guards them.
+patches:
+  - target: { name: "(.+[.]gatehouse[.]dev|gatehouse-keep-crds)" }
+    patch: |
+      apiVersion: any
+      kind: any
+      metadata:
+        name: any
+        labels: { gatehouse.dev/keep: "true" }
+        annotations:
+          argocd.argoproj.io/sync-options: Prune=false,Delete=false
+          kustomize.toolkit.fluxcd.io/prune: disabled
 
 # Mounted at /etc/gatehouse. Its name ends in a hash of its content, so a change rolls the pods.
 # It cannot be named `gatehouse`: kustomize would add the hash to that name in the RBAC for the webhook configurations.

@@ -16,6 +16,9 @@ const BASE = fileURLToPath(new URL("../../overlays/base", import.meta.url));
 /** These serve only pods, and no kubelet is here to run any. */
 const POD_KINDS = ["Deployment", "Service", "PodDisruptionBudget", "PriorityClass", "ConfigMap"];
 
+/** Nothing here outlives the session, so no CRD needs guarding. */
+const CRD_GUARD = "gatehouse-keep-crds";
+
 interface Crd extends RawObject {
   spec: { group: string; names: { kind: string; plural: string }; versions: { name: string; served: boolean }[] };
 }
@@ -49,7 +52,8 @@ export async function install(client: KubeClient, objects: RawObject[]) {
 }
 
 async function baseManifests(): Promise<RawObject[]> {
-  return (await kustomize(BASE)).filter(({ kind = "" }) => !POD_KINDS.includes(kind));
+  const objects = await kustomize(BASE);
+  return objects.filter(({ kind = "", metadata }) => !POD_KINDS.includes(kind) && metadata?.name !== CRD_GUARD);
 }
 
 async function apply(client: KubeClient, object: RawObject) {

@@ -1,11 +1,9 @@
-# Takes out the Domain CRDs and every right on Domains and routes. Also set `domains: {enabled: false}` in your Config.
+# Takes out every right on Domains and routes. Also set `domains: {enabled: false}` in your Config.
+# The CRDs stay, or pruning would delete every Domain with them.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 
 patches:
-  - target: { kind: CustomResourceDefinition, name: "(domains|domainclaims).gatehouse.dev" }
-    patch: |
-      { $patch: delete, apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: { name: any } }
   - target: { kind: ClusterRole, name: "gatehouse-domains-(view|admin)" }
     patch: |
       { $patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: any } }

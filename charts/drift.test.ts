@@ -7,12 +7,14 @@ import { CHART, HELM, helm } from "../test/helm/helm.ts";
 import { renderChart, renderOverlay, ROOT } from "../test/helm/render.ts";
 import { run } from "../test/run.ts";
 import { scratchDir } from "../test/scratch.ts";
+import { RULE_NAMES, withConfigSchema } from "./config-schema.ts";
 
 const read = (file: string) => readFileSync(join(ROOT, file), "utf8");
 const config = parse(read("overlays/production/config.yaml"));
 
 /** Each installer's own bookkeeping, which the other has no use for. */
-const BOOKKEEPING = /^(app\.kubernetes\.io\/instance|helm\.sh\/.*|kustomize\.toolkit\.fluxcd\.io\/.*)$/;
+const BOOKKEEPING =
+  /^(app\.kubernetes\.io\/instance|gatehouse\.dev\/keep|helm\.sh\/.*|kustomize\.toolkit\.fluxcd\.io\/.*)$/;
 
 /** The objects by kind and name, without the differences that are meant. */
 function comparable(objects) {
@@ -21,12 +23,12 @@ function comparable(objects) {
     const { kind, metadata, spec, data } = object;
     // Helm is given its namespace.
     if (kind === "Namespace" && metadata.name === "gatehouse-system") return [];
+    // Helm keeps the CRDs by itself.
+    if (metadata.name === "gatehouse-keep-crds") return [];
     metadata.labels = { "app.kubernetes.io/name": "gatehouse", ...metadata.labels };
     // The overlays leave out what is a default.
     metadata.annotations = { "gatehouse.dev/namespace": "gatehouse-system", ...metadata.annotations };
     for (const container of spec?.template?.spec.containers ?? []) container.imagePullPolicy ??= "IfNotPresent";
-    // `kubectl delete -k` deletes the CRDs, and an uninstall of the chart does not.
-    if (kind === "CustomResourceDefinition") delete metadata.annotations["argocd.argoproj.io/sync-options"];
     if (kind === "Job") asHook(object);
     if (data?.["config.yaml"]) object.data = asInstalled(parse(data["config.yaml"]));
     return [[`${kind} ${metadata.namespace ?? ""}/${metadata.name}`, object]];
@@ -74,6 +76,13 @@ test.for(readdirSync(join(CHART, "files")))("the chart has today's copy of %s", 
   expect(read(`charts/gatehouse/files/${name}`), "Run hack/chart-files").toBe(read(`overlays/${original}`));
 });
 
+test("the chart knows today's Config, rules and options", () => {
+  const remedy = "Run npx jiti hack/values-schema.ts";
+  const schema = JSON.parse(read("charts/gatehouse/values.schema.json"));
+  expect(schema, remedy).toEqual(withConfigSchema(schema));
+  expect(parse(read("charts/gatehouse/rule-names.yaml")), remedy).toEqual(RULE_NAMES);
+});
+
 test("the chart, the production overlay and the package have one version", () => {
   const { version } = JSON.parse(read("package.json"));
   expect(parse(read("charts/gatehouse/Chart.yaml"))).toMatchObject({ version, appVersion: version });
@@ -83,7 +92,10 @@ test("the chart, the production overlay and the package have one version", () =>
 describe.skipIf(!HELM)("the chart", () => {
   test.for(PAIRS)("makes what production does with the components %j", async ([components, values]) => {
     const [chart, overlay] = await Promise.all([renderChart({ config, ...values }), renderOverlay(components)]);
-    expect(comparable(chart)).toEqual(comparable(overlay));
+    // Helm keeps a CRD that has left the release. Kustomize's has to stay in the overlay.
+    const isKept = ({ kind, metadata }) => kind === "CustomResourceDefinition" && metadata.name.startsWith("domain");
+    const wanted = components.includes("without-hostnames") ? overlay.filter((object) => !isKept(object)) : overlay;
+    expect(comparable(chart)).toEqual(comparable(wanted));
   });
 
   test("passes helm lint", async () => {

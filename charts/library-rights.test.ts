@@ -71,7 +71,7 @@ describe.skipIf(!HELM)("the chart derives its rights from", () => {
     EVERY_RULE,
     {},
     OFF,
-    { rules: { "service-types": null, "rbac-limits": { mode: "audit" } } },
+    { rules: { "service-types": {}, "rbac-limits": { mode: "audit" } } },
     { ...OFF, overrides: [{ rules: ["serv*"], where, mode: "warn" }] },
     { ...OFF, overrides: [{ rules: ["service-types"], where, onError: "admit" }] },
     { overrides: [{ rules: ["service-types", "*"], where, mode: "enforce" }] },

@@ -63,6 +63,14 @@ describe.skipIf(!HELM)("releases in one cluster", () => {
     expect({ code, stdout }).toEqual({ code: 0, stdout: expect.stringContaining("upgrade them: ruleexceptions.") });
   });
 
+  test("an install refuses to exempt a namespace that others use, unless the Config says so", async () => {
+    await plane.kubectl(["create", "namespace", "shop"]);
+    await plane.kubectl(["create", "deployment", "web", "--image=web", "-n=shop"]);
+    const install = (...flags: string[]) => upgrade("shop", NO_DOMAINS, "--dry-run=server", ...flags);
+    expect((await install()).stderr).toContain('the namespace "shop", which holds the Deployment "web"');
+    expect(await install("--set=config.exemptNamespaces={shop}")).toMatchObject({ code: 0 });
+  });
+
   test("`gatehouse switch-off` empties one installation's configurations, and nobody else's", async () => {
     const switchOff = (name: string) =>
       gatehouse("switch-off", name, "--settle-time=1ms", "--kubeconfig", plane.kubeconfig);

@@ -3,8 +3,8 @@ import { parse } from "yaml";
 import { FEATURES } from "../server/cli/features.ts";
 import { installationOf } from "../server/config/installation.ts";
 import { configSchemaWith } from "../server/config/schema.ts";
-import { HELM } from "../test/helm/helm.ts";
-import { find, renderChart } from "../test/helm/render.ts";
+import { CHART, HELM, helm } from "../test/helm/helm.ts";
+import { find, objectsIn, renderChart, withFile } from "../test/helm/render.ts";
 
 const GUARD = { release: "guard", namespace: "platform" };
 const ENABLED = { enabled: true };
@@ -61,13 +61,46 @@ describe.skipIf(!HELM)("the chart", () => {
 
   test("passes on the Config as it is written, though Helm reads `off` as false", async () => {
     const values = `
+      modules: { rules.ts: "" }
       config:
-        rules: { bare: , quiet: { mode: off }, big: { bytes: 10000000, strict: false } }
+        rules: { bare: {}, quiet: { mode: off }, big: { bytes: 10000000, strict: false } }
         overrides: [{ rules: [big], mode: off }]`;
     expect(configIn(await renderChart(values))).toMatchObject({
-      rules: { bare: null, quiet: { mode: "off" }, big: { bytes: 10_000_000, strict: false } },
+      rules: { bare: {}, quiet: { mode: "off" }, big: { bytes: 10_000_000, strict: false } },
       overrides: [{ mode: "off" }],
     });
+  });
+
+  test("takes out of the Config what is set to null, so a library rule is then off and has no rights", async () => {
+    const config = {
+      audit: { interval: "1h" },
+      rules: { "pod-security": { level: "restricted" }, "hostname-required": { mode: "warn" } },
+    };
+    const nulls = ["rules.pod-security", "rules.hostname-required.mode", "audit.interval"];
+    const flags = nulls.map((field) => `--set=config.${field}=null`);
+    const objects = await withFile("values.yaml", { config }, async (file) =>
+      objectsIn(await helm(["template", CHART, "--namespace=platform", "--values", file, ...flags])),
+    );
+    const { rules, audit } = configIn(objects);
+    expect({ rules, audit }).toEqual({ rules: { "hostname-required": {} }, audit: {} });
+    expect(objects.filter(({ metadata }) => metadata.name.includes("-rules-"))).toEqual([]);
+  });
+
+  test.for([
+    ["a module's rule", { "a.ts": 'name: "pod-securty"' }, { rules: { "pod-securty": { level: "any" } } }],
+    ["a name that a module computes", { "a.ts": "name: `no-${word}`" }, { rules: { "no-robots": {} } }],
+    ["a module in a library rule's place", { "a.ts": "name: 'pod-security'" }, { rules: { "pod-security": { a: 1 } } }],
+    ["a module in the image", {}, { modules: ["/rules"], rules: { mine: {}, "pod-security": { a: 1 } } }],
+    ["a rule that is off, without its options", {}, { rules: { "allowed-registries": { mode: "off" } } }],
+  ] as const)("accepts %s", async ([, modules, config]) => {
+    expect(configIn(await renderChart({ modules, config }))).toMatchObject(config);
+  });
+
+  test("refuses to exempt a namespace that the cluster shares, unless the Config says so", async () => {
+    expect((await helm(["template", CHART])).stderr).toContain('No rule would apply in the namespace "default"');
+    await expect(renderChart({}, { namespace: "kube-public" })).rejects.toThrow("No rule would apply");
+    const objects = await renderChart({ config: { exemptNamespaces: ["default"] } }, { namespace: "default" });
+    expect(configIn(objects).installation.namespace).toBe("default");
   });
 
   test("mounts modules byte for byte, loads them unless the Config chooses, and rolls on a change", async () => {
@@ -170,6 +203,15 @@ describe.skipIf(!HELM)("the chart", () => {
     [{ webhook: { port: 8080 } }, "both 8080"],
     [{ fullnameOverride: "my.guard" }, "Set fullnameOverride"],
     [{ config: { installation: { namespace: "elsewhere" } } }, "the chart sets it"],
+    [{ config: { rules: { "pod-securty": {} } } }, 'Did you mean "pod-security"?'],
+    [{ config: { rules: { "pod-secuirty": {} } }, modules: { "a.ts": "" } }, 'Did you mean "pod-security"?'],
+    [{ config: { overrides: [{ rules: ["robot*"], mode: "warn" }] } }, "no such rule"],
+    [{ config: { rules: { "pod-security": { level: "restrictd" } } } }, /pod-security.level/],
+    [{ config: { rules: { "pod-security": { levle: "restricted" } } }, modules: { "a.ts": "" } }, "levle"],
+    [{ config: { overrides: [{ rules: ["pod-security"], options: { level: "restrictd" } }] } }, /options.level/],
+    [{ config: { rules: { "allowed-registries": {} } } }, /missing property 'registries'|registries is required/],
+    [{ config: { domains: { unclaimd: "Deny" } } }, "unclaimd"],
+    [{ config: { audit: { interval: "10 minutes" } } }, /audit.interval/],
   ] as const)("refuses %j", async ([values, message]) => {
     await expect(renderChart(values)).rejects.toThrow(message);
   });

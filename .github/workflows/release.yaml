@@ -53,7 +53,7 @@ jobs:
       - name: Publish the chart, with that image as its default
         run: |
           sed -i "s|^  repository: gatehouse$|  repository: $IMAGE|" charts/gatehouse/values.yaml
-          helm template charts/gatehouse | grep -F "$IMAGE:$VERSION"
+          helm template charts/gatehouse --namespace gatehouse-system | grep -F "$IMAGE:$VERSION"
           helm package charts/gatehouse --destination "$RUNNER_TEMP"
           helm push "$RUNNER_TEMP/gatehouse-$VERSION.tgz" "$CHARTS"
 

@@ -13,6 +13,7 @@ imagePullSecrets: [] # such as [{ name: registry }]
 # `gatehouse bundle --format helm` writes these three.
 
 # The Config. The chart fills in `installation`, and `modules` if it is absent.
+# null takes a field out, so a library rule is turned on with `{}`, and off with null.
 config: {}
 # File name to text. The files are mounted beside the Config.
 modules: {}

@@ -129,6 +129,12 @@ test.skipIf(!HELM)("a values file gives the chart the same module, Config and ri
   expect(rightsIn(objects)).toEqual(RIGHTS);
 });
 
+test.skipIf(!HELM)("a rule that a Config turns on by its bare name stays on in the chart", async () => {
+  const bundle = { ...(await projectBundle()), config: { rules: { "pod-security": null } } };
+  const { data } = configMapIn(await renderChart(FORMATS.helm(bundle, "values.yaml")["values.yaml"]));
+  expect(parse(data["config.yaml"]).rules).toEqual({ "pod-security": {} });
+});
+
 test("the same sources give the same bundle in any folder, so that nothing rolls for no reason", async () => {
   expect((await compiled()).code).toBe((await projectBundle()).modules["rules.js"]);
 });

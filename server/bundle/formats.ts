@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { fieldsOf } from "../support/json.ts";
 import type { Bundle } from "./bundle.ts";
 import { MODULE_FILE } from "./compile.ts";
 import { toYaml, type Output } from "./output.ts";
@@ -6,7 +7,10 @@ import { rbacFor } from "./rbac.ts";
 
 /** A values file for charts/gatehouse. */
 function helm({ config, modules, rights }: Bundle, file: string): Output {
-  return { [file]: toYaml({ config, rights, modules }) };
+  // A rule's bare name turns it on in a Config, and in Helm null would take it out.
+  const named = Object.entries(fieldsOf(config["rules"])).map(([name, settings]) => [name, settings ?? {}] as const);
+  const rules = named.length > 0 ? Object.fromEntries(named) : undefined;
+  return { [file]: toYaml({ config: { ...config, rules }, rights, modules }) };
 }
 
 /** A Component for an overlay of overlays/base. */

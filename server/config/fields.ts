@@ -1,11 +1,12 @@
 // The building blocks of the Config's schema, for the core and for features.
 import { z } from "zod";
-import { parseDuration } from "../support/time.ts";
+import { DURATION, parseDuration } from "../support/time.ts";
 
 /** Written as "90s", read as milliseconds. */
 export const duration = (fallback: string) =>
   z
     .string("expected a duration such as 90s, 10m or 30d")
+    .regex(DURATION, "expected a duration such as 90s, 10m or 30d")
     .transform(parseDuration)
     .pipe(z.number("expected a duration such as 90s, 10m or 30d").positive("expected a duration above zero"))
     .prefault(fallback);

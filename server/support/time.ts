@@ -10,9 +10,11 @@ const UNITS: Record<string, number> = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d:
 /** Node fires a longer timer at once. */
 export const LONGEST_TIMER = 2 ** 31 - 1;
 
+export const DURATION = /^(\d+(\.\d+)?(ms|s|m|h|d))+$/;
+
 /** Milliseconds in "500ms", "90s", "1h30m" or "30d"; undefined for anything else. */
 export function parseDuration(text: string): number | undefined {
-  if (!/^(\d+(\.\d+)?(ms|s|m|h|d))+$/.test(text)) return undefined;
+  if (!DURATION.test(text)) return undefined;
   let total = 0;
   for (const [, amount, unit = ""] of text.matchAll(/([\d.]+)([a-z]+)/g)) total += Number(amount) * (UNITS[unit] ?? 0);
   return Math.round(total);

@@ -1,0 +1,22 @@
+# Written by hack/values-schema.ts.
+- allowed-registries
+- default-resources
+- default-security-context
+- deletion-protection
+- domain-conflict
+- domain-defaults
+- domain-name
+- drainable-budgets
+- gateway-listeners
+- hostname-ownership
+- hostname-required
+- image-mirror
+- ingress-snippets
+- pinned-images
+- pod-security
+- rbac-limits
+- required-labels
+- required-probes
+- required-resources
+- rule-exception
+- service-types

@@ -74,6 +74,17 @@ test.each(["", " \n", "# rules:\n", "---\n", "---\n# Source: a\n---\n", "\uFEFF"
   },
 );
 
+test.each(["const a=[];export default a", "/* A rule. */ export{a as default}", "exports.default = [];"])(
+  "a folder's script is a module however it writes its default export: %s",
+  async (source) => {
+    const file = saved("modules: [.]");
+    const module = join(dirname(file), "rule.js");
+    writeFileSync(module, source);
+    writeFileSync(join(dirname(file), "helper.js"), "// It has no export default.\nexport const a = 1;");
+    expect((await loadConfig(file)).modules).toEqual([module]);
+  },
+);
+
 const MANUAL = readFileSync(new URL("../../docs/config.md", import.meta.url), "utf8");
 const rows = [...MANUAL.matchAll(/^\| `([\w.-]+)` +\| (?:`(.*?)`|none) +\|/gm)];
 

@@ -4,7 +4,9 @@ import { fileURLToPath } from "node:url";
 import { UsageError } from "../support/errors.ts";
 
 const SCRIPT = /^[^.].*(?<!\.(d|test|spec|config))\.[cm]?[jt]s$/;
-const DEFAULT_EXPORT = /^\s*export\s+(default\b|\{[^}]*\bdefault\b)|^\s*module\.exports\s*=/m;
+/** At the start of a statement, which in a minified file is seldom the start of a line. */
+const DEFAULT_EXPORT =
+  /(^|[;}]|\*\/)\s*(export\s*(default\b|\{[^}]*\bdefault\b)|(module\.exports|exports\.default)\s*=)/m;
 
 /** The files that an item of `modules` stands for. One that is not there stays as it is, for the loader to report. */
 export async function filesOf(module: string, configFile: string): Promise<string[]> {

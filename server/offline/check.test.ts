@@ -174,3 +174,13 @@ test("a change that mends an unreadable document passes, with a warning about th
   const { status, stderr } = check(folderOf({ "old.yaml": "kind: [" }), ["-", "--old", "old.yaml"], DOMAIN);
   expect({ status, stderr }).toEqual({ status: 0, stderr: expect.stringMatching(/^old.yaml:\d: warning: /) });
 });
+
+test("a Namespace whose labels an override needs is asked for, unless it is in the input", () => {
+  const where = "{ namespaceLabels: { matchLabels: { env: production } } }";
+  const dir = folderOf({
+    "config.yaml": `overrides: [{ rules: [hostname-required], where: ${where}, mode: enforce }]`,
+  });
+  const namespace = "---\napiVersion: v1\nkind: Namespace\nmetadata: { name: known }\n---\n";
+  const input = ingress("a.example.com") + namespace + ingress("b.example.com").replace("web", "web, namespace: known");
+  expect(check(dir, ["-", "--config", "config.yaml"], input).stderr).toMatch(/^warning: .* no labels: default\. Add/);
+});

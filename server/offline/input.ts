@@ -1,7 +1,9 @@
 // The two sides that `check` compares. A render that fails leaves one empty, and that must not read as a pass.
+import type { Config } from "../config/schema.ts";
 import { findManifests, hasManifests, type Found } from "../manifests/find.ts";
 import type { KindSchema, Manifest, Manifests } from "../manifests/parse.ts";
 import { UsageError } from "../support/errors.ts";
+import type { Result } from "./report.ts";
 
 export interface Input {
   now: Manifests;
@@ -32,6 +34,16 @@ export async function readInput(paths: string[], oldPaths: string[], schemas: re
     ),
   ];
   return { now, old: old.manifests, warnings };
+}
+
+/** Without a Namespace's labels, an override may miss a write that it would take in the cluster. */
+export function unknownLabelsWarnings({ overrides }: Config, results: readonly Result[]): string[] {
+  if (!overrides.some(({ where }) => where?.namespaceLabels)) return [];
+  const given = new Set(results.filter(({ kind }) => kind === "Namespace").map(({ name }) => name));
+  const unknown = new Set(results.flatMap(({ namespace }) => (namespace && !given.has(namespace) ? [namespace] : [])));
+  if (unknown.size === 0) return [];
+  const names = [...unknown].join(", ");
+  return [`warning: overrides took these namespaces to have no labels: ${names}. Add their Namespaces to the input.`];
 }
 
 const nameOf = (path: string) => (path === "-" ? "standard input" : path);

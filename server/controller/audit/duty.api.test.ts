@@ -1,3 +1,5 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Registry } from "prom-client";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -123,7 +125,7 @@ test("a route whose name was unshared shows in the metrics, in one Event, and in
 
   await share(["team-b"]);
   await expect.poll(() => client.list(REPORTS)).toEqual([]);
-  expect(await violations()).toEqual({});
+  await expect.poll(violations).toEqual({});
 });
 
 test("a module's rule is audited through the replicas, past the first page, under its own conditions", async () => {
@@ -199,7 +201,7 @@ test("another installation's audit leaves these reports alone, and this one leav
   const uids = async () => (await client.list(REPORTS)).map(({ metadata }) => metadata.uid);
   const ours = await uids();
 
-  await publishReports(other, { results, failed: new Map() }, (_, write) => write());
+  await publishReports(other, { results, forbidden: [], failed: new Map() }, (_, write) => write());
   await twoMoreAudits();
   const theirs = await client.get(REPORTS, { namespace: "default", name: "guard" });
   expect(await uids()).toEqual([theirs.metadata.uid, ...ours]);
@@ -211,6 +213,7 @@ test("a kind that the controller may not list is counted, and the others are sti
   await expect.poll(async () => (await samples("forbidden_kinds"))[0].value).toBe(1);
   await twoMoreAudits();
   expect((await samples("objects"))[0].value).toBe(2);
+  expect((await reportIn("team-b"))?.metadata.annotations).toEqual({ "gatehouse.dev/incomplete": "configmaps" });
 });
 
 test("a template's fault is reported once, in the mode of its override, until an exception excuses it", async () => {
@@ -240,6 +243,21 @@ test("a template's fault is reported once, in the mode of its override, until an
     summary: { fail: 0, skip: 1 },
     results: [{ result: "skip", properties: { exception: "rebuild" }, resources: [{ kind: "Deployment" }] }],
   });
+});
+
+test("Events and reports leave out what a rule repeats of a Secret, in a value, a message or an error", async () => {
+  const modules = ["testing/rules.ts", "../../offline/testing/secret-rules.ts"].map((path) =>
+    fileURLToPath(new URL(path, import.meta.url)),
+  );
+  const stringData = { password: "hunter2", json: "swordfish" };
+  await client.create(kinds.Secret, { metadata: { namespace: "default", name: "db" }, stringData });
+  await writeFile(join(system.dir, "state", "config.yaml"), JSON.stringify({ modules }));
+  await system.rollOut();
+
+  await expect.poll(() => eventsIn("default")).toMatchObject([{ message: expect.stringContaining("is weak") }]);
+  const published = [await reportIn("default"), await eventsIn("default")];
+  expect(published[0].summary).toMatchObject({ fail: 1, error: 1 });
+  expect(JSON.stringify(published)).not.toMatch(/hunter2|aHVudGVyMg|swordfish/);
 });
 
 test("a replica judges only for the holder of the leaf's key, and only one bounded call at a time", async () => {

@@ -22,17 +22,20 @@ const INCOMPLETE_ANNOTATION = "gatehouse.dev/incomplete";
  */
 export async function publishReports(
   { client, installation: { name } }: ControllerContext,
-  { results, failed }: Sweep,
+  { results, forbidden, failed }: Sweep,
   write: Write,
   signal: AbortSignal,
 ): Promise<void> {
-  const annotations = failed.size > 0 ? { [INCOMPLETE_ANNOTATION]: [...failed.keys()].join(",") } : undefined;
+  const missing = [...forbidden, ...failed.keys()];
+  const annotations = missing.length > 0 ? { [INCOMPLETE_ANNOTATION]: missing.join(",") } : undefined;
 
   async function publish(kind: Resource): Promise<void> {
     if (!(await client.served(kind, signal))) return;
     const ours = { labelSelector: `${MANAGED_BY}=${SOURCE}`, fieldSelector: `metadata.name=${name}`, signal };
     const stored = new Map((await client.list(kind, ours)).map((report) => [report.metadata?.namespace, report]));
     const found = [...results.namespaces.keys()].filter((namespace) => kind.namespaced === (namespace !== undefined));
+    // With no results at all, only the cluster's report can say that the audit is incomplete.
+    if (annotations && !kind.namespaced) found.push(undefined);
 
     for (const namespace of new Set([...found, ...stored.keys()])) {
       const [within, old] = [results.namespaces.get(namespace), stored.get(namespace)];

@@ -4,7 +4,7 @@ import { groupBy } from "../support/collections.ts";
 import { printable, truncate } from "../support/text.ts";
 import { verdictOf, type Decision, type Failure } from "./decision.ts";
 import type { ExcusedViolation } from "./exception.ts";
-import { fitWarnings, WARNING_ROOM, type WarningGroup } from "./warnings.ts";
+import { fitWarnings, warningRoom, type WarningGroup } from "./warnings.ts";
 
 /** More than any route can have, and few enough that a huge Ingress cannot make a huge reply. */
 const MOST_REPORTED = 100;
@@ -24,7 +24,7 @@ export function describeExcused({ field, rule, code, exception }: ExcusedViolati
 }
 
 /** `room` is how many characters the warnings may take. */
-export function respond(uid: string, decision: Decision, room = WARNING_ROOM.validate): AdmissionResponse {
+export function respond(uid: string, decision: Decision, room = warningRoom()): AdmissionResponse {
   const { violations, excused, failures, patch } = decision;
   const verdict = verdictOf(decision);
   const response: AdmissionResponse = { uid, allowed: verdict === "admitted" };

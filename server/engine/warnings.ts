@@ -3,15 +3,13 @@ import { truncate } from "../support/text.ts";
 
 const LONGEST_WHEN_CROWDED = 256;
 
-/** Each entry's share of the 4,096. What is left over is for the API server's own warnings and other webhooks'. */
-export const WARNING_ROOM = {
-  mutate: 700,
-  validate: 3100,
-  /** When the resource has other validating entries. */
-  validateBesideOthers: 1500,
-  /** A probe's evidence is a warning too, and another entry's warnings must not crowd it out. */
-  probe: LONGEST_WHEN_CROWDED,
-};
+/** One entry's share of the 4,096. What is left over is for the API server's own warnings and other webhooks'. */
+export function warningRoom({ phase = "validate", isProbe = false, isOnlyEntry = true } = {}): number {
+  // A probe's evidence is a warning too, and another entry's warnings must not crowd it out.
+  if (isProbe) return LONGEST_WHEN_CROWDED;
+  if (phase === "mutate") return 700;
+  return isOnlyEntry ? 3100 : 1500;
+}
 
 /** The warnings of one source, such as a rule. `lines` may be only the first few of `count`. */
 export interface WarningGroup {

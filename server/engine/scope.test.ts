@@ -109,9 +109,11 @@ describe("overrides", () => {
   });
 
   test("matchConditions that differ in more overrides than an entry can hold are left to the replica", async () => {
-    const matchConditions = ({ options }) => [{ name: "big", expression: `size(object.data) != ${options.most + 2}` }];
+    const matchConditions = ({ options }) => [
+      { name: "big", expression: `size(object.data) != ${options.most + 2} // ${"x".repeat(600)}` },
+    ];
     const rule = { ...small, match: [{ resource: kinds.ConfigMap, matchConditions }] };
-    const overrides = Array.from({ length: 3000 }, (_, n) => ({
+    const overrides = Array.from({ length: 100 }, (_, n) => ({
       rules: ["small"],
       where: { names: [`map-${n}`] },
       options: { most: n },

@@ -19,15 +19,39 @@ interface Layer {
   globs: Set<string>;
 }
 
+/** The answer in these namespaces, unless an earlier step has given one. */
+type Step = [patterns: readonly string[], answer: boolean];
+
+/** One override often gives many rules and kinds the same steps. The CEL is kept while the Config holds the first. */
+const written = new WeakMap<Step[0], Map<string, string>>();
+
 export function namespacesWhere(rule: RuleDescription, isWanted: (variant: Variant) => boolean): string {
+  const steps: Step[] = [];
   let elsewhere = false;
-  let layers: Layer[] = [];
-  for (const variant of rule.variants.toReversed()) {
+  for (const variant of rule.variants) {
     const answer = isWanted(variant);
     if (!answer && !takesEveryWrite(variant, rule)) continue;
     const patterns = namespacesOf(variant, rule);
-    if (patterns) for (const pattern of patterns) place(pattern, answer !== elsewhere, layers);
-    else [elsewhere, layers] = [answer, []];
+    if (!patterns) {
+      elsewhere = answer;
+      break;
+    }
+    steps.push([patterns, answer]);
+  }
+  const [first] = steps;
+  if (!first) return elsewhere ? TRUE : FALSE;
+
+  const known = written.get(first[0]) ?? new Map<string, string>();
+  const key = JSON.stringify([steps, elsewhere]);
+  const expression = known.get(key) ?? celFor(steps, elsewhere);
+  written.set(first[0], known.set(key, expression));
+  return expression;
+}
+
+function celFor(steps: readonly Step[], elsewhere: boolean): string {
+  const layers: Layer[] = [];
+  for (const [patterns, answer] of steps.toReversed()) {
+    for (const pattern of patterns) place(pattern, answer !== elsewhere, layers);
   }
   return layers.reduce(
     (below, layer, index) => {

@@ -12,6 +12,7 @@ export interface Skip {
 
 /** The different texts that the rule's variants have: first its own, and then its overrides' in order. */
 export function skipIfsOf({ variants }: RuleDescription): string[] {
+  if (variants.length === 1) return variants[0]?.skipIf === undefined ? [] : [variants[0].skipIf];
   const texts = [...variants.slice(-1), ...variants].map(({ mode, skipIf }) => mode !== "off" && skipIf);
   return [...new Set(texts)].filter((text) => typeof text === "string");
 }
@@ -21,16 +22,19 @@ export function skipOf(rule: RuleDescription, most: number): Skip {
   const kept = skipIfsOf(rule).slice(0, most);
   if (kept.length === 0) return { expression: FALSE, costPerItem: 0 };
 
+  // The comment puts the rule's name into the API server's errors.
+  const named = (text: string) => (text === FALSE ? FALSE : `${text} // ${rule.name}`);
+  const cost = kept.reduce((sum, text) => sum + costPerItem(text), 0);
+  if (rule.variants.length === 1) return { expression: named(kept.join()), costPerItem: cost };
+
   const isOn = ({ mode }: Variant) => mode !== "off";
   const isDropped = (variant: Variant) => isOn(variant) && !kept.includes(variant.skipIf ?? "");
   const outsideOf = (text: string) => not(namespacesWhere(rule, (one) => isOn(one) && one.skipIf === text));
-  // The comment puts the rule's name into the API server's errors.
-  const named = (text: string) => (text === FALSE ? FALSE : `${text} // ${rule.name}`);
   const expression = allOf(
     not(namespacesWhere(rule, isDropped)),
     ...kept.map((text) => anyOf(kept.length > 1 && outsideOf(text), named(text))),
   );
-  return { expression, costPerItem: kept.reduce((sum, text) => sum + costPerItem(text), 0) };
+  return { expression, costPerItem: cost };
 }
 
 /** A template is judged as the mutators would leave its Pod, so it complies plainly only if they would leave it alone. */

@@ -2,12 +2,16 @@
 import { kinds } from "../kube/kinds.ts";
 import type { Resource } from "../kube/object.ts";
 import { kindsCreatedBy, TEMPLATE_PATHS, type PodKind } from "../rules/workloads.ts";
+import { memoized } from "../support/collections.ts";
 import { didYouMean } from "../support/text.ts";
 
 const WORKLOADS = Object.keys(TEMPLATE_PATHS).filter((kind) => kind !== "Pod") as PodKind[];
 
 /** The kind itself, and the workloads whose controllers make it. */
-export const kindsCovering = (kind: string) => [kind, ...WORKLOADS.filter((one) => kindsCreatedBy(one).includes(kind))];
+export const kindsCovering = memoized((kind): readonly string[] => [
+  kind,
+  ...WORKLOADS.filter((one) => kindsCreatedBy(one).includes(kind)),
+]);
 
 const withWorkloads = (judged: readonly Resource[]): Resource[] =>
   judged.flatMap((one) => [

@@ -55,3 +55,10 @@ test.for([
   const exception = { apiVersion: "gatehouse.dev/v1alpha1", kind: "RuleException", metadata: { name: "all" }, spec };
   expect(verdictOf(await decideOn(rule, { ...fixture, stored: [exception] }))).toBe(verdict);
 });
+
+test("a rule that an exception can excuse lists the codes that it gives", () => {
+  const excusable = HOSTNAME_RULES.filter((rule) => "validate" in rule && rule.excusable !== false);
+  const given = ({ name }) => JSON.stringify(FIXTURES[name]).match(new RegExp(`(?<=\\[${name}/)[a-z-]+`, "g"));
+  expect(excusable.map(({ codes }) => new Set(codes))).toEqual(excusable.map((rule) => new Set(given(rule))));
+  expect(excusable).not.toEqual([]);
+});

@@ -1,21 +1,13 @@
 // Pieces of the rules' `skipIf`. The API server refuses a write whose condition errors or costs more than a million
 // steps, so every field is read as optional, and whatever a user can make long is measured before it is walked.
 
+export { allOf, anyOf } from "../../../api.ts";
+
 /** With 32 containers, three such lists in each come to about a tenth of the cost limit. */
 const MOST_ITEMS = 64;
 
 /** JSON's strings and lists are CEL's too. */
 export const literal = (value: string | readonly string[]) => JSON.stringify(value);
-
-type Term = string | false | undefined;
-
-const join = (operator: string, ifNone: string, terms: Term[]) => {
-  const kept = terms.filter(Boolean);
-  return kept.length > 0 ? `(${kept.join(` ${operator} `)})` : ifNone;
-};
-
-export const allOf = (...terms: Term[]) => join("&&", "true", terms);
-export const anyOf = (...terms: Term[]) => join("||", "false", terms);
 
 /** Whether the field at a dotted path is absent, or meets the condition. The path's first name must exist. */
 export function absentOr(path: string, condition: string): string {

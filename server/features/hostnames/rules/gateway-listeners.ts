@@ -11,7 +11,6 @@ import { routingObject } from "./shared/samples.ts";
 
 export const gatewayListeners = defineRule({
   name: "gateway-listeners",
-  codes: ["class", "port", "reach"],
   optIn: true,
   // A list that is left out allows anything.
   options: z.strictObject({

@@ -21,7 +21,6 @@ const schema = z.strictObject({
 export const podSecurity = definePodRule({
   name: "pod-security",
   optIn: true,
-  codes: CONTROLS.restricted.map(({ code }) => code),
   options: schema,
 
   validate(pod, { options: { level, userNamespaces } }) {

@@ -8,7 +8,6 @@ const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{
 export const requiredLabels = definePodRule({
   name: "required-labels",
   optIn: true,
-  codes: ["missing"],
   ratchet: true,
   readsLabels: true,
   options: z.strictObject({

@@ -5,6 +5,11 @@
 import { Environment } from "./environment.ts";
 import { authorizer } from "./libraries/authorizer.ts";
 import { listExtensions, lists, sets } from "./libraries/lists.ts";
+import { formats } from "./libraries/formats.ts";
+import { network } from "./libraries/network.ts";
+import { earlyFormat } from "./libraries/printf.ts";
+import { versions } from "./libraries/semver.ts";
+import { urls } from "./libraries/urls.ts";
 import { optionals } from "./libraries/optionals.ts";
 import { quantities } from "./libraries/quantity.ts";
 import { regex } from "./libraries/regex.ts";
@@ -13,7 +18,7 @@ import { strings } from "./libraries/strings.ts";
 
 /** What kube-apiserver 1.34 has in every expression. It declares no variable. */
 export const kubernetes = new Environment({
-  libraries: [standard, optionals, strings, lists, listExtensions, sets, regex, quantities, authorizer],
+  libraries: [standard, optionals, strings, lists, listExtensions, sets, earlyFormat, regex, urls, network, quantities, versions, formats, authorizer],
 });
 
 export type { Uses } from "./check/checker.ts";
@@ -27,6 +32,7 @@ export {
   AUTHORIZER_VARIABLES,
   authorizerVariables,
 } from "./libraries/authorizer.ts";
+export { extensions } from "./libraries/extensions.ts";
 export { mutation } from "./libraries/mutation.ts";
 export type { Implementation, Library } from "./library.ts";
 export { Evaluation } from "./run/evaluation.ts";

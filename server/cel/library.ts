@@ -20,6 +20,8 @@ export interface Library<Context = never> {
   /** The types that have literals, with their fields or `dyn`. `Object.*` stands for every name below `Object`. */
   structs?: Readonly<Record<string, Declared>>;
   macros?: readonly string[];
+  /** Of each call of its functions, if they are slower than most. One stands for about 100 nanoseconds. */
+  callCost?: number;
   /** By function: throws a `CelError` for a call that its literal arguments doom. The others are `undefined`. */
   literalChecks?: Readonly<Record<string, (args: readonly (Value | undefined)[]) => unknown>>;
 }
@@ -32,18 +34,19 @@ export interface Overload {
   isVariadic: boolean;
   params: readonly Type[];
   result: Type;
+  cost: number;
   run: Implementation;
 }
 
 const SIGNATURE = /^(?:<(.+)>\.)?([^(]+)\((.*?)(\.\.\.)?\) -> (.+)$/;
 
-export function overloadsOf({ name: library, functions = {} }: Library): Overload[] {
+export function overloadsOf({ name: library, functions = {}, callCost: cost = 0 }: Library): Overload[] {
   return Object.entries(functions).map(([signature, run]) => {
     const [, receiver = "", name, written, rest, returned = ""] = SIGNATURE.exec(signature) ?? [];
     const [result] = parseTypes(returned);
     if (!name || !result) throw new Error(`"${signature}" is no signature. Write it as <string>.name(int) -> bool`);
     const params = parseTypes(`${receiver}, ${written}`);
-    return { signature, library, name, hasReceiver: receiver !== "", isVariadic: Boolean(rest), params, result, run };
+    return { signature, library, name, hasReceiver: receiver !== "", isVariadic: Boolean(rest), params, result, cost, run };
   });
 }
 

@@ -23,6 +23,8 @@ function parseDouble(text: string): number {
 const parseBool = (text: string) =>
   /^(1|t|T|true|True|TRUE)$/.test(text) || (/^(0|f|F|false|False|FALSE)$/.test(text) ? false : refuse(text, "bool"));
 
+export const textOf = (bytes: Uint8Array) => isUtf8(bytes) ? Buffer.from(bytes).toString() : fail("the bytes are invalid UTF-8");
+
 const truncated = (value: number, fits: boolean) => (fits ? BigInt(Math.trunc(value)) : fail("integer overflow"));
 
 export const conversions: Record<string, Implementation> = {
@@ -48,6 +50,5 @@ export const conversions: Record<string, Implementation> = {
   "string(uint) -> string": ({ value }: Uint) => String(value),
   "string(double) -> string": printDouble,
   "string(bool) -> string": (value: boolean) => String(value),
-  "string(bytes) -> string": (bytes: Uint8Array) =>
-    isUtf8(bytes) ? Buffer.from(bytes).toString() : fail("the bytes are invalid UTF-8"),
+  "string(bytes) -> string": textOf,
 };

@@ -55,6 +55,7 @@ export const comparisons = <T>(type: string, compare: (a: T, b: T) => number): R
 
 export const quantities: Library = {
   name: "quantity",
+ callCost: 5,
   functions: {
     [`quantity(string) -> ${TYPE}`]: (text: string) =>
       new Quantity(parseQuantity(text) ?? fail(`${quoted(text)} is no quantity, such as 100m or 128Mi`)),

@@ -50,7 +50,7 @@ function prepared(overload: Overload): Candidate {
   return candidate;
 }
 
-function candidateOf({ name, params, result, run }: Overload): Candidate {
+function candidateOf({ name, params, result, cost: callCost, run }: Overload): Candidate {
   const tests = params.map(testOf);
   const doubles = params.flatMap((param, index) => (param.name === "double" ? index : []));
   const costs = params.map((param) => (param.name === "list" && IGNORE_ITEMS.includes(name) ? 0 : itemCostOf(param)));
@@ -58,7 +58,7 @@ function candidateOf({ name, params, result, run }: Overload): Candidate {
   return {
     accepts: (values) => tests.every((test, index) => test(values[index] as Value)),
     invoke(values, evaluation) {
-      let cost = 0;
+      let cost = callCost;
       for (let index = 0; index < costs.length; index++) cost += costOf(values[index] as Value, costs[index]);
       evaluation.charge(cost);
       for (const index of doubles) values[index] = Number(numberOf(values[index] as Value));

@@ -2,6 +2,7 @@
 import { tests } from "@bufbuild/cel-spec/testdata/conformance.js";
 import { describe, expect, test } from "vitest";
 import { CelError, extensions, kubernetes } from "./cel.ts";
+import { DEPARTURES } from "./testing/departures.ts";
 import { literalOf } from "./testing/literals.ts";
 import { mapOf } from "./values/maps.ts";
 import { double, int, Uint } from "./values/numbers.ts";
@@ -11,8 +12,7 @@ import { TypeValue } from "./values/value.ts";
 const NOT_A_LANGUAGE = ["block_ext"];
 const PROTOBUF = /TestAllTypes|TestRequired|GlobalEnum|NestedTest|objectValue|messageType|cel\.expr|google\.protobuf\.(?!Timestamp\b|Duration\b)|protobuf\.\w+\{|"wrapper"|"container"/;
 
-/** Where the API server departs from the suite, we follow it. `kubernetes.api.test.ts` holds it to each of these. */
-const DIFFERENCES = new Set([]);
+
 
 const READERS = {
   nullValue: () => null,
@@ -58,7 +58,7 @@ describe("CEL's conformance suite", () => {
 
   test.for([...new Set(cases.map(({ file }) => file))])("%s", (file) => {
     const wrong = cases
-      .filter((one) => one.file === file && (outcomeOf(one) === expectedOf(one)) === DIFFERENCES.has(one.name))
+      .filter((one) => one.file === file && (outcomeOf(one) === expectedOf(one)) === DEPARTURES.includes(one.expr))
       .map((one) => `${one.name}: ${one.expr} gives ${outcomeOf(one)}, and the suite has ${expectedOf(one)}`);
     expect(wrong).toEqual([]);
   });

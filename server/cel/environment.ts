@@ -11,7 +11,7 @@ import type { Value } from "./values/value.ts";
 
 export interface EnvironmentOptions {
   libraries?: readonly Library[];
-  /** With the type of each: `dyn`, another type as signatures write it, or its fields. */
+  /** With the type of each: `dyn`, `dyn!` as for `object`, another type as signatures write it, or its fields. */
   variables?: Readonly<Record<string, Declared>>;
   /** Kubernetes refuses `[1, "a"]`, which CEL itself allows. */
   allowsMixedLiterals?: boolean;

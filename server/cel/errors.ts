@@ -2,8 +2,10 @@
 export class CelError extends Error {
   /** The offset in the expression of the part at fault. */
   at: number | undefined;
-  /** Whether the message names its line and column yet. */
-  #isPlaced = false;
+  /** The same as `LINE:COLUMN`, once the error has left the expression. */
+  place: string | undefined;
+  /** The message without its place. */
+  readonly reason: string;
 
   constructor(message: string, at?: number) {
     // `||` and `exists` absorb errors in their ordinary course, and a stack costs more than the rest of an evaluation.
@@ -12,14 +14,15 @@ export class CelError extends Error {
     super(message);
     Error.stackTraceLimit = stackTraceLimit;
     this.at = at;
+ this.reason = message;
   }
 
-  /** Starts the message with `LINE:COLUMN:`. An error from a lazy variable keeps the place in its own expression. */
+  /** Starts the message with the place. An error from a lazy variable keeps the one in its own expression. */
   placeIn(source: string): this {
-    if (this.#isPlaced) return this;
+    if (this.place) return this;
     const lines = source.slice(0, (this.at ??= 0)).split("\n");
-    this.message = `${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${this.message}`;
-    this.#isPlaced = true;
+    this.place = `${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
+this.message = `${this.place}: ${this.message}`;
     return this;
   }
 }

@@ -1,5 +1,6 @@
 import { type Declared, parseTypes, type Type } from "./check/types.ts";
 import type { Evaluation } from "./run/evaluation.ts";
+import type { Node } from "./syntax/tree.ts";
 import type { Value } from "./values/value.ts";
 
 /**
@@ -22,8 +23,8 @@ export interface Library<Context = never> {
   macros?: readonly string[];
   /** Of each call of its functions, if they are slower than most. One stands for about 100 nanoseconds. */
   callCost?: number;
-  /** By function: throws a `CelError` for a call that its literal arguments doom. The others are `undefined`. */
-  literalChecks?: Readonly<Record<string, (args: readonly (Value | undefined)[]) => unknown>>;
+  /** By function: throws a `CelError` for a call that the literals among its arguments doom. */
+  literalChecks?: Readonly<Record<string, (args: readonly Node[]) => unknown>>;
 }
 
 export interface Overload {

@@ -1,5 +1,5 @@
-// Evaluates CEL as the API server would, for where there is none. It lacks Kubernetes' own functions.
-import { Environment, type ParseResult } from "@marcbachmann/cel-js";
+// Evaluates a rule's CEL as the API server would, for where there is none.
+import { AUTHORIZER_VARIABLES, authorizerVariables, kubernetes, type Program, REQUEST } from "../cel/cel.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
 import type { MatchCondition } from "../rules/rule.ts";
 import { templateOf } from "../rules/workloads.ts";
@@ -8,19 +8,17 @@ import { messageOf } from "../support/errors.ts";
 import { fieldsOf } from "../support/json.ts";
 import type { Call, RuleDescription } from "./active-rule.ts";
 
-const environment = new Environment({
-  unlistedVariablesAreDyn: true,
-  enableOptionalTypes: true,
-  homogeneousAggregateLiterals: false,
+const environment = kubernetes.extend({
+  variables: { object: "dyn!", oldObject: "dyn!", request: REQUEST, ...AUTHORIZER_VARIABLES },
 });
 
-/** Throws if the expression's syntax is wrong. */
-export const programOf: (expression: string) => ParseResult = memoized((expression) => environment.parse(expression));
-
-const firstLine = (error: unknown) => messageOf(error).split("\n")[0];
+/** Throws a `CelError` for an expression that the API server would not take. */
+export const programOf: (expression: string) => Program = memoized((expression) =>
+  environment.compile(expression, { returns: "bool" }),
+);
 
 function evaluate(expression: string, { object = null, oldObject = null, ...request }: AdmissionRequest): boolean {
-  const result: unknown = programOf(expression)({ object, oldObject, request });
+  const result = programOf(expression).evaluate({ object, oldObject, request, ...authorizerVariables({}) });
   if (typeof result !== "boolean") throw new Error("it is neither true nor false");
   return result;
 }
@@ -33,7 +31,7 @@ export function meets(conditions: readonly MatchCondition[], request: AdmissionR
     try {
       if (!evaluate(expression, variables)) return false;
     } catch (error) {
-      failure ??= new Error(`cannot evaluate its condition "${name}": ${firstLine(error)}`);
+      failure ??= new Error(`cannot evaluate its condition "${name}": ${messageOf(error)}`);
     }
   }
   if (failure && !ignoreErrors) throw failure;
@@ -50,11 +48,11 @@ export function checkSkipIf(skipIf: string, rule: RuleDescription, { review, obj
   try {
     skips = evaluate(skipIf, asSent(request));
   } catch (error) {
-    // One of Kubernetes' functions, which says nothing against the expression.
-    if (fieldsOf(error)["code"] === "no_matching_overload") return;
+    // Only the API server can answer the authorizer, which says nothing against the expression.
+    if (programOf(skipIf).uses.libraries.has("authorizer")) return;
     const remedy = "Guard each optional field with has(), or select it with .?";
     throw new Error(
-      `its skipIf fails on this object, and the API server would refuse it: ${firstLine(error)}. ${remedy}`,
+      `its skipIf fails on this object, and the API server would refuse it: ${messageOf(error)}. ${remedy}`,
     );
   }
   if (skips && hasActed) {
@@ -64,9 +62,8 @@ export function checkSkipIf(skipIf: string, rule: RuleDescription, { review, obj
   }
 }
 
-/** The API server leaves out null fields. CEL tells integers from doubles, and the library takes a number for a double. */
+/** The API server leaves out null fields. */
 function asSent(request: AdmissionRequest): AdmissionRequest {
-  const revive = (_: string, value: unknown) =>
-    Number.isInteger(value) ? BigInt(value as number) : (value ?? undefined);
-  return JSON.parse(JSON.stringify(request), revive) as AdmissionRequest;
+  const omitNull = (_: string, value: unknown) => value ?? undefined;
+  return JSON.parse(JSON.stringify(request, omitNull)) as AdmissionRequest;
 }

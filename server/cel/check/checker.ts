@@ -6,8 +6,7 @@ import { dottedName, type Item, type Node, type NodeOf } from "../syntax/tree.ts
 import { typeOf } from "../values/value.ts";
 import type { Declarations } from "./declarations.ts";
 import { macroResult, variableTypes } from "./macro-types.ts";
-import {
-  BOOL,
+import { areAlike, BOOL, SURELY_DYN,
   DYN,
   expectType,
   optionalOf,
@@ -35,7 +34,7 @@ const NO_FIELDS = /^(bool|int|uint|double|string|bytes|list|type|null_type|googl
 export class Checker {
   readonly uses: Uses = { variables: new Set(), fields: new Set(), functions: new Set(), libraries: new Set() };
   readonly #declarations: Declarations;
-  readonly #allowsMixedLiterals: boolean;
+  #allowsMixedLiterals: boolean;
 
   constructor(declarations: Declarations, allowsMixedLiterals: boolean) {
     this.#declarations = declarations;
@@ -112,12 +111,12 @@ export class Checker {
     const { functions, libraries } = this.#declarations;
     const { name, args, overloads } = this.#declarations.resolve(node);
     const declared = functions.get(name) ?? this.#unknownFunction(node);
-    // A format's arguments are the one list whose items may differ.
-    const types = args.map((arg, index) =>
-      name === "format" && index === 1 && arg.kind === "list"
-        ? typeNamed("list", this.#common(arg.items, locals, true))
-        : this.typeOf(arg, locals),
-    );
+    // Kubernetes lets literals mix types anywhere inside a call of format().
+const allowedBefore = this.#allowsMixedLiterals;
+this.#allowsMixedLiterals ||= name === "format";
+const types = args.map((arg) => this.typeOf(arg, locals));
+this.#allowsMixedLiterals = allowedBefore;
+
     const fitting = overloads.flatMap(({ params, result, library }) => {
       const type = resultOf(params, result, types);
       return type ? { type, library } : [];
@@ -132,15 +131,16 @@ export class Checker {
       );
     }
 
-    const literals = args.map((arg) => (arg.kind === "literal" ? arg.value : undefined));
+    
     try {
-      for (const { literalChecks } of libraries) literalChecks?.[name]?.(literals);
+      for (const { literalChecks } of libraries) literalChecks?.[name]?.(args);
     } catch (error) {
       throw error instanceof CelError ? new CelError(error.message, node.at) : error;
     }
     if (!name.endsWith("_")) this.uses.functions.add(name);
     for (const { library } of fitting) this.uses.libraries.add(library);
-    return fitting.every(({ type }) => printType(type) === printType(first.type)) ? first.type : DYN;
+    if (fitting.every(({ type }) => printType(type) === printType(first.type))) return first.type;
+return types.some(({ isSurelyDyn }) => isSurelyDyn) ? SURELY_DYN : DYN;
   }
 
   #unknownFunction({ name, target, at }: NodeOf<"call">): never {
@@ -158,18 +158,17 @@ export class Checker {
     return isOptional ? paramOf(expectType(type.name === "optional_type" ? type : optionalOf(DYN), type, value)) : type;
   }
 
-  #common(items: readonly Item[], locals: Locals, mayDiffer = this.#allowsMixedLiterals): Type {
+  #common(items: readonly Item[], locals: Locals): Type {
     let common: Type | undefined;
     for (const item of items) {
       const type = this.#item(item, locals);
-      const both = unify(common ?? type, type);
-      if (common && !both && !mayDiffer) {
+      if (common && !this.#allowsMixedLiterals && !areAlike(common, type)) {
         fail(
           `expected ${printType(common)}, but found ${printType(type)}. To mix types, wrap each in dyn()`,
           item.value.at,
         );
       }
-      common = both ?? DYN;
+      common = unify(common ?? type, type) ?? DYN;
     }
     return common ?? DYN;
   }
@@ -200,8 +199,8 @@ export class Checker {
 const unwrapped = (type: Type): [Type, boolean] =>
   type.name === "optional_type" ? [paramOf(type), true] : [type, false];
 
-const fieldOf = ({ fields }: Type, name: string, node: Node) =>
-  fields ? (fields.get(name) ?? unknown("field", name, [...fields.keys()], node)) : DYN;
+const fieldOf = (type: Type, name: string, node: Node) =>
+  type.fields ? (type.fields.get(name) ?? unknown("field", name, [...type.fields.keys()], node)) : paramOf(type);
 
 const unknown = (what: string, name: string, valid: string[], { at }: { at: number }): never =>
   fail(`there is no ${what} ${quoted(name)}. ${didYouMean(name.slice(0, 100), valid)}`, at);

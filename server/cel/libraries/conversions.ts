@@ -16,7 +16,8 @@ function parseInteger(text: string, type: "int" | "uint"): bigint {
 function parseDouble(text: string): number {
   if (/^nan$/i.test(text)) return NaN;
   if (/^[-+]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
-  const value = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text) : NaN;
+  const bare = text.replace(/(?<=\d)_(?=\d)/g, "");
+const value = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(bare) ? Number(bare) : NaN;
   return Number.isFinite(value) ? value : refuse(text, "double");
 }
 
@@ -31,7 +32,7 @@ export const conversions: Record<string, Implementation> = {
   ...forEachType(["string", "int", "uint", "double", "bool", "bytes", "timestamp", "duration"], (type) => ({
     [`${type}(${type}) -> ${type}`]: (value: Value) => value,
   })),
-  "dyn(dyn) -> dyn": (value: Value) => value,
+  "dyn(dyn) -> dyn!": (value: Value) => value,
   "type(dyn) -> type": (value: Value) => new TypeValue(typeOf(value)),
 
   "int(string) -> int": (text: string) => int(parseInteger(text, "int")),

@@ -1,10 +1,10 @@
 import { fail } from "../errors.ts";
 import { forEachType, type Library } from "../library.ts";
 import type { Evaluation } from "../run/evaluation.ts";
-import { compare, equals, includes, sortedBy } from "../values/compare.ts";
+import { compare, equals, includes, orderOf, sortedBy } from "../values/compare.ts";
 import { double, type Int, numberOf, Uint } from "../values/numbers.ts";
 import { Duration } from "../values/time.ts";
-import { isList, mismatch, typeOf, type Value } from "../values/value.ts";
+import { isList, type Meter, mismatch, typeOf, type Value } from "../values/value.ts";
 import { addInts, ORDERED } from "./operators.ts";
 
 const sum = <T extends Value>(zero: T, add: (a: T, b: T) => T) =>
@@ -16,16 +16,22 @@ const sum = <T extends Value>(zero: T, add: (a: T, b: T) => T) =>
     );
   };
 
+/** Kubernetes asks only that an item's type has an order, and passes over one that is of another type, or NaN. */
+function looseOrder(item: Value, other: Value, meter: Meter): number {
+  if (numberOf(item) === undefined) compare(item, item, meter);
+  return orderOf(item, other, meter);
+}
+
 const extreme = (name: string, sign: number) =>
   function (this: Evaluation, list: Value[]) {
     this.charge(list.length);
     if (list.length === 0) fail(`an empty list has no ${name}`);
-    return list.reduce((best, item) => (compare(item, best, this) === sign ? item : best));
+    return list.reduce((best, item) => (looseOrder(item, best, this) === sign ? item : best));
   };
 
 function isSorted(this: Evaluation, list: Value[]): boolean {
   this.charge(list.length);
-  return list.every((item, index) => index === 0 || compare(list[index - 1] as Value, item, this) <= 0);
+  return list.every((item, index) => index === 0 || looseOrder(item, list[index - 1] as Value, this) !== -1);
 }
 
 function sort(this: Evaluation, list: Value[]): Value[] {

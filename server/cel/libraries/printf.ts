@@ -1,5 +1,6 @@
 // `"%s has %d".format([a, b])`. Kubernetes keeps an early version of it, which prints collections and doubles its own way.
-import { fail } from "../errors.ts";
+import { literalText, type Node } from "../syntax/tree.ts";
+import { fail, quoted } from "../errors.ts";
 import type { Implementation, Library } from "../library.ts";
 import type { Evaluation } from "../run/evaluation.ts";
 import { CHARACTER_COST, compareText } from "../values/compare.ts";
@@ -13,19 +14,35 @@ import { fixed, goQuoted, scientific } from "./go-text.ts";
 type Clause = (value: Value, precision: number, meter: Meter) => string;
 type Print = (value: Value, meter: Meter) => string;
 
+const CLAUSE = /%(?:%|(?:\.(\d+))?(.?))/gs;
 const MAX_PRECISION = 99;
 
 const formatWith = (clauses: Record<string, Clause>): Implementation =>
   function (this: Evaluation, template: string, args: Value[]) {
     let used = 0;
-    return template.replace(/%(?:%|(?:\.(\d+))?(.?))/gs, (written, precision: string | undefined, verb: string) => {
+    return template.replace(CLAUSE, (written, precision: string | undefined, verb: string) => {
       if (written === "%%") return "%";
-      const clause = clauses[verb] ?? fail(`"${written.slice(0, 20)}" is no formatting clause`);
+      const clause = clauses[verb] ?? fail(`${quoted(written)} is no formatting clause`);
       if (used >= args.length) fail(`the format has more clauses than the ${args.length} arguments`);
       if (Number(precision) > MAX_PRECISION) fail(`the precision is more than ${MAX_PRECISION}`);
       return charged(clause(args[used++] as Value, Number(precision ?? 6), this), this);
     });
   };
+
+function checkFormat([template, args]: readonly Node[]): void {
+  const text = literalText(template);
+  if (text === undefined || args?.kind !== "list") return;
+  const clauses = text.match(CLAUSE)?.filter((clause) => clause !== "%%") ?? [];
+  const wrong = clauses.find((clause) => !/[sdobxXfe]$/.test(clause));
+  if (wrong) fail(`${quoted(wrong)} is no formatting clause`);
+  if (clauses.length !== args.items.length) fail(`the format has ${clauses.length} clauses, and ${args.items.length} arguments`);
+  if (hasOptionalItem(args)) fail("the arguments of a format cannot have an optional item");
+}
+
+function hasOptionalItem(node: Node): boolean {
+  const items = node.kind === "list" ? node.items : node.kind === "map" ? node.entries : [];
+  return items.some(({ isOptional, value }) => isOptional || hasOptionalItem(value));
+}
 
 function charged(text: string, meter: Meter): string {
   meter.charge(1 + text.length * CHARACTER_COST);
@@ -74,7 +91,7 @@ const earlyItem: Print = (value, meter) => {
   return collection(value, earlyItem, ":", meter) ?? scalar(value);
 };
 
-/** It prints doubles for an American reader: `1,234.5` and `1.2 × 10⁰³`. */
+/** It prints doubles for an American reader: `1,234.5` and `1.2×10⁰³`. */
 const localized = (print: (value: number, precision: number) => string): Clause => (value, precision) => {
   const isNamed = value === "NaN" || value === "Infinity" || value === "-Infinity";
   const number = isNamed ? Number(value) : isDouble(value) ? amount(value) : mismatch("a double", value);
@@ -85,13 +102,14 @@ const superscript = (power: string) => power.replace("+", "").replace(/./g, (cha
 
 export const earlyFormat: Library = {
   name: "strings",
+literalChecks: { format: checkFormat },
   functions: {
     "<string>.format(list) -> string": formatWith({
       ...INTEGERS,
       s: (value, _, meter) => collection(value, earlyItem, ":", meter) ?? scalar(value),
       f: localized((value, precision) => fixed(value, precision).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","))),
       e: localized((value, width) =>
-        scientific(value, 6).replace(/e(.*)/, (_, power: string) => `\u202f×\u202f10${superscript(power)}`).padStart(width),
+        scientific(value, 6).replace(/e(.*)/, (_, power: string) => `×10${superscript(power)}`).padStart(width),
       ),
     }),
   },

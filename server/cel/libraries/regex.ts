@@ -5,7 +5,8 @@ import { fail, quoted } from "../errors.ts";
 import type { Library } from "../library.ts";
 import type { Evaluation } from "../run/evaluation.ts";
 import type { Int } from "../values/numbers.ts";
-import type { Meter, Value } from "../values/value.ts";
+import { literalText, type Node } from "../syntax/tree.ts";
+import type { Meter } from "../values/value.ts";
 
 const MAX_PATTERN_LENGTH = 10_000;
 /** Counted repeats multiply a pattern: `a{1000}` has 1,000 instructions. */
@@ -53,24 +54,23 @@ function expandedSizeOf(pattern: string): number {
   return outer.reduce((sum, one) => sum + one, size);
 }
 
-function charged(pattern: string, text: string, meter: Meter): RE2JS {
-  const regex = regexOf(pattern, meter);
-  meter.charge(5 + regex.programSize() * (text.length + 1) * STEP_COST);
-  return regex;
-}
+const searchCost = (regex: RE2JS, length: number) => 5 + regex.programSize() * (length + 1) * STEP_COST;
 
 export function matches(this: Evaluation, text: string, pattern: string): boolean {
-  return charged(pattern, text, this).test(text);
+  const regex = regexOf(pattern, this);
+this.charge(searchCost(regex, text.length));
+return regex.test(text);
 }
 
 function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -1): string[] {
-  const regex = charged(pattern, text, this);
+  const regex = regexOf(pattern, this);
   const matcher = regex.matcher(text);
   const found: string[] = [];
   let end = -1;
-  for (let from = 0; found.length !== limit && from <= text.length && matcher.find(from);) {
+  for (let from = 0; found.length !== limit && from <= text.length; ) {
     // Each search can read to the end of the text before it settles for a short match.
-    this.charge(5 + (text.length - from) * STEP_COST);
+    this.charge(searchCost(regex, text.length - from));
+if (!matcher.find(from)) break;
     // Go drops an empty match that touches the one before it.
     if (matcher.end() !== end) found.push(matcher.group() ?? "");
     end = matcher.end();
@@ -79,8 +79,10 @@ function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -
   return found;
 }
 
-export const checkPattern = ([, pattern]: readonly (Value | undefined)[]) =>
-  typeof pattern === "string" && regexOf(pattern);
+export function checkPattern([, node]: readonly Node[]): void {
+const pattern = literalText(node);
+if (pattern !== undefined) regexOf(pattern);
+}
 
 export const regex: Library = {
   name: "regex",

@@ -5,7 +5,7 @@ import type { Value } from "../values/value.ts";
 import { conversions } from "./conversions.ts";
 import { operators } from "./operators.ts";
 import { checkPattern, matches } from "./regex.ts";
-import { parseDuration, parseTimestamp, time } from "./time.ts";
+import {  time } from "./time.ts";
 
 const SURROGATE_PAIRS = /[\ud800-\udbff][\udc00-\udfff]/g;
 
@@ -45,7 +45,6 @@ export const standard: Library = {
   },
   literalChecks: {
     matches: checkPattern,
-    duration: ([text]) => typeof text === "string" && parseDuration(text),
-    timestamp: ([text]) => typeof text === "string" && parseTimestamp(text),
+    
   },
 };

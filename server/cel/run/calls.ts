@@ -5,7 +5,7 @@ import { fail } from "../errors.ts";
 import type { Overload } from "../library.ts";
 import { CHARACTER_COST, equals } from "../values/compare.ts";
 import { double, numberOf } from "../values/numbers.ts";
-import { isList, mismatch, Optional, typeOf, type Value } from "../values/value.ts";
+import { isList, Optional, typeOf, type Value } from "../values/value.ts";
 import type { Evaluation } from "./evaluation.ts";
 import { asBool, placed, type Step } from "./step.ts";
 
@@ -32,7 +32,8 @@ function shortCutOf(name: string, left: Step, right: Step | undefined, at: numbe
   if (name !== "or" && name !== "orValue") return undefined;
   return (frame) => {
     const optional = left(frame);
-    if (!(optional instanceof Optional)) return mismatch("an optional", optional, at);
+    // Kubernetes takes a value that is no optional for one that is present.
+if (!(optional instanceof Optional)) return optional;
     return optional.value === undefined ? right(frame) : name === "or" ? optional : optional.value;
   };
 }

@@ -6,6 +6,7 @@ import { type Entry, mapOf } from "../values/maps.ts";
 import { type Fields, mismatch, Optional, ownField, Struct, TypeValue, type Value } from "../values/value.ts";
 import { find, read } from "./access.ts";
 import { callStep } from "./calls.ts";
+import { Evaluation } from "./evaluation.ts";
 import { macroStep } from "./macros.ts";
 import { absorbed, asBool, type Step } from "./step.ts";
 
@@ -15,9 +16,12 @@ type Locals = ReadonlyMap<string, number>;
 /** A loop is charged for its whole body at each turn, though `&&` may skip most of it, so a node costs less than in Kubernetes. */
 const NODE_COST = 0.25;
 
+const CONVERSIONS = new Set("bool bytes double duration dyn int string timestamp type uint".split(" "));
+
 export class Compiler {
   readonly #declarations: Declarations;
-  #nodes = 0;
+  readonly #constants = new Set<Step>();
+#nodes = 0;
   #slots = 0;
 
   constructor(declarations: Declarations) {
@@ -31,7 +35,7 @@ export class Compiler {
 
   step(node: Node, locals: Locals): Step {
     const constant = constantOf(node);
-    if (constant !== undefined) return () => constant;
+    if (constant !== undefined) return this.#constant(constant);
     this.#nodes++;
     const { at } = node;
     const name = this.#declarations.globalName(node, locals);
@@ -92,7 +96,13 @@ export class Compiler {
     }
   }
 
-  #global(name: string, at: number): Step {
+  #constant(value: Value): Step {
+const step = () => value;
+this.#constants.add(step);
+return step;
+}
+
+#global(name: string, at: number): Step {
     if (this.#declarations.types.has(name) && !this.#declarations.variables.has(name)) {
       const type = new TypeValue(name);
       return () => type;

@@ -39,12 +39,16 @@ export function includes(list: readonly Value[], value: Value, meter: Meter): bo
   return list.some((item) => equals(value, item, meter));
 }
 
-/** Negative, zero or positive. It fails for values that have no order. */
 export function compare(a: Value, b: Value, meter: Meter): number {
-  if (numberOf(a) !== undefined && numberOf(b) !== undefined) {
-    const order = compareNumbers(a, b);
-    return Number.isNaN(order) ? fail("NaN has no order") : order;
-  }
+  const order = orderOf(a, b, meter);
+  if (!Number.isNaN(order)) return order;
+  const isNumber = numberOf(a) !== undefined && numberOf(b) !== undefined;
+  return fail(isNumber ? "NaN has no order" : `no such overload: ${typeOf(a)} and ${typeOf(b)} have no order`);
+}
+
+/** -1, 0 or 1, and NaN for values that have no order. */
+export function orderOf(a: Value, b: Value, meter: Meter): number {
+  if (numberOf(a) !== undefined && numberOf(b) !== undefined) return compareNumbers(a, b);
   if (typeOf(a) === typeOf(b)) {
     if (typeof a === "boolean") return Number(a) - Number(b);
     if (a instanceof Nanos) return sign(a.nanos, (b as Nanos).nanos);
@@ -54,7 +58,7 @@ export function compare(a: Value, b: Value, meter: Meter): number {
       return typeof a === "string" ? compareText(a, other as string) : Buffer.compare(a, other as Uint8Array);
     }
   }
-  return fail(`no such overload: ${typeOf(a)} and ${typeOf(b)} have no order`);
+  return NaN;
 }
 
 export const sign = <T>(a: T, b: T) => (a < b ? -1 : a > b ? 1 : a >= b ? 0 : NaN);
@@ -78,5 +82,5 @@ export function sortedBy(pairs: readonly (readonly [item: Value, key: Value])[],
   const [[, first] = [null, 0]] = pairs;
   if (numberOf(first) === undefined) compare(first, first, meter);
   if (pairs.some(([, key]) => typeOf(key) !== typeOf(first))) fail("only items of one type can be sorted");
-  return pairs.toSorted(([, a], [, b]) => compare(a, b, meter)).map(([item]) => item);
+  return pairs.toSorted(([, a], [, b]) => orderOf(a, b, meter)).map(([item]) => item);
 }

@@ -9,3 +9,4 @@ export { allOf, anyOf } from "./cel/compose.ts";
 export { selects } from "./kube/selectors.ts";
 export { kinds } from "./kube/kinds.ts";
 export { resource, type KubeObject, type RawObject, type Resource } from "./kube/object.ts";
+export { amountOf } from "./kube/quantity.ts";

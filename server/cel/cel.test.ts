@@ -1,5 +1,17 @@
 import { describe, expect, test } from "vitest";
-import { AUTHORIZER_VARIABLES, authorizerVariables, CelError, CostError, Evaluation, kubernetes, LazyFields, mutation, Opaque, Pending, REQUEST } from "./cel.ts";
+import {
+  AUTHORIZER_VARIABLES,
+  authorizerVariables,
+  CelError,
+  CostError,
+  Evaluation,
+  kubernetes,
+  LazyFields,
+  mutation,
+  Opaque,
+  Pending,
+  REQUEST,
+} from "./cel.ts";
 
 const environment = kubernetes.extend({ variables: { object: "dyn!", request: REQUEST, ...AUTHORIZER_VARIABLES } });
 const evaluate = (source, object = {}) => environment.compile(source).evaluate({ object });
@@ -10,7 +22,10 @@ test.for([
   ["'a'.startWith('a')", '1:5: there is no function "startWith". Did you mean "startsWith"?'],
   ["sets.contain([1], [1])", 'Did you mean "sets.contains"?'],
   ["request.userinfo.groups", 'there is no field "userinfo". Did you mean "userInfo"?'],
-  ["object.a.split()", '"split" does not take (dyn). Its forms are <string>.split(string), <string>.split(string, int)'],
+  [
+    "object.a.split()",
+    '"split" does not take (dyn). Its forms are <string>.split(string), <string>.split(string, int)',
+  ],
   ["request.name == 1", '1:14: no such overload: "==" does not take (string, int)'],
   ["[object.a, 'b']", "1:12: expected dyn, but found string. To mix types, wrap each in dyn()"],
   ["[1].all(x, x > 0) && x", 'there is no variable "x"'],
@@ -20,8 +35,8 @@ test.for([
   ["'\\d'", "is no escape"],
   ["cel.bind(x, 1, x)", 'there is no function "cel.bind"'],
   ["true || int('x') == 1", '1:9: cannot convert "x" to int'],
-["'%s %s'.format([1])", "the format has 2 clauses, and 1 arguments"],
-["Object{}", 'there is no type "Object"'],
+  ["'%s %s'.format([1])", "the format has 2 clauses, and 1 arguments"],
+  ["Object{}", 'there is no type "Object"'],
 ])("%j is refused: %s", ([source, message]) => {
   expect(() => environment.compile(source)).toThrow(message);
 });
@@ -40,7 +55,10 @@ test.for([
   "!has(object.absent) && !object.exists(key, key == 'absent')",
   "type(object.whole) == int && object.whole / 2 == 1 && type(object.half) == double && type(object.half * 2.0) == double",
 ])("JSON is read as it is: %s", (source) => {
-  const object = { ...JSON.parse('{"constructor": "a", "__proto__": "b", "whole": 3, "half": 0.5}'), absent: undefined };
+  const object = {
+    ...JSON.parse('{"constructor": "a", "__proto__": "b", "whole": 3, "half": 0.5}'),
+    absent: undefined,
+  };
   expect(evaluate(source, object)).toBe(true);
 });
 
@@ -71,12 +89,12 @@ describe("cost", () => {
     `${doubled("1", "[x, x]")}.flatten(99)`,
   ])("stops %s", (source) => {
     const evaluation = new Evaluation({ costLimit: 50_000 });
-expect(() => environment.compile(source).evaluate({ object }, evaluation)).toThrow(CostError);
-});
+    expect(() => environment.compile(source).evaluate({ object }, evaluation)).toThrow(CostError);
+  });
 
-test("has a limit unless one is given", () => {
-expect(() => evaluate("lists.range(2000000)")).toThrow("cost limit of 1000000");
-});
+  test("has a limit unless one is given", () => {
+    expect(() => evaluate("lists.range(2000000)")).toThrow("cost limit of 1000000");
+  });
 
   test("stops the copy of a list that holds itself many times over", () => {
     expect(() => new Evaluation({ costLimit: 50_000 }).toJson(evaluate(doubled("1", "[x, x]")))).toThrow(CostError);
@@ -87,7 +105,10 @@ expect(() => evaluate("lists.range(2000000)")).toThrow("cost limit of 1000000");
   });
 
   test("is shared by the expressions of one evaluation", () => {
-    const [program, evaluation] = [environment.compile("object.items.all(a, a >= 0)"), new Evaluation({ costBudget: 10_000 })];
+    const [program, evaluation] = [
+      environment.compile("object.items.all(a, a >= 0)"),
+      new Evaluation({ costBudget: 10_000 }),
+    ];
     expect(program.evaluate({ object }, evaluation)).toBe(true);
     expect(() => program.evaluate({ object }, evaluation)).toThrow("cost budget of 10000");
   });
@@ -121,7 +142,10 @@ describe("a library from outside", () => {
     ["resource.Get('broken') == 'A' || resource.Get('b') == 'B'", true, ["broken", "b"]],
   ])("waits for each answer of %s, and asks once", async ([source, result, names]) => {
     const asked = [];
-    const get = async (name) => (asked.push(name), name === "broken" ? Promise.reject(new Error("no")) : name.toUpperCase());
+    const get = async (name) => (
+      asked.push(name),
+      name === "broken" ? Promise.reject(new Error("no")) : name.toUpperCase()
+    );
     const [program, evaluation] = [extended.compile(source), new Evaluation({ context: { get } })];
     expect(() => program.evaluate({}, evaluation)).toThrow(Pending);
     expect(await evaluation.settle(() => program.evaluate({}, evaluation))).toBe(result);
@@ -158,8 +182,13 @@ describe("the authorizer", () => {
 
   test("asks its caller", async () => {
     const authorize = async (question) => ({ allowed: true, reason: Object.values(question).join(" ") });
-    const [variables, evaluation] = [authorizerVariables({ group: "apps", resource: "deployments" }, authorize), new Evaluation()];
-    expect(await evaluation.settle(() => program.evaluate(variables, evaluation))).toBe("apps deployments scale update");
+    const [variables, evaluation] = [
+      authorizerVariables({ group: "apps", resource: "deployments" }, authorize),
+      new Evaluation(),
+    ];
+    expect(await evaluation.settle(() => program.evaluate(variables, evaluation))).toBe(
+      "apps deployments scale update",
+    );
   });
 
   test("fails where nothing answers", () => {

@@ -4,21 +4,36 @@
 //   program.evaluate({ object });
 import { Environment } from "./environment.ts";
 import { authorizer } from "./libraries/authorizer.ts";
-import { listExtensions, lists, sets } from "./libraries/lists.ts";
 import { formats } from "./libraries/formats.ts";
+import { listExtensions, lists, sets } from "./libraries/lists.ts";
 import { network } from "./libraries/network.ts";
-import { earlyFormat } from "./libraries/printf.ts";
-import { versions } from "./libraries/semver.ts";
-import { urls } from "./libraries/urls.ts";
 import { optionals } from "./libraries/optionals.ts";
+import { earlyFormat } from "./libraries/printf.ts";
 import { quantities } from "./libraries/quantity.ts";
 import { regex } from "./libraries/regex.ts";
+import { versions } from "./libraries/semver.ts";
 import { standard } from "./libraries/standard.ts";
 import { strings } from "./libraries/strings.ts";
+import { urls } from "./libraries/urls.ts";
 
 /** What kube-apiserver 1.34 has in every expression. It declares no variable. */
 export const kubernetes = new Environment({
-  libraries: [standard, optionals, strings, lists, listExtensions, sets, earlyFormat, regex, urls, network, quantities, versions, formats, authorizer],
+  libraries: [
+    standard,
+    optionals,
+    strings,
+    lists,
+    listExtensions,
+    sets,
+    earlyFormat,
+    regex,
+    urls,
+    network,
+    quantities,
+    versions,
+    formats,
+    authorizer,
+  ],
 });
 
 export type { Uses } from "./check/checker.ts";

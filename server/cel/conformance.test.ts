@@ -10,9 +10,8 @@ import { TypeValue } from "./values/value.ts";
 
 /** `cel.block` is the optimizer's inner form, and no environment lets an expression write it. */
 const NOT_A_LANGUAGE = ["block_ext"];
-const PROTOBUF = /TestAllTypes|TestRequired|GlobalEnum|NestedTest|objectValue|messageType|cel\.expr|google\.protobuf\.(?!Timestamp\b|Duration\b)|protobuf\.\w+\{|"wrapper"|"container"/;
-
-
+const PROTOBUF =
+  /TestAllTypes|TestRequired|GlobalEnum|NestedTest|objectValue|messageType|cel\.expr|google\.protobuf\.(?!Timestamp\b|Duration\b)|protobuf\.\w+\{|"wrapper"|"container"/;
 
 const READERS = {
   nullValue: () => null,
@@ -31,7 +30,9 @@ const read = (value) => Object.entries(value).map(([kind, inner]) => READERS[kin
 const environment = kubernetes.extend({ libraries: extensions, allowsMixedLiterals: true });
 
 function outcomeOf({ expr, typeEnv = [], bindings = {}, disableCheck }) {
-  const variables = Object.fromEntries([...typeEnv.map(({ name }) => name), ...Object.keys(bindings)].map((name) => [name, "dyn"]));
+  const variables = Object.fromEntries(
+    [...typeEnv.map(({ name }) => name), ...Object.keys(bindings)].map((name) => [name, "dyn"]),
+  );
   const values = Object.fromEntries(Object.entries(bindings).map(([name, { value }]) => [name, read(value)]));
   try {
     return literalOf(environment.extend({ variables }).compile(expr, { isChecked: !disableCheck }).evaluate(values));
@@ -48,7 +49,11 @@ const cases = tests.suites
   .filter(({ name }) => !NOT_A_LANGUAGE.includes(name))
   .flatMap((file) =>
     (file.suites ?? []).flatMap((section) =>
-      (section.tests ?? []).map(({ original }) => ({ ...original, file: file.name, name: `${file.name}/${section.name}/${original.name}` })),
+      (section.tests ?? []).map(({ original }) => ({
+        ...original,
+        file: file.name,
+        name: `${file.name}/${section.name}/${original.name}`,
+      })),
     ),
   )
   .filter((one) => !one.checkOnly && !PROTOBUF.test(JSON.stringify(one)));

@@ -14,7 +14,7 @@ export class CelError extends Error {
     super(message);
     Error.stackTraceLimit = stackTraceLimit;
     this.at = at;
- this.reason = message;
+    this.reason = message;
   }
 
   /** Starts the message with the place. An error from a lazy variable keeps the one in its own expression. */
@@ -22,7 +22,7 @@ export class CelError extends Error {
     if (this.place) return this;
     const lines = source.slice(0, (this.at ??= 0)).split("\n");
     this.place = `${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
-this.message = `${this.place}: ${this.message}`;
+    this.message = `${this.place}: ${this.message}`;
     return this;
   }
 }

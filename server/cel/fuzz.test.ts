@@ -3,7 +3,10 @@ import { expect, test } from "vitest";
 import { CelError, extensions, kubernetes, mutation } from "./cel.ts";
 import { generateExpressions, POD } from "./testing/expressions.ts";
 
-const environment = kubernetes.extend({ libraries: [...extensions, mutation], variables: { object: "dyn", oldObject: "dyn" } });
+const environment = kubernetes.extend({
+  libraries: [...extensions, mutation],
+  variables: { object: "dyn", oldObject: "dyn" },
+});
 
 /** A value, or an error with a place in the text. Anything else is thrown. */
 function outcomeOf(source: string, isChecked = true): string {
@@ -19,7 +22,10 @@ function outcomeOf(source: string, isChecked = true): string {
 }
 
 const PIECES = String.raw`( ) [ ] { } . .? , : ? ! - + * / % == < && || in " ' """ \ b r 0x 1 1u 1e .5 // null true object x has all map Object constructor __proto__`;
-const piece = fc.oneof(fc.constantFrom(...PIECES.split(" "), " ", "\n", "`"), fc.string({ unit: "binary", maxLength: 1 }));
+const piece = fc.oneof(
+  fc.constantFrom(...PIECES.split(" "), " ", "\n", "`"),
+  fc.string({ unit: "binary", maxLength: 1 }),
+);
 const valid = fc.constantFrom(...generateExpressions(1000, 7));
 const damaged = fc
   .tuple(valid, fc.nat(60), fc.nat(3), piece)
@@ -29,7 +35,10 @@ test.for([
   ["pieces of syntax", fc.array(piece, { maxLength: 12 }).map((pieces) => pieces.join(""))],
   ["a damaged expression", damaged],
 ] as const)("any text made of %s gives a value or a positioned error", ([, texts]) => {
-  fc.assert(fc.property(texts, fc.boolean(), (source, isChecked) => void outcomeOf(source, isChecked)), { seed: 1, numRuns: 2000 });
+  fc.assert(
+    fc.property(texts, fc.boolean(), (source, isChecked) => void outcomeOf(source, isChecked)),
+    { seed: 1, numRuns: 2000 },
+  );
 });
 
 test.for([

@@ -12,12 +12,16 @@ let plane;
 beforeAll(async () => void (plane = await startControlPlane()));
 afterAll(() => plane?.stop());
 
-test(`${COUNT} generated expressions give the API server's value, or both an error`, { timeout: 60_000 + 40 * COUNT }, async () => {
-  const { differences, values } = await compareWithApiServer(plane, generateExpressions(COUNT, SEED));
-  expect(differences.toSorted((a, b) => a.length - b.length)).toEqual([]);
-  // Two errors agree, whatever their causes, so most expressions must have a value.
-  expect(values).toBeGreaterThan(COUNT / 2);
-});
+test(
+  `${COUNT} generated expressions give the API server's value, or both an error`,
+  { timeout: 60_000 + 40 * COUNT },
+  async () => {
+    const { differences, values } = await compareWithApiServer(plane, generateExpressions(COUNT, SEED));
+    expect(differences.toSorted((a, b) => a.length - b.length)).toEqual([]);
+    // Two errors agree, whatever their causes, so most expressions must have a value.
+    expect(values).toBeGreaterThan(COUNT / 2);
+  },
+);
 
 test("the API server departs from CEL's conformance suite where we do", async () => {
   expect((await compareWithApiServer(plane, DEPARTURES)).differences).toEqual([]);

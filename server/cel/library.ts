@@ -47,7 +47,17 @@ export function overloadsOf({ name: library, functions = {}, callCost: cost = 0 
     const [result] = parseTypes(returned);
     if (!name || !result) throw new Error(`"${signature}" is no signature. Write it as <string>.name(int) -> bool`);
     const params = parseTypes(`${receiver}, ${written}`);
-    return { signature, library, name, hasReceiver: receiver !== "", isVariadic: Boolean(rest), params, result, cost, run };
+    return {
+      signature,
+      library,
+      name,
+      hasReceiver: receiver !== "",
+      isVariadic: Boolean(rest),
+      params,
+      result,
+      cost,
+      run,
+    };
   });
 }
 

@@ -15,6 +15,8 @@ test.each([
   [["oldObject == null", 'request.namespace == "default"', '"devs" in request.userInfo.groups'], false],
   [["true", 'request.operation == "UPDATE"'], true],
   [["object.missing == 1", "false"], true],
+  [["quantity('1Gi').isGreaterThan(quantity('1G'))", "object.metadata.name.find('[a-w]+') == 'web'"], false],
+  [["request.kind.kind == 'Deployment'", "request.resource.group == 'apps'"], false],
 ])("under the conditions %j, allowed is %s", async (conditions, allowed) => {
   expect(await testRule(ruleWhen(conditions), { object, user: { groups: ["devs"] } })).toMatchObject({ allowed });
 });
@@ -31,6 +33,22 @@ test.each([
   ["the rule is not for that kind", ruleWhen([]), { ...object, kind: "StatefulSet" }, "the test proves nothing"],
 ])("it rejects when %s", async (_, rule, given, message) => {
   await expect(testRule(rule, { object: given })).rejects.toThrow(message);
+});
+
+test.each(["constructor", "toString", "hasOwnProperty"])(
+  "conditions read an object with a label named %s",
+  async (key) => {
+    const labelled = { ...object, metadata: { name: "web", labels: { [key]: "a", team: "shop" } } };
+    const rule = ruleWhen([
+      `has(object.metadata.labels) && object.metadata.labels.team == "shop" && "${key}" in object.metadata.labels`,
+    ]);
+    expect(await testRule(rule, { object: labelled })).toMatchObject({ allowed: false });
+  },
+);
+
+test("a skipIf that uses Kubernetes' functions is checked too", async () => {
+  const rule = ruleWhen([], { skipIf: "quantity('1').isInteger()" });
+  await expect(testRule(rule, { object })).rejects.toThrow("its skipIf is true of an object that it flags");
 });
 
 test("a loop ends with the rule's name", async () => {

@@ -6,7 +6,10 @@ import { dottedName, type Item, type Node, type NodeOf } from "../syntax/tree.ts
 import { typeOf } from "../values/value.ts";
 import type { Declarations } from "./declarations.ts";
 import { macroResult, variableTypes } from "./macro-types.ts";
-import { areAlike, BOOL, SURELY_DYN,
+import {
+  areAlike,
+  BOOL,
+  SURELY_DYN,
   DYN,
   expectType,
   optionalOf,
@@ -112,10 +115,10 @@ export class Checker {
     const { name, args, overloads } = this.#declarations.resolve(node);
     const declared = functions.get(name) ?? this.#unknownFunction(node);
     // Kubernetes lets literals mix types anywhere inside a call of format().
-const allowedBefore = this.#allowsMixedLiterals;
-this.#allowsMixedLiterals ||= name === "format";
-const types = args.map((arg) => this.typeOf(arg, locals));
-this.#allowsMixedLiterals = allowedBefore;
+    const allowedBefore = this.#allowsMixedLiterals;
+    this.#allowsMixedLiterals ||= name === "format";
+    const types = args.map((arg) => this.typeOf(arg, locals));
+    this.#allowsMixedLiterals = allowedBefore;
 
     const fitting = overloads.flatMap(({ params, result, library }) => {
       const type = resultOf(params, result, types);
@@ -131,7 +134,6 @@ this.#allowsMixedLiterals = allowedBefore;
       );
     }
 
-    
     try {
       for (const { literalChecks } of libraries) literalChecks?.[name]?.(args);
     } catch (error) {
@@ -140,7 +142,7 @@ this.#allowsMixedLiterals = allowedBefore;
     if (!name.endsWith("_")) this.uses.functions.add(name);
     for (const { library } of fitting) this.uses.libraries.add(library);
     if (fitting.every(({ type }) => printType(type) === printType(first.type))) return first.type;
-return types.some(({ isSurelyDyn }) => isSurelyDyn) ? SURELY_DYN : DYN;
+    return types.some(({ isSurelyDyn }) => isSurelyDyn) ? SURELY_DYN : DYN;
   }
 
   #unknownFunction({ name, target, at }: NodeOf<"call">): never {

@@ -49,7 +49,7 @@ export function parseTypes(text: string): Type[] {
     const types = [];
     for (let word = words.shift(); word && word !== ">"; word = words.shift()) {
       const params = words[0] === "<" && words.shift() ? read() : [];
-types.push(word === "dyn!" ? SURELY_DYN : { name: SHORT_NAMES.get(word) ?? word, params });
+      types.push(word === "dyn!" ? SURELY_DYN : { name: SHORT_NAMES.get(word) ?? word, params });
     }
     return types;
   };
@@ -96,6 +96,8 @@ export function resultOf(params: readonly Type[], result: Type, args: readonly T
     return param.params.every((inner, index) => fits(inner, paramOf(arg, index)));
   };
   const filled = (type: Type): Type =>
-    isTypeParameter(type) ? (bound.get(type.name) ?? DYN) : cut({ ...type, params: type.params.map(filled) }, MAX_DEPTH);
+    isTypeParameter(type)
+      ? (bound.get(type.name) ?? DYN)
+      : cut({ ...type, params: type.params.map(filled) }, MAX_DEPTH);
   return args.every((arg, index) => fits(params[index] ?? DYN, arg)) ? filled(result) : undefined;
 }

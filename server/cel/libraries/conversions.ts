@@ -17,14 +17,15 @@ function parseDouble(text: string): number {
   if (/^nan$/i.test(text)) return NaN;
   if (/^[-+]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
   const bare = text.replace(/(?<=\d)_(?=\d)/g, "");
-const value = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(bare) ? Number(bare) : NaN;
+  const value = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i.test(bare) ? Number(bare) : NaN;
   return Number.isFinite(value) ? value : refuse(text, "double");
 }
 
 const parseBool = (text: string) =>
   /^(1|t|T|true|True|TRUE)$/.test(text) || (/^(0|f|F|false|False|FALSE)$/.test(text) ? false : refuse(text, "bool"));
 
-export const textOf = (bytes: Uint8Array) => isUtf8(bytes) ? Buffer.from(bytes).toString() : fail("the bytes are invalid UTF-8");
+export const textOf = (bytes: Uint8Array) =>
+  isUtf8(bytes) ? Buffer.from(bytes).toString() : fail("the bytes are invalid UTF-8");
 
 const truncated = (value: number, fits: boolean) => (fits ? BigInt(Math.trunc(value)) : fail("integer overflow"));
 

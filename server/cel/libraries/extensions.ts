@@ -6,7 +6,9 @@ import { format } from "./printf.ts";
 function decode(written: string): Uint8Array {
   const text = written.replace(/[\r\n]/g, "");
   const isWhole = text.endsWith("=") ? text.length % 4 === 0 : text.length % 4 !== 1;
-  return isWhole && /^[A-Za-z\d+/]*={0,2}$/.test(text) ? Buffer.from(text, "base64") : fail("the text is invalid base64");
+  return isWhole && /^[A-Za-z\d+/]*={0,2}$/.test(text)
+    ? Buffer.from(text, "base64")
+    : fail("the text is invalid base64");
 }
 
 /** CEL's extensions that kube-apiserver lacks, and other programs offer. */

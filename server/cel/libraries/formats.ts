@@ -7,7 +7,8 @@ import { parseUrl } from "./go-url.ts";
 type Validate = (text: string) => string[];
 
 const unless = (isValid: boolean, problem: string) => (isValid ? [] : [problem]);
-const atMost = (length: number, text: string) => unless(Buffer.byteLength(text) <= length, `must be no more than ${length} characters`);
+const atMost = (length: number, text: string) =>
+  unless(Buffer.byteLength(text) <= length, `must be no more than ${length} characters`);
 
 function matching(pattern: string, problem: string, ...examples: string[]): Validate {
   const regex = new RegExp(`^${pattern}$`);
@@ -22,7 +23,11 @@ const ANY_CASE = "consist of alphanumeric characters, '-', '_' or '.'";
 const ENDS = "and must start and end with an alphanumeric character";
 
 const label = matching(LABEL, `a lowercase RFC 1123 label ${LOWER_CASE} or '-', ${ENDS}`, "my-name", "123-abc");
-const subdomain = matching(`${LABEL}(\\.${LABEL})*`, `a lowercase RFC 1123 subdomain ${LOWER_CASE}, '-' or '.', ${ENDS}`, "example.com");
+const subdomain = matching(
+  `${LABEL}(\\.${LABEL})*`,
+  `a lowercase RFC 1123 subdomain ${LOWER_CASE}, '-' or '.', ${ENDS}`,
+  "example.com",
+);
 const label1035 = matching(
   "[a-z]([-a-z0-9]*[a-z0-9])?",
   `a DNS-1035 label ${LOWER_CASE} or '-', start with an alphabetic character, and end with an alphanumeric character`,
@@ -30,7 +35,13 @@ const label1035 = matching(
   "abc-123",
 );
 const namePart = matching(NAME, `must ${ANY_CASE}, ${ENDS}`, "MyName", "my.name", "123-abc");
-const labelValue = matching(`(${NAME})?`, `a valid label must be an empty string or ${ANY_CASE}, ${ENDS}`, "MyValue", "my_value", "12345");
+const labelValue = matching(
+  `(${NAME})?`,
+  `a valid label must be an empty string or ${ANY_CASE}, ${ENDS}`,
+  "MyValue",
+  "my_value",
+  "12345",
+);
 
 const dns1123Subdomain: Validate = (text) => [...atMost(253, text), ...subdomain(text)];
 const dns1035Label: Validate = (text) => [...atMost(63, text), ...label1035(text)];
@@ -40,12 +51,17 @@ const dns1123Label: Validate = (text) => [
 ];
 
 /** Kubernetes puts one letter in place of a last dash and the character before it. */
-const prefixOf = (validate: Validate): Validate => (text) => validate(text.replace(/.-$/s, "a"));
+const prefixOf =
+  (validate: Validate): Validate =>
+  (text) =>
+    validate(text.replace(/.-$/s, "a"));
 
 function qualifiedName(text: string): string[] {
   const [name = "", prefix, ...more] = text.split("/").toReversed();
   if (more.length > 0) {
-    return [`a qualified name ${namePart("").join()} with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')`];
+    return [
+      `a qualified name ${namePart("").join()} with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')`,
+    ];
   }
   const ofPrefix = prefix ? dns1123Subdomain(prefix) : unless(prefix === undefined, "must be non-empty");
   const ofName = [...unless(name !== "", "must be non-empty"), ...atMost(63, name), ...namePart(name)];
@@ -68,7 +84,10 @@ const VALIDATORS: Record<string, Validate> = {
   dns1035LabelPrefix: prefixOf(dns1035Label),
   qualifiedName,
   labelValue: (text) => [...atMost(63, text), ...labelValue(text)],
-  uri: (text) => [parseUrl(text, true)].flatMap((parsed) => (typeof parsed === "string" ? `parse ${goQuoted(text)}: ${parsed}` : [])),
+  uri: (text) =>
+    [parseUrl(text, true)].flatMap((parsed) =>
+      typeof parsed === "string" ? `parse ${goQuoted(text)}: ${parsed}` : [],
+    ),
   uuid: (text) => unless(/^[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}$/i.test(text), "does not match the UUID format"),
   byte: (text) => unless(text.length % 4 === 0 && /^[A-Za-z\d+/]+={0,2}$/.test(text), "invalid base64"),
   date: (text) => unless(isDate(text), "invalid date"),

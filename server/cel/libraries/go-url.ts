@@ -18,7 +18,9 @@ export const hasBadEscape = (text: string) => BAD_ESCAPE.test(text);
 
 /** The bytes that the text stands for, as one character each. */
 const bytesOf = (text: string) =>
-  Buffer.from(text).toString("latin1").replace(/%(..)/g, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
+  Buffer.from(text)
+    .toString("latin1")
+    .replace(/%(..)/g, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
 
 export const unescaped = (text: string) => Buffer.from(bytesOf(text), "latin1").toString();
 

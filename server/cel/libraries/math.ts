@@ -18,10 +18,12 @@ const extreme = (sign: number) =>
 const bitsOf = (value: Int | Uint) => (value instanceof Uint ? value.value : bigintOf(value));
 
 /** On the 64 bits of an int or a uint, to give one of the same type. */
-const bitwise = (operate: (a: bigint, b: bigint) => bigint) => (a: Int | Uint, b: Int | Uint = 0) => {
-  const bits = operate(BigInt.asUintN(64, bitsOf(a)), bitsOf(b));
-  return a instanceof Uint ? new Uint(BigInt.asUintN(64, bits)) : int(BigInt.asIntN(64, bits));
-};
+const bitwise =
+  (operate: (a: bigint, b: bigint) => bigint) =>
+  (a: Int | Uint, b: Int | Uint = 0) => {
+    const bits = operate(BigInt.asUintN(64, bitsOf(a)), bitsOf(b));
+    return a instanceof Uint ? new Uint(BigInt.asUintN(64, bits)) : int(BigInt.asIntN(64, bits));
+  };
 
 const shift = (by: bigint) => (by < 0n ? fail("cannot shift by a negative offset") : by > 64n ? 64n : by);
 

@@ -20,7 +20,11 @@ class Ip extends Opaque {
   override plain(): string {
     const groups = (pattern: RegExp) => this.bits.match(pattern)?.map((group) => parseInt(group, 2)) ?? [];
     if (this.bits.length === 32) return groups(/.{8}/g).join(".");
-    return shortest(groups(/.{16}/g).map((group) => group.toString(16)).join(":"));
+    return shortest(
+      groups(/.{16}/g)
+        .map((group) => group.toString(16))
+        .join(":"),
+    );
   }
 }
 
@@ -61,7 +65,9 @@ const LONGEST_ADDRESS = 45;
 function parseIp(text: string): Ip | undefined {
   const family = text.length > LONGEST_ADDRESS || text.includes("%") ? 0 : isIP(text);
   if (family !== 6) return family === 4 ? new Ip(binary(text.split("."), 10, 8)) : undefined;
-  const [head = "", tail = ""] = shortest(text).split("::").map((half) => binary(half.match(/\w+/g) ?? [], 16, 16));
+  const [head = "", tail = ""] = shortest(text)
+    .split("::")
+    .map((half) => binary(half.match(/\w+/g) ?? [], 16, 16));
   const bits = head + tail.padStart(128 - head.length, "0");
   return bits.startsWith(MAPPED_IPV4) ? undefined : new Ip(bits);
 }
@@ -77,7 +83,10 @@ const cidr = (text: string) => parseCidr(text) ?? fail(`${quoted(text)} is no CI
 const covers = (outer: Cidr, inner: Cidr) => outer.has(inner.ip) && outer.prefix.length <= inner.prefix.length;
 
 /** By the bits of an IPv4 and of an IPv6 address. */
-const isLike = (v4: RegExp, v6: RegExp) => ({ bits }: Ip) => (bits.length === 32 ? v4 : v6).test(bits);
+const isLike =
+  (v4: RegExp, v6: RegExp) =>
+  ({ bits }: Ip) =>
+    (bits.length === 32 ? v4 : v6).test(bits);
 const isUnspecified = isLike(/^0+$/, /^0+$/);
 const isLoopback = isLike(/^01111111/, /^0+1$/);
 const isLinkLocalUnicast = isLike(/^1010100111111110/, /^1111111010/);

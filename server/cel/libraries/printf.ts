@@ -1,8 +1,8 @@
 // `"%s has %d".format([a, b])`. Kubernetes keeps an early version of it, which prints collections and doubles its own way.
-import { literalText, type Node } from "../syntax/tree.ts";
 import { fail, quoted } from "../errors.ts";
 import type { Implementation, Library } from "../library.ts";
 import type { Evaluation } from "../run/evaluation.ts";
+import { literalText, type Node } from "../syntax/tree.ts";
 import { CHARACTER_COST, compareText } from "../values/compare.ts";
 import { entriesOf, isMap } from "../values/maps.ts";
 import { numberOf, printDouble } from "../values/numbers.ts";
@@ -35,7 +35,8 @@ function checkFormat([template, args]: readonly Node[]): void {
   const clauses = text.match(CLAUSE)?.filter((clause) => clause !== "%%") ?? [];
   const wrong = clauses.find((clause) => !/[sdobxXfe]$/.test(clause));
   if (wrong) fail(`${quoted(wrong)} is no formatting clause`);
-  if (clauses.length !== args.items.length) fail(`the format has ${clauses.length} clauses, and ${args.items.length} arguments`);
+  if (clauses.length !== args.items.length)
+    fail(`the format has ${clauses.length} clauses, and ${args.items.length} arguments`);
   if (hasOptionalItem(args)) fail("the arguments of a format cannot have an optional item");
 }
 
@@ -71,7 +72,9 @@ function scalar(value: Value): string {
   if (value instanceof Uint8Array) return textOf(value);
   if (value instanceof Nanos) return value.plain();
   if (value instanceof TypeValue) return value.name;
-  return isDouble(value) ? printDouble(amount(value)) : String(numberOf(value) ?? mismatch("a value that has a text", value));
+  return isDouble(value)
+    ? printDouble(amount(value))
+    : String(numberOf(value) ?? mismatch("a value that has a text", value));
 }
 
 function collection(value: Value, item: Print, colon: string, meter: Meter): string | undefined {
@@ -79,7 +82,10 @@ function collection(value: Value, item: Print, colon: string, meter: Meter): str
   if (isList(value)) return `[${value.map(print).join(", ")}]`;
   if (!isMap(value)) return undefined;
   const entries = entriesOf(value).map(([key, inner]) => [print(key), print(inner)] as const);
-  return `{${entries.toSorted(([a], [b]) => compareText(a, b)).map((entry) => entry.join(colon)).join(", ")}}`;
+  return `{${entries
+    .toSorted(([a], [b]) => compareText(a, b))
+    .map((entry) => entry.join(colon))
+    .join(", ")}}`;
 }
 
 /** Inside a collection, the early version prints nearly a literal. */
@@ -92,37 +98,48 @@ const earlyItem: Print = (value, meter) => {
 };
 
 /** It prints doubles for an American reader: `1,234.5` and `1.2×10⁰³`. */
-const localized = (print: (value: number, precision: number) => string): Clause => (value, precision) => {
-  const isNamed = value === "NaN" || value === "Infinity" || value === "-Infinity";
-  const number = isNamed ? Number(value) : isDouble(value) ? amount(value) : mismatch("a double", value);
-  return Number.isFinite(number) ? print(number + 0, precision) : String(number).replace("Infinity", "∞");
-};
+const localized =
+  (print: (value: number, precision: number) => string): Clause =>
+  (value, precision) => {
+    const isNamed = value === "NaN" || value === "Infinity" || value === "-Infinity";
+    const number = isNamed ? Number(value) : isDouble(value) ? amount(value) : mismatch("a double", value);
+    return Number.isFinite(number) ? print(number + 0, precision) : String(number).replace("Infinity", "∞");
+  };
 
-const superscript = (power: string) => power.replace("+", "").replace(/./g, (char) => "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".charAt("0123456789-".indexOf(char)));
+const superscript = (power: string) =>
+  power.replace("+", "").replace(/./g, (char) => "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".charAt("0123456789-".indexOf(char)));
 
 export const earlyFormat: Library = {
   name: "strings",
-literalChecks: { format: checkFormat },
+  literalChecks: { format: checkFormat },
   functions: {
     "<string>.format(list) -> string": formatWith({
       ...INTEGERS,
       s: (value, _, meter) => collection(value, earlyItem, ":", meter) ?? scalar(value),
-      f: localized((value, precision) => fixed(value, precision).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","))),
+      f: localized((value, precision) =>
+        fixed(value, precision).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")),
+      ),
       e: localized((value, width) =>
-        scientific(value, 6).replace(/e(.*)/, (_, power: string) => `×10${superscript(power)}`).padStart(width),
+        scientific(value, 6)
+          .replace(/e(.*)/, (_, power: string) => `×10${superscript(power)}`)
+          .padStart(width),
       ),
     }),
   },
 };
 
 const plainDouble = (value: number) =>
-  Number.isFinite(value) ? value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 }) : String(value);
+  Number.isFinite(value)
+    ? value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 })
+    : String(value);
 
 const item: Print = (value, meter) =>
   collection(value, item, ": ", meter) ?? (isDouble(value) ? plainDouble(amount(value)) : scalar(value));
 
-const finite = (print: (value: number, precision: number) => string): Clause => (value, precision) =>
-  Number.isFinite(amount(value)) ? print(amount(value), precision) : String(amount(value));
+const finite =
+  (print: (value: number, precision: number) => string): Clause =>
+  (value, precision) =>
+    Number.isFinite(amount(value)) ? print(amount(value), precision) : String(amount(value));
 
 /** As CEL's specification has it. */
 export const format = formatWith({

@@ -76,7 +76,7 @@ export const comparisons = <T>(type: string, compare: (a: T, b: T) => number): R
 
 export const quantities: Library = {
   name: "quantity",
- callCost: 5,
+  callCost: 5,
   functions: {
     [`quantity(string) -> ${TYPE}`]: quantity,
     "isQuantity(string) -> bool": (text: string) => parseQuantity(text) !== undefined,

@@ -4,8 +4,8 @@ import type { RE2JS } from "re2js";
 import { fail, quoted } from "../errors.ts";
 import type { Library } from "../library.ts";
 import type { Evaluation } from "../run/evaluation.ts";
-import type { Int } from "../values/numbers.ts";
 import { literalText, type Node } from "../syntax/tree.ts";
+import type { Int } from "../values/numbers.ts";
 import type { Meter } from "../values/value.ts";
 
 const MAX_PATTERN_LENGTH = 10_000;
@@ -58,8 +58,8 @@ const searchCost = (regex: RE2JS, length: number) => 5 + regex.programSize() * (
 
 export function matches(this: Evaluation, text: string, pattern: string): boolean {
   const regex = regexOf(pattern, this);
-this.charge(searchCost(regex, text.length));
-return regex.test(text);
+  this.charge(searchCost(regex, text.length));
+  return regex.test(text);
 }
 
 function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -1): string[] {
@@ -67,10 +67,10 @@ function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -
   const matcher = regex.matcher(text);
   const found: string[] = [];
   let end = -1;
-  for (let from = 0; found.length !== limit && from <= text.length; ) {
+  for (let from = 0; found.length !== limit && from <= text.length;) {
     // Each search can read to the end of the text before it settles for a short match.
     this.charge(searchCost(regex, text.length - from));
-if (!matcher.find(from)) break;
+    if (!matcher.find(from)) break;
     // Go drops an empty match that touches the one before it.
     if (matcher.end() !== end) found.push(matcher.group() ?? "");
     end = matcher.end();
@@ -80,8 +80,8 @@ if (!matcher.find(from)) break;
 }
 
 export function checkPattern([, node]: readonly Node[]): void {
-const pattern = literalText(node);
-if (pattern !== undefined) regexOf(pattern);
+  const pattern = literalText(node);
+  if (pattern !== undefined) regexOf(pattern);
 }
 
 export const regex: Library = {

@@ -40,11 +40,14 @@ const compare = (a: Semver, b: Semver) =>
 const VERSION = /^(\d+\.\d+\.\d+)(?:-([\da-z.-]+))?(?:\+([\da-z.-]+))?$/i;
 const MAX_LENGTH = 1024;
 const isNumeric = (identifier: string) => /^\d*$/.test(identifier);
-const isValid = (identifier: string) => !isNumeric(identifier) || (/^(0$|[1-9])/.test(identifier) && BigInt(identifier) <= MAX_UINT);
+const isValid = (identifier: string) =>
+  !isNumeric(identifier) || (/^(0$|[1-9])/.test(identifier) && BigInt(identifier) <= MAX_UINT);
 
 function parse(text: string, normalizes = false): Semver | undefined {
   if (text.length > MAX_LENGTH) return undefined;
-  const [, numbers, prerelease, build] = (VERSION.exec(normalizes ? normalized(text) : text) ?? []).map((part) => part?.split("."));
+  const [, numbers, prerelease, build] = (VERSION.exec(normalizes ? normalized(text) : text) ?? []).map((part) =>
+    part?.split("."),
+  );
   if (!numbers || build?.includes("") || ![...numbers, ...(prerelease ?? [])].every(isValid)) return undefined;
   return new Semver(numbers.map(BigInt), prerelease?.map((one) => (isNumeric(one) ? BigInt(one) : one)) ?? []);
 }
@@ -57,9 +60,13 @@ function normalized(text: string): string {
   return [parts[0] ?? "", parts[1] ?? "0", patch].map(trimmed).join(".");
 }
 
-const semver = (text: string, normalizes?: boolean) => parse(text, normalizes) ?? fail(`${quoted(text)} is no semantic version, such as 1.2.3`);
+const semver = (text: string, normalizes?: boolean) =>
+  parse(text, normalizes) ?? fail(`${quoted(text)} is no semantic version, such as 1.2.3`);
 const isSemver = (text: string, normalizes?: boolean) => parse(text, normalizes) !== undefined;
-const numberAt = (index: number) => ({ numbers }: Semver) => int(BigInt.asIntN(64, numbers[index] ?? 0n));
+const numberAt =
+  (index: number) =>
+  ({ numbers }: Semver) =>
+    int(BigInt.asIntN(64, numbers[index] ?? 0n));
 
 export const versions: Library = {
   name: "semver",

@@ -5,7 +5,7 @@ import type { Value } from "../values/value.ts";
 import { conversions } from "./conversions.ts";
 import { operators } from "./operators.ts";
 import { checkPattern, matches } from "./regex.ts";
-import {  time } from "./time.ts";
+import { time } from "./time.ts";
 
 const SURROGATE_PAIRS = /[\ud800-\udbff][\udc00-\udfff]/g;
 
@@ -45,6 +45,5 @@ export const standard: Library = {
   },
   literalChecks: {
     matches: checkPattern,
-    
   },
 };

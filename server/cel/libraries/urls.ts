@@ -42,7 +42,8 @@ export const urls: Library = {
     "isURL(string) -> bool": (text: string) => typeof parseUrl(text, true) !== "string",
     "<kubernetes.URL>.getScheme() -> string": ({ parts }: Url) => parts.scheme,
     "<kubernetes.URL>.getHost() -> string": ({ parts }: Url) => parts.host,
-    "<kubernetes.URL>.getHostname() -> string": ({ parts }: Url) => parts.host.replace(/:\d*$/, "").replace(/^\[(.*)\]$/s, "$1"),
+    "<kubernetes.URL>.getHostname() -> string": ({ parts }: Url) =>
+      parts.host.replace(/:\d*$/, "").replace(/^\[(.*)\]$/s, "$1"),
     "<kubernetes.URL>.getPort() -> string": ({ parts }: Url) => /:(\d*)$/.exec(parts.host)?.[1] ?? "",
     "<kubernetes.URL>.getEscapedPath() -> string": ({ parts }: Url) => escapedPath(parts.path),
     "<kubernetes.URL>.getQuery() -> map<string, list<string>>"({ parts }: Url) {

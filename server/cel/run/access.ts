@@ -17,8 +17,9 @@ export function read(container: Value, key: Value, at: number): Value {
 
 /** Undefined if there is none, as there is none in a value that holds nothing. */
 export function find(container: Value, key: Value, at: number): Value | undefined {
-  if (typeof key === "object" && numberOf(key) === undefined) mismatch("a string, a number or a bool for a key", key, at);
-if (isMap(container)) return lookUp(container, key);
+  if (typeof key === "object" && numberOf(key) === undefined)
+    mismatch("a string, a number or a bool for a key", key, at);
+  if (isMap(container)) return lookUp(container, key);
   if (isList(container)) {
     const index = Number(numberOf(key));
     return Number.isInteger(index) ? container[index] : mismatch("a whole number for a list's index", key, at);

@@ -33,7 +33,7 @@ function shortCutOf(name: string, left: Step, right: Step | undefined, at: numbe
   return (frame) => {
     const optional = left(frame);
     // Kubernetes takes a value that is no optional for one that is present.
-if (!(optional instanceof Optional)) return optional;
+    if (!(optional instanceof Optional)) return optional;
     return optional.value === undefined ? right(frame) : name === "or" ? optional : optional.value;
   };
 }

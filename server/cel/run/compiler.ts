@@ -21,7 +21,7 @@ const CONVERSIONS = new Set("bool bytes double duration dyn int string timestamp
 export class Compiler {
   readonly #declarations: Declarations;
   readonly #constants = new Set<Step>();
-#nodes = 0;
+  #nodes = 0;
   #slots = 0;
 
   constructor(declarations: Declarations) {
@@ -66,11 +66,13 @@ export class Compiler {
       }
       case "call": {
         const call = this.#declarations.resolve(node);
-        return callStep(
-          call,
-          call.args.map((arg) => this.step(arg, locals)),
-          at,
-        );
+        const args = call.args.map((arg) => this.step(arg, locals));
+        const step = callStep(call, args, at);
+        // As in Kubernetes, so `int("x")` is refused even where it would never be evaluated.
+        const isConstant = CONVERSIONS.has(call.name) && args.every((arg) => this.#constants.has(arg));
+        return isConstant
+          ? this.#constant(step({ variables: {}, slots: [], evaluation: new Evaluation<never>() }))
+          : step;
       }
       case "logic":
         return this.#logic(node, locals);
@@ -97,12 +99,12 @@ export class Compiler {
   }
 
   #constant(value: Value): Step {
-const step = () => value;
-this.#constants.add(step);
-return step;
-}
+    const step = () => value;
+    this.#constants.add(step);
+    return step;
+  }
 
-#global(name: string, at: number): Step {
+  #global(name: string, at: number): Step {
     if (this.#declarations.types.has(name) && !this.#declarations.variables.has(name)) {
       const type = new TypeValue(name);
       return () => type;

@@ -63,7 +63,8 @@ export function childrenOf(node: Node): Node[] {
   }
 }
 
-export const literalText = (node: Node | undefined) => node?.kind === "literal" && typeof node.value === "string" ? node.value : undefined;
+export const literalText = (node: Node | undefined) =>
+  node?.kind === "literal" && typeof node.value === "string" ? node.value : undefined;
 
 /** `a.b.c` as that text, if the node is nothing more. */
 export function dottedName(node: Node): string | undefined {

@@ -10,11 +10,14 @@ const LEAVES = {
     -9223372036854775808 ; object.spec.terminationGracePeriodSeconds ; object.spec.containers[0].ports[0].containerPort`),
   small: lines("0 ; 1 ; 2 ; 3 ; 4 ; -1 ; 9"),
   uint: lines("0u ; 1u ; 2u ; 7U ; 0xffu ; 9223372036854775808u ; 18446744073709551615u"),
-  double: lines(`0.0 ; 1.0 ; -1.0 ; 0.5 ; 2.5 ; -3.75 ; .1 ; 1e3 ; 1234567.125 ; 1e-7 ; 1e21 ; 1.7e308 ; 9007199254740992.0
+  double:
+    lines(`0.0 ; 1.0 ; -1.0 ; 0.5 ; 2.5 ; -3.75 ; .1 ; 1e3 ; 1234567.125 ; 1e-7 ; 1e21 ; 1.7e308 ; 9007199254740992.0
     9223372036854775808.0 ; double("NaN") ; double("-Inf")`),
   string: [
     ...ORDINARY.map((text) => JSON.stringify(text)),
-    ...lines(String.raw`'\x41\101\u00e9' ; r'\d' ; """a"b""" ; object.spec.containers[0].image ; object.metadata.labels.constructor`),
+    ...lines(
+      String.raw`'\x41\101\u00e9' ; r'\d' ; """a"b""" ; object.spec.containers[0].image ; object.metadata.labels.constructor`,
+    ),
   ],
   bytes: lines(String.raw`b"" ; b"abc" ; b"\xff\000" ; b'é'`),
   ints: lines("[1, 2, 3] ; [3, 1, 3] ; [0] ; [1].filter(x, false)"),
@@ -40,7 +43,10 @@ const LEAVES = {
   order: lines("< ; <= ; > ; >= ; == ; !="),
   arithmetic: lines("+ ; - ; * ; /"),
   comparison: lines("isLessThan ; isGreaterThan"),
-  getter: each("FullYear Month Date DayOfMonth DayOfWeek DayOfYear Hours Minutes Seconds Milliseconds", (name) => `get${name}`),
+  getter: each(
+    "FullYear Month Date DayOfMonth DayOfWeek DayOfYear Hours Minutes Seconds Milliseconds",
+    (name) => `get${name}`,
+  ),
 };
 
 const FORMS = {
@@ -70,7 +76,9 @@ const FORMS = {
     $optional.orValue($int) ; $optional.value() ; $timestamp.$getter() ; $timestamp.$getter($zoneText) ; $duration.$getter()
     $quantity.asInteger() ; sign($quantity) ; $quantity.compareTo($quantity) ; $ip.family() ; $cidr.prefixLength()
     $semver.major() ; $semver.minor() ; $semver.patch() ; $semver.compareTo($semver)`),
-  uint: lines("($uint $arithmetic $uint) ; ($uint % $uint) ; uint($int) ; uint($double) ; uint($numberText) ; [$uint, $uint].sum()"),
+  uint: lines(
+    "($uint $arithmetic $uint) ; ($uint % $uint) ; uint($int) ; uint($double) ; uint($numberText) ; [$uint, $uint].sum()",
+  ),
   double: lines(`($double $arithmetic $double) ; -($double) ; double($int) ; double($uint) ; double($numberText)
     $doubles.sum() ; $doubles.max() ; $quantity.asApproximateFloat()`),
   string: [
@@ -88,16 +96,19 @@ const FORMS = {
     $ints.filter(x, x != $int) ; $ints.transformList(i, x, i + x) ; $ints.transformList(i, x, i > 0, x) ; $ints.sort() ; $ints.reverse()
     $ints.distinct() ; $ints.slice($small, $small) ; [$ints, $ints].flatten() ; lists.range($small) ; $ints.sortBy(x, -x)
     optional.unwrap([$optional, $optional]) ; [$optional].unwrapOpt() ; $ints.map(x, $ints.map(x, x).size() + x)`),
-  strings: lines(`[$string, $string] ; $string.split($string) ; $string.split($string, $small) ; $string.findAll($regexText)
+  strings:
+    lines(`[$string, $string] ; $string.split($string) ; $string.split($string, $small) ; $string.findAll($regexText)
     $string.findAll($regexText, $small) ; $map.map(k, k).sort() ; $strings.sort() ; $format.validate($nameText).orValue([])
     $url.getQuery()[?$key].orValue(["none"])`),
   doubles: lines("[$double, $double] ; $ints.map(x, double(x))"),
   map: lines(`{$key: $int, "c": $int} ; {?"a": $optional} ; $map.transformMap(k, v, v + $small) ; $map.transformMap(k, v, k != $key, v)
     $map.transformMapEntry(k, v, {k + "x": v}) ; $strings.transformMapEntry(i, x, {x: i})`),
-  optional: lines(`optional.of($int) ; optional.ofNonZeroValue($int) ; $map.?$field ; $map[?$key] ; $ints[?$small] ; $ints.first() ; $ints.last()
+  optional:
+    lines(`optional.of($int) ; optional.ofNonZeroValue($int) ; $map.?$field ; $map[?$key] ; $ints[?$small] ; $ints.first() ; $ints.last()
     $optional.or($optional) ; $optional.optMap(x, x + $int) ; $optional.optFlatMap(x, $ints[?x]) ; optional.of($map).$field`),
   timestamp: lines("timestamp($datetimeText) ; timestamp($int) ; ($timestamp + $duration) ; ($timestamp - $duration)"),
-  duration: lines(`duration($durationText) ; ($duration + $duration) ; ($duration - $duration) ; ($timestamp - $timestamp)
+  duration:
+    lines(`duration($durationText) ; ($duration + $duration) ; ($duration - $duration) ; ($timestamp - $timestamp)
     [$duration, $duration].sum()`),
   quantity: lines("$quantity.add($quantity) ; $quantity.sub($quantity) ; $quantity.add($small) ; $quantity.sub($int)"),
   ip: lines("$cidr.ip() ; ip($ipText)"),
@@ -110,7 +121,9 @@ const ALL_FORMS = PLAIN.flatMap((type) => FORMS[type]);
 
 export const POD = {
   metadata: { labels: { app: "shop", constructor: "ada" } },
-  spec: { containers: [{ name: "web", image: "example.com/web:1.2", args: ["-v", "a"], ports: [{ containerPort: 80 }] }] },
+  spec: {
+    containers: [{ name: "web", image: "example.com/web:1.2", args: ["-v", "a"], ports: [{ containerPort: 80 }] }],
+  },
 };
 
 /** Every form comes outermost in its turn, so a few hundred reach them all. */

@@ -64,19 +64,31 @@ function validationOf({ expression, literal }, index: number) {
     : `v == dyn(${literal}) && type(v) == type(${literal})`;
   const shown = `(type(v) == optional_type ? "an optional" : type(v) == double ? string(v) : type(v) == bytes ? "bytes" : "%s".format([[v]]))`;
   const verdict = `${literal === undefined ? "" : `${isSame} ? "agrees" : `}"gives " + ${shown}.find("^.{0,80}")`;
-  return { expression: "false", message: `${index} fails`, messageExpression: `"${index} " + [dyn(${expression})].map(v, ${verdict})[0]` };
+  return {
+    expression: "false",
+    message: `${index} fails`,
+    messageExpression: `"${index} " + [dyn(${expression})].map(v, ${verdict})[0]`,
+  };
 }
 
 /** Straight into etcd. Through the API, one bad expression would refuse its batch, as would a library new in this version. */
 async function storePolicy({ etcdUrl }, name: string, validations) {
-  const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"], resourceNames: [name] }];
+  const resourceRules = [
+    { apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"], resourceNames: [name] },
+  ];
   const objects = [
     ["validatingadmissionpolicies", "ValidatingAdmissionPolicy", { matchConstraints: { resourceRules }, validations }],
-    ["validatingadmissionpolicybindings", "ValidatingAdmissionPolicyBinding", { policyName: name, validationActions: ["Warn"] }],
+    [
+      "validatingadmissionpolicybindings",
+      "ValidatingAdmissionPolicyBinding",
+      { policyName: name, validationActions: ["Warn"] },
+    ],
   ] as const;
   for (const [plural, kind, spec] of objects) {
     const object = { apiVersion: `${GROUP}/v1`, kind, metadata: { name, uid: randomUUID(), generation: 1 }, spec };
-    const [key, value] = [`/registry/${plural}/${name}`, JSON.stringify(object)].map((text) => Buffer.from(text).toString("base64"));
+    const [key, value] = [`/registry/${plural}/${name}`, JSON.stringify(object)].map((text) =>
+      Buffer.from(text).toString("base64"),
+    );
     const response = await fetch(`${etcdUrl}/v3/kv/put`, { method: "POST", body: JSON.stringify({ key, value }) });
     expect(response.status, await response.text()).toBe(200);
   }

@@ -23,7 +23,7 @@ export class KeyedMap extends Opaque {
 /** 1, 1u and 1.0 are one key. */
 function identityOf(key: Value): unknown {
   if (key instanceof Uint8Array) fail("bytes cannot be a key");
-const number = numberOf(key);
+  const number = numberOf(key);
   return typeof number === "number" && Number.isInteger(number) ? BigInt(number) : (number ?? key);
 }
 

@@ -44,5 +44,11 @@ export function fail(message: string, at?: number): never {
   throw new CelError(message, at);
 }
 
+/** Gives an error this offset, unless it has one. */
+export function placed(error: unknown, at: number): unknown {
+  if (error instanceof CelError) error.at ??= at;
+  return error;
+}
+
 /** A user's text, for a message: on one line, and short. */
 export const quoted = (text: string) => JSON.stringify(text.length > 100 ? `${text.slice(0, 97)}...` : text);

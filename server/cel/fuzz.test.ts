@@ -50,6 +50,11 @@ test.for([
   ["text", `"${"a".repeat(100_000)}"`, "more than 100000 characters"],
   ["digits", "9".repeat(99_000), "too large"],
   ["a name", "a".repeat(99_000), "there is no variable"],
+  [
+    "regular expressions",
+    Array.from({ length: 100 }, (_, index) => `"".matches("${index}${"a{999}".repeat(19)}")`).join("||"),
+    "cost budget",
+  ],
   ["negations", `${"!".repeat(99_000)}true`, "a value"],
   ["alternatives", `${"false || ".repeat(10_000)}true`, "a value"],
   ["nesting that is allowed", `${"[1].all(x, ".repeat(240)}true${")".repeat(240)}`, "a value"],

@@ -1,7 +1,7 @@
 import { type Declared, parseTypes, type Type } from "./check/types.ts";
 import type { Evaluation } from "./run/evaluation.ts";
 import type { Node } from "./syntax/tree.ts";
-import type { Value } from "./values/value.ts";
+import type { Meter, Value } from "./values/value.ts";
 
 /**
  * Its arguments have the types that its signature names, the receiver first. A `double` comes and goes as a bare
@@ -24,7 +24,7 @@ export interface Library<Context = never> {
   /** Of each call of its functions, if they are slower than most. One stands for about 100 nanoseconds. */
   callCost?: number;
   /** By function: throws a `CelError` for a call that the literals among its arguments doom. */
-  literalChecks?: Readonly<Record<string, (args: readonly Node[]) => unknown>>;
+  literalChecks?: Readonly<Record<string, (args: readonly Node[], meter: Meter) => unknown>>;
 }
 
 export interface Overload {

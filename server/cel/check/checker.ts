@@ -1,21 +1,19 @@
 // Finds before evaluation the names that stand for nothing and the types that cannot fit, and notes what is used.
-import { didYouMean } from "../../support/text.ts";
-import { CelError, fail, quoted } from "../errors.ts";
-import { MACRO_NAMES } from "../syntax/macros.ts";
-import { dottedName, type Item, type Node, type NodeOf } from "../syntax/tree.ts";
+import { fail, placed, quoted } from "../errors.ts";
+import { COST_LIMIT, Evaluation } from "../run/evaluation.ts";
+import type { Item, Node, NodeOf } from "../syntax/tree.ts";
 import { typeOf } from "../values/value.ts";
+import { checkIsDeclared, isOperator, resultOfCall, unknown } from "./calls.ts";
 import type { Declarations } from "./declarations.ts";
 import { macroResult, variableTypes } from "./macro-types.ts";
 import {
   areAlike,
   BOOL,
-  SURELY_DYN,
   DYN,
   expectType,
   optionalOf,
   paramOf,
   printType,
-  resultOf,
   type Type,
   typeNamed,
   unify,
@@ -37,6 +35,8 @@ const NO_FIELDS = /^(bool|int|uint|double|string|bytes|list|type|null_type|googl
 export class Checker {
   readonly uses: Uses = { variables: new Set(), fields: new Set(), functions: new Set(), libraries: new Set() };
   readonly #declarations: Declarations;
+  /** Checking a regular expression compiles it. */
+  readonly #meter = new Evaluation({ costBudget: COST_LIMIT });
   #allowsMixedLiterals: boolean;
 
   constructor(declarations: Declarations, allowsMixedLiterals: boolean) {
@@ -111,48 +111,24 @@ export class Checker {
   }
 
   #call(node: NodeOf<"call">, locals: Locals): Type {
-    const { functions, libraries } = this.#declarations;
-    const { name, args, overloads } = this.#declarations.resolve(node);
-    const declared = functions.get(name) ?? this.#unknownFunction(node);
+    const call = this.#declarations.resolve(node);
+    checkIsDeclared(node, call, this.#declarations);
     // Kubernetes lets literals mix types anywhere inside a call of format().
     const allowedBefore = this.#allowsMixedLiterals;
-    this.#allowsMixedLiterals ||= name === "format";
-    const types = args.map((arg) => this.typeOf(arg, locals));
+    this.#allowsMixedLiterals ||= call.name === "format";
+    const types = call.args.map((arg) => this.typeOf(arg, locals));
     this.#allowsMixedLiterals = allowedBefore;
 
-    const fitting = overloads.flatMap(({ params, result, library }) => {
-      const type = resultOf(params, result, types);
-      return type ? { type, library } : [];
-    });
-    const [first] = fitting;
-    if (!first) {
-      const forms = declared.slice(0, 8).map(({ signature }) => signature.replace(/ -> .*/, ""));
-      const hint = name.endsWith("_") ? "" : `. Its forms are ${forms.join(", ")}`;
-      return fail(
-        `no such overload: "${name.replace(/^_|_$/g, "")}" does not take (${types.map(printType).join(", ")})${hint}`,
-        node.at,
-      );
-    }
-
+    const { type, libraries } = resultOfCall(node, call, types, this.#declarations);
     try {
-      for (const { literalChecks } of libraries) literalChecks?.[name]?.(args);
+      for (const { literalChecks } of this.#declarations.libraries)
+        literalChecks?.[call.name]?.(call.args, this.#meter);
     } catch (error) {
-      throw error instanceof CelError ? new CelError(error.message, node.at) : error;
+      throw placed(error, node.at);
     }
-    if (!name.endsWith("_")) this.uses.functions.add(name);
-    for (const { library } of fitting) this.uses.libraries.add(library);
-    if (fitting.every(({ type }) => printType(type) === printType(first.type))) return first.type;
-    return types.some(({ isSurelyDyn }) => isSurelyDyn) ? SURELY_DYN : DYN;
-  }
-
-  #unknownFunction({ name, target, at }: NodeOf<"call">): never {
-    if (MACRO_NAMES.includes(name)) fail(`the macro "${name}" does not take these arguments`, at);
-    const names = [...MACRO_NAMES, ...this.#declarations.functions.keys()].filter((one) => !one.endsWith("_"));
-    const prefix = `${target && dottedName(target)}.`;
-    const siblings = names.filter((one) => one.startsWith(prefix));
-    return siblings.length > 0
-      ? unknown("function", prefix + name, siblings, { at })
-      : unknown("function", name, names, { at });
+    if (!isOperator(call.name)) this.uses.functions.add(call.name);
+    for (const library of libraries) this.uses.libraries.add(library);
+    return type;
   }
 
   #item({ value, isOptional }: Item, locals: Locals): Type {
@@ -203,6 +179,3 @@ const unwrapped = (type: Type): [Type, boolean] =>
 
 const fieldOf = (type: Type, name: string, node: Node) =>
   type.fields ? (type.fields.get(name) ?? unknown("field", name, [...type.fields.keys()], node)) : paramOf(type);
-
-const unknown = (what: string, name: string, valid: string[], { at }: { at: number }): never =>
-  fail(`there is no ${what} ${quoted(name)}. ${didYouMean(name.slice(0, 100), valid)}`, at);

@@ -9,7 +9,10 @@ export const goQuoted = (text: string) =>
     return `\\${letter}${code.toString(16).padStart(width, "0")}`;
   });
 
-/** Go rounds a tie to the even digit, and JavaScript rounds it up. `exact` has a hundred digits after its point. */
+/** That JavaScript prints after the point. */
+const MOST_DIGITS = 100;
+
+/** Go rounds a tie to the even digit, and JavaScript rounds it up.  */
 function tiesToEven(rounded: string, exact: string, precision: number): string {
   const end = exact.indexOf(".") + 1 + precision;
   const kept = exact.slice(0, end).replace(/\.$/, "");
@@ -20,9 +23,12 @@ function tiesToEven(rounded: string, exact: string, precision: number): string {
 export function fixed(value: number, precision: number): string {
   if (Object.is(value, -0)) return `-${fixed(0, precision)}`;
   if (Math.abs(value) >= 1e21) return `${BigInt(value)}${(0).toFixed(precision).slice(1)}`;
-  return tiesToEven(value.toFixed(precision), value.toFixed(100), precision);
+  return tiesToEven(value.toFixed(precision), value.toFixed(MOST_DIGITS), precision);
 }
 
 /** `%.Ne` */
 export const scientific = (value: number, precision: number) =>
-  tiesToEven(value.toExponential(precision), value.toExponential(100), precision).replace(/e([-+])(\d)$/, "e$10$2");
+  tiesToEven(value.toExponential(precision), value.toExponential(MOST_DIGITS), precision).replace(
+    /e([-+])(\d)$/,
+    "e$10$2",
+  );

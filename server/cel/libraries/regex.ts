@@ -11,25 +11,34 @@ import type { Meter } from "../values/value.ts";
 const MAX_PATTERN_LENGTH = 10_000;
 /** Counted repeats multiply a pattern: `a{1000}` has 1,000 instructions. */
 const MAX_INSTRUCTIONS = 20_000;
-const MAX_CACHED = 500;
+const MAX_CACHED_INSTRUCTIONS = 200_000;
+/** What a pattern holds besides its instructions, counted in them. */
+const PATTERN_OVERHEAD = 200;
 /** For each instruction and character. Kubernetes charges as much for each character of the pattern. */
 const STEP_COST = 0.025;
 const COMPILE_COST = 20;
+/** A class such as `\pL` is one instruction with hundreds of ranges. */
+const UNICODE_CLASS_SIZE = 5;
 
 let engine: typeof RE2JS | undefined;
 const cache = new Map<string, RE2JS>();
+let cachedInstructions = 0;
 
 /** From the cache, or else compiled, with the engine loaded on first use. */
-export function regexOf(pattern: string, meter?: Meter): RE2JS {
+export function regexOf(pattern: string, meter: Meter): RE2JS {
   const known = cache.get(pattern);
   if (known) return known;
   const size = pattern.length > MAX_PATTERN_LENGTH ? Infinity : expandedSizeOf(pattern);
   if (size > MAX_INSTRUCTIONS) fail(`the regular expression ${quoted(pattern)} is too large`);
-  meter?.charge(COMPILE_COST * size);
+  meter.charge(COMPILE_COST * size);
   engine ??= (createRequire(import.meta.url)("re2js") as typeof import("re2js")).RE2JS;
   try {
     const compiled = engine.compile(pattern);
-    if (cache.size >= MAX_CACHED) cache.delete(cache.keys().next().value ?? "");
+    cachedInstructions += size + PATTERN_OVERHEAD;
+    if (cachedInstructions > MAX_CACHED_INSTRUCTIONS) {
+      cache.clear();
+      cachedInstructions = size;
+    }
     cache.set(pattern, compiled);
     return compiled;
   } catch (error) {
@@ -49,7 +58,10 @@ function expandedSizeOf(pattern: string): number {
       size = last = 0;
     } else if (token === ")") [size, last] = [size + (outer.pop() ?? 0), size];
     else if (least) size += last * Math.min(Number(most || least), 1000);
-    else [size, last] = [size + 1, 1];
+    else {
+      last = /\\p/i.test(token) ? UNICODE_CLASS_SIZE * token.split(/\\p/i).length : 1;
+      size += last;
+    }
   }
   return outer.reduce((sum, one) => sum + one, size);
 }
@@ -79,9 +91,9 @@ function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -
   return found;
 }
 
-export function checkPattern([, node]: readonly Node[]): void {
+export function checkPattern([, node]: readonly Node[], meter: Meter): void {
   const pattern = literalText(node);
-  if (pattern !== undefined) regexOf(pattern);
+  if (pattern !== undefined) regexOf(pattern, meter);
 }
 
 export const regex: Library = {

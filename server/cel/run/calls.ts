@@ -1,13 +1,14 @@
 // Chooses an overload by the values that a call has.
+import { noOverload } from "../check/calls.ts";
 import type { ResolvedCall } from "../check/declarations.ts";
 import { isTypeParameter, type Type } from "../check/types.ts";
-import { fail } from "../errors.ts";
+import { fail, placed } from "../errors.ts";
 import type { Overload } from "../library.ts";
 import { CHARACTER_COST, equals } from "../values/compare.ts";
 import { double, numberOf } from "../values/numbers.ts";
 import { isList, Optional, typeOf, type Value } from "../values/value.ts";
 import type { Evaluation } from "./evaluation.ts";
-import { asBool, placed, type Step } from "./step.ts";
+import { asBool, type Step } from "./step.ts";
 
 export function callStep({ name, overloads }: ResolvedCall, args: Step[], at: number): Step {
   const shortCut = args[0] && shortCutOf(name, args[0], args[1], at);
@@ -17,7 +18,7 @@ export function callStep({ name, overloads }: ResolvedCall, args: Step[], at: nu
     const values = args.map((arg) => arg(frame));
     try {
       for (const { accepts, invoke } of candidates) if (accepts(values)) return invoke(values, frame.evaluation);
-      return fail(`no such overload: "${name.replace(/^_|_$/g, "")}" does not take (${values.map(typeOf).join(", ")})`);
+      return fail(noOverload(name, values.map(typeOf)));
     } catch (error) {
       throw placed(error, at);
     }

@@ -1,6 +1,6 @@
 // Turns a tree into closures, once, so that an evaluation looks nothing up by name but its variables.
 import type { Declarations } from "../check/declarations.ts";
-import { type CelError, fail } from "../errors.ts";
+import { fail } from "../errors.ts";
 import type { Item, Node, NodeOf } from "../syntax/tree.ts";
 import { type Entry, mapOf } from "../values/maps.ts";
 import { type Fields, mismatch, Optional, ownField, Struct, TypeValue, type Value } from "../values/value.ts";
@@ -8,7 +8,7 @@ import { find, read } from "./access.ts";
 import { callStep } from "./calls.ts";
 import { Evaluation } from "./evaluation.ts";
 import { macroStep } from "./macros.ts";
-import { absorbed, asBool, type Step } from "./step.ts";
+import { asBool, logicStep, type Step } from "./step.ts";
 
 /** The slot of each macro variable in scope. */
 type Locals = ReadonlyMap<string, number>;
@@ -75,7 +75,10 @@ export class Compiler {
           : step;
       }
       case "logic":
-        return this.#logic(node, locals);
+        return logicStep(
+          node.operator === "||",
+          node.terms.map((term) => ({ step: this.step(term, locals), at: term.at })),
+        );
       case "conditional": {
         const condition = this.step(node.condition, locals);
         const [ifTrue, ifFalse] = [this.step(node.ifTrue, locals), this.step(node.ifFalse, locals)];
@@ -112,25 +115,6 @@ export class Compiler {
     return ({ variables }) => {
       const value = ownField(variables as Fields, name);
       return value === undefined ? fail(`the variable "${name}" has no value here`, at) : value;
-    };
-  }
-
-  /** A term that decides the result outweighs another's error, on whichever side it is. */
-  #logic({ operator, terms }: NodeOf<"logic">, locals: Locals): Step {
-    const steps = terms.map((term) => ({ step: this.step(term, locals), at: term.at }));
-    const decisive = operator === "||";
-    return (frame) => {
-      let failure: CelError | undefined;
-      for (const { step, at } of steps) {
-        try {
-          if (asBool(step(frame), at) === decisive) return decisive;
-        } catch (error) {
-          const absorbedError = absorbed(error, frame);
-          failure ??= absorbedError;
-        }
-      }
-      if (failure) throw failure;
-      return !decisive;
     };
   }
 

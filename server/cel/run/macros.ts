@@ -1,9 +1,9 @@
-import { type CelError, fail } from "../errors.ts";
+import { type CelError, fail, placed } from "../errors.ts";
 import type { MacroName } from "../syntax/tree.ts";
 import { sortedBy } from "../values/compare.ts";
 import { describeKey, entriesOf, type Entry, isMap, mapOf } from "../values/maps.ts";
 import { isList, mismatch, Optional, type Value } from "../values/value.ts";
-import { absorbed, asBool, type Frame, placed, type Step } from "./step.ts";
+import { absorbed, asBool, type Frame, type Step } from "./step.ts";
 
 export interface Macro {
   name: MacroName;

@@ -14,12 +14,6 @@ export type Step<T = Value> = (frame: Frame) => T;
 
 export const asBool = (value: Value, at: number) => (typeof value === "boolean" ? value : mismatch("bool", value, at));
 
-/** Has an error that knows no place point at this one. */
-export function placed(error: unknown, at: number): unknown {
-  if (error instanceof CelError) error.at ??= at;
-  return error;
-}
-
 /** Throwing takes about as long as this much other work. */
 const ERROR_COST = 20;
 
@@ -29,3 +23,20 @@ export function absorbed(error: unknown, { evaluation }: Frame): CelError {
   evaluation.charge(ERROR_COST);
   return error;
 }
+
+/** `||` or `&&`. A term that decides the result outweighs another's error, on whichever side it is. */
+export const logicStep =
+  (decisive: boolean, terms: { step: Step; at: number }[]): Step =>
+  (frame) => {
+    let failure: CelError | undefined;
+    for (const { step, at } of terms) {
+      try {
+        if (asBool(step(frame), at) === decisive) return decisive;
+      } catch (error) {
+        const absorbedError = absorbed(error, frame);
+        failure ??= absorbedError;
+      }
+    }
+    if (failure) throw failure;
+    return !decisive;
+  };

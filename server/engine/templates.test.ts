@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { parseConfig } from "../../test/config.ts";
 import { pod, workload } from "../../test/library/objects.ts";
 import { definePodRule, kinds } from "../index.ts";
+import { admit } from "../offline/admit.ts";
 import { StateForbidden, stateOf, StateUnavailable } from "../rules/state.ts";
 import { buildRuleSet } from "../ruleset/rule-set.ts";
 import { Deadline } from "./deadline.ts";
@@ -32,6 +33,18 @@ async function verdictOn(template, state) {
   deadline.release();
   return verdictOf(decision);
 }
+
+test("an override for a workload reaches the mutators of its template's Pod", async () => {
+  const mutate = ({ spec }) => void (spec.containers[0].resources = { limits: { memory: "1Gi" } });
+  const bare = pod({ resources: undefined });
+  const rules = [rule, definePodRule({ name: "limits", mutate, probe: { object: bare } })];
+  const overrides = [{ rules: ["limits"], where: { kinds: ["Deployment"], names: ["web"] }, mode: "off" }];
+  const ruleSet = buildRuleSet([], parseConfig({ overrides }), { rules });
+  const verdictFor = async (kind) =>
+    verdictOf(await admit(ruleSet, { operation: "CREATE", object: workload(kind, bare), user: {} }, stateOf([])));
+  expect(await verdictFor("DaemonSet")).toBe("admitted");
+  expect(await verdictFor("Deployment")).toBe("refused");
+});
 
 const holding = (namespace) => () => stateOf([range(namespace)]).list(kinds.LimitRange, "shop");
 const failing = (Failure) => () => {

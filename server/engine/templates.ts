@@ -10,7 +10,7 @@ import { runMutators, SHARE_OF_DEADLINE } from "./mutators.ts";
 import { withPodDefaults, type DefaultResources } from "./pod-defaults.ts";
 import { Scope } from "./scope.ts";
 
-/** The Pods that a workload will make, as the API server and the mutators will leave them. Each is worked out once for all the rules. */
+/** The Pods that a workload will make, as the API server and the mutators will leave them. */
 export class Templates {
   /** Set if this replica could not read what a mutator needs, so that a Pod may lack what another would give it. */
   unread?: Outcome["failure"];
@@ -27,6 +27,7 @@ export class Templates {
     this.#decision = decision;
   }
 
+  /** Each is worked out once for all the rules. */
   podOf(workload: RawObject): Promise<RawObject | undefined> {
     const { defaults } = this.limitRanges;
     const known = this.#pods.get(workload);
@@ -45,7 +46,8 @@ export class Templates {
     const deadline = this.#review.deadline.share(SHARE_OF_DEADLINE);
     const review = { ...this.#review, request, bytes: undefined, deadline, checkConditions: true };
     const trial = emptyDecision(pod);
-    const inScope = await rulesInScope(podMutators, review, new Scope(review, kinds.Pod), trial);
+    const scope = new Scope(review, kinds.Pod, new Scope(this.#review, this.#rule.resource));
+    const inScope = await rulesInScope(podMutators, review, scope, trial);
     await runMutators(
       inScope.filter(({ mode }) => mode === "enforce"),
       review,

@@ -5,7 +5,7 @@ import {
   DOCKER_HUB,
   everyImage,
   imagePrefix,
-  imagesOf,
+  finalImagesOf,
   imageStartsWith,
   isRegistry,
   isUnder,
@@ -20,11 +20,13 @@ const MOST_TESTS = 32;
 export const allowedRegistries = definePodRule({
   name: "allowed-registries",
   optIn: true,
+  // What an old Pod lacks here gives a new image or a debug container no privilege.
+  ratchet: true,
   options: z.strictObject({ registries: z.array(imagePrefix).min(1) }),
 
-  *validate(pod, { options: { registries } }) {
+  *validate(pod, { kind, options: { registries } }) {
     let remedy;
-    for (const { reference, field } of imagesOf(pod)) {
+    for (const { reference, field } of finalImagesOf(pod, kind)) {
       const { repository } = parseImage(reference);
       if (registries.some((prefix) => isUnder(repository, prefix))) continue;
       remedy ??= `Use an image under ${registries.join(" or ")}.`;

@@ -1,7 +1,7 @@
 // Gives each container what the restricted standard asks for, wherever neither it nor its Pod has said otherwise.
 import { definePodRule, type k8s, type Pod } from "../../../api.ts";
 import { allOf, anyOf, everyContainer, present, valueAt } from "../shared/cel.ts";
-import { lastingContainers } from "../shared/containers.ts";
+import { containersIn } from "../shared/containers.ts";
 import { BARE_POD } from "../shared/probe.ts";
 
 const SECCOMP_ANNOTATION = "container.seccomp.security.alpha.kubernetes.io/";
@@ -12,9 +12,10 @@ const inherits = (field: string) =>
 export const defaultSecurityContext = definePodRule({
   name: "default-security-context",
   optIn: true,
+  updates: ["spec", "ephemeralcontainers"],
 
   mutate(pod) {
-    for (const { container } of lastingContainers(pod)) {
+    for (const { container } of containersIn(pod)) {
       const defaults = defaultsFor(container, pod);
       if (Object.keys(defaults).length > 0) Object.assign((container.securityContext ??= {}), defaults);
     }
@@ -32,7 +33,6 @@ export const defaultSecurityContext = definePodRule({
         `${valueAt("object.spec.os.name", '""')} == "windows"`,
       ),
     ),
-    ["initContainers"],
   ),
 
   probe: { object: BARE_POD },

@@ -8,6 +8,7 @@ import {
   imagePrefix,
   imagesOf,
   imageStartsWith,
+  isPlaceholder,
   isUnder,
   OLD_DOCKER_HUB,
   parseImage,
@@ -33,6 +34,7 @@ export const imageMirror = definePodRule({
   mutate(pod, { options }) {
     const mirrors = Object.entries(options.mirrors).toSorted(([a], [b]) => b.length - a.length);
     for (const found of imagesOf(pod)) {
+      if (isPlaceholder(found.reference)) continue;
       const { repository, ...version } = parseImage(found.reference);
       // Otherwise a mirror inside its own source would be added again on every pass.
       if (mirrors.some(([, mirror]) => isUnder(repository, mirror))) continue;

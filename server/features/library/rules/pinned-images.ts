@@ -1,7 +1,7 @@
 // Every image names a version, so that a restart does not change what runs.
 import { definePodRule, z } from "../../../api.ts";
 import { literal } from "../shared/cel.ts";
-import { everyImage, imagesOf, parseImage } from "../shared/image.ts";
+import { everyImage, finalImagesOf, parseImage } from "../shared/image.ts";
 import { BARE_POD } from "../shared/probe.ts";
 
 const DIGEST = "(sha256:[0-9a-f]{64}|sha384:[0-9a-f]{96}|sha512:[0-9a-f]{128})$";
@@ -13,10 +13,12 @@ const HAS_TAG = '!c.image.endsWith(":latest") && !c.image.contains("@") && c.ima
 export const pinnedImages = definePodRule({
   name: "pinned-images",
   optIn: true,
+  // What an old Pod lacks here gives a new image or a debug container no privilege.
+  ratchet: true,
   options: z.strictObject({ digest: z.boolean().default(false) }),
 
-  *validate(pod, { options }) {
-    for (const { reference, field } of imagesOf(pod)) {
+  *validate(pod, { kind, options }) {
+    for (const { reference, field } of finalImagesOf(pod, kind)) {
       const { tag, digest = "" } = parseImage(reference);
       // The runtime pulls by the digest, whatever the tag.
       if (IS_DIGEST.test(digest)) continue;

@@ -16,6 +16,8 @@ type Need = (typeof NEEDS)[number];
 export const requiredResources = definePodRule({
   name: "required-resources",
   optIn: true,
+  // What an old Pod lacks here gives a new image or a debug container no privilege.
+  ratchet: true,
 
   *validate(pod) {
     const needs = NEEDS.filter((need) => !meets(pod.spec.resources, need));

@@ -82,6 +82,14 @@ export function* imagesOf(pod: Pod): Generator<ImageField> {
   }
 }
 
+/** Istio's injector replaces an image only while it is exactly "auto". OpenShift's image triggers fill in a blank one. */
+export const isPlaceholder = (reference: string) => reference === "auto" || reference.trim() === "";
+
+/** The images to judge. A template may hold a placeholder, since its Pods are judged by what they get in its place. */
+export function* finalImagesOf(pod: Pod, kind: string): Generator<ImageField> {
+  for (const image of imagesOf(pod)) if (kind === "Pod" || !isPlaceholder(image.reference)) yield image;
+}
+
 /** Comparing a string costs by its length. This holds the longest repository, with a tag and a digest. */
 const LONGEST_REFERENCE = 400;
 

@@ -49,7 +49,7 @@ const store = (namespace, object) => system.client.call({ ...create(namespace, o
 
 async function send(call) {
   const { status, body, warnings } = await system.client.send(call);
-  const codes = [...new Set(body.message?.match(/(?<=\[)[a-z-]+\/[a-z-]+(?=\])/g))].toSorted();
+  const codes = [...new Set<string>(body.message?.match(/(?<=\[)[a-z-]+\/[a-z-]+(?=\])/g))].toSorted();
   expect(status < 300 || codes.length > 0, body.message).toBe(true);
   return { codes, warnings, spec: body.spec };
 }
@@ -157,7 +157,8 @@ test("a template's defaults are those that the API server gives its Pod", async 
   );
   const initContainers = [{ ...compliantContainer("init"), resources: { requests: { cpu: "5m" }, limits: storage } }];
   const sent = pod({}, { hostNetwork: true, containers, initContainers });
-  const partsOf = (spec) => [...spec.containers, ...spec.initContainers].map((c) => [c.resources, c.ports?.[0].hostPort]);
+  const partsOf = (spec) =>
+    [...spec.containers, ...spec.initContainers].map((c) => [c.resources, c.ports?.[0].hostPort]);
   const { spec } = await send(create("free", sent));
   expect(partsOf(withPodDefaults(sent, defaultResourcesIn([range])).spec)).toEqual(partsOf(spec));
 });

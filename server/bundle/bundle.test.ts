@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { HELM } from "../../test/helm/helm.ts";
 import { find, renderChart, ROOT } from "../../test/helm/render.ts";
 import { gatehouse } from "../../test/run.ts";
-import { scratchDir } from "../../test/scratch.ts";
+import { folderOf } from "../../test/scratch.ts";
 import { FEATURES } from "../cli/features.ts";
 import { kustomize } from "../dev/tools/kustomize.ts";
 import { UsageError } from "../support/errors.ts";
@@ -47,15 +47,6 @@ export function isForbidden(word: string): boolean {
   "lib/words.json": '["SECRET"]',
   "node_modules/shout/index.js": 'module.exports = (word) => require("util").format("%s", word).toUpperCase();',
 };
-
-function folderOf(files: Record<string, string>): string {
-  const dir = scratchDir();
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, name)), { recursive: true });
-    writeFileSync(join(dir, name), text);
-  }
-  return dir;
-}
 
 const bundleOf = (changes = {}) => bundleConfig(join(folderOf({ ...PROJECT, ...changes }), "config.yaml"), FEATURES);
 async function compiled(changes = {}) {

@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
-import { Agent, ProxyAgent, type Dispatcher } from "undici";
+import type { Dispatcher } from "undici";
 import { fieldsOf, textOf } from "../support/json.ts";
 import { unlessAborted } from "../support/time.ts";
 import { IDENTITY_LIFETIME } from "./credentials.ts";
@@ -51,6 +52,9 @@ interface CachedIdentity {
   /** Infinity while it is being read. */
   staleAt: number;
 }
+
+/** With the first connection, since it would be a fifth of the start of `check`, which makes none. */
+const loadUndici = () => createRequire(import.meta.url)("undici") as typeof import("undici");
 
 /** Pooled, authenticated connections to one API server. */
 export class Transport {
@@ -134,6 +138,7 @@ export class Transport {
     const options = { ...this.#options, keepAliveTimeout: 60_000 };
     const connect = { ...tls, ...TRUST_INTERMEDIATES };
     const proxy = this.#credentials.proxyFor?.(this.#server);
+    const { Agent, ProxyAgent } = loadUndici();
     const agent = proxy
       ? new ProxyAgent({ ...options, uri: proxy.href, requestTls: connect })
       : new Agent({ ...options, connect });

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync, symlinkSync, truncateSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
-import { scratchDir } from "../../test/scratch.ts";
+import { folderOf, scratchDir } from "../../test/scratch.ts";
 import { CLI } from "../dev/processes.ts";
 
 const example = (name) => readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
@@ -15,15 +15,6 @@ spec:
     - host: ${host}
 `;
 const DOMAIN = "apiVersion: gatehouse.dev/v1alpha1\nkind: Domain\nmetadata: { name: shop.example.com }\n";
-
-function folderOf(files) {
-  const dir = scratchDir();
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(dir, name)), { recursive: true });
-    writeFileSync(join(dir, name), content);
-  }
-  return dir;
-}
 
 /** Unclaimed hostnames are refused, unless the arguments name another Config. */
 const check = (cwd, args, input = "") =>

@@ -1,7 +1,7 @@
 // What the core is handed for each thing that it serves. `cli/features.ts` has the list.
 import type { ZodType } from "zod";
 import type { Config, ConfigPart } from "./config/schema.ts";
-import type { ControllerContext, Duty } from "./controller/duty.ts";
+import type { ControllerContext, Duty, RulesInForce } from "./controller/duty.ts";
 import type { Deadline } from "./engine/deadline.ts";
 import type { AdmissionRequest } from "./kube/admission-review.ts";
 import type { CacheOptions, Watched } from "./kube/cache.ts";
@@ -9,12 +9,15 @@ import type { KubeClient } from "./kube/client.ts";
 import type { KubeObject, RawObject, Resource } from "./kube/object.ts";
 import type { ReadBudget } from "./kube/read-budget.ts";
 import type { Rule, RuleViolation } from "./rules/rule.ts";
+import type { RuleSource, RuleSourceContext } from "./ruleset/source.ts";
 
 export interface Feature extends ConfigPart {
   isEnabled(config: Config): boolean;
   rules: readonly Rule[];
   /** Ready-made rules that are registered as modules are. A module of the same name wins. */
   library?: readonly Rule[];
+  /** For rules that come from objects of the cluster, and so change while a replica serves. */
+  ruleSource?(context: RuleSourceContext): RuleSource;
   /** What its rules read of the cluster, through `state.of`. */
   state?: StateSource;
   /** Asynchronous, so that a replica never loads the leader's code. */
@@ -66,6 +69,8 @@ export interface WatchedState {
 
 export interface FeatureController {
   duties: Record<string, (context: ControllerContext) => Duty>;
+  /** While this controller leads, it is told after each pass of registration what has become of those rules. */
+  onRulesInForce?(rules: RulesInForce): void;
   /** Runs in followers too, until the signal aborts. */
   run(signal: AbortSignal): Promise<void>;
 }

@@ -12,7 +12,7 @@ import { dryRun, EVERY_WRITE, verdictOf, type Write } from "../support/writes.ts
 const release = process.env.E2E_RELEASE ?? "";
 const example = (file: string) => join(release, "examples/rules", file);
 
-/** What a team wrote for the first release. It changes nothing but the base and the image. */
+/** What a team wrote for the last release. It changes nothing but the base and the image. */
 const THEIRS: Variant = {
   modules: ["required-labels.ts", "allowed-registries.ts", "default-requests.ts"].map(example),
   resources: [example("rbac.yaml")],
@@ -41,7 +41,7 @@ const RULE_WRITES: Write[] = [
 const images = async () => (await podsOf("webhook")).map(({ spec }) => spec?.containers[0]?.image);
 const sharedPaths = async () => (await registeredPaths()).filter((path) => path.startsWith("/shared/"));
 
-test("an upgrade from the first release with three modules, and the roll-back", async (context) => {
+test("an upgrade from the last release with three modules, and the roll-back", async (context) => {
   await purge();
   await apply(RELEASED);
   await settled();

@@ -7,7 +7,7 @@ import { kubectl, ROOT } from "./cluster.ts";
 
 /** What a user would write on top of one of our overlays. */
 export interface Variant {
-  /** The root of the first release, to take its overlay and its image in place of today's. */
+  /** The root of the last release, to take its overlay and its image in place of today's. */
   release?: string;
   /** A folder of this repository. */
   base?: string;

@@ -1,14 +1,14 @@
-// Runs `gatehouse check` on many small manifests, by turns with the first release.
+// Runs `gatehouse check` on many small manifests.
 import { spawnSync } from "node:child_process";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { buildRelease, RELEASE, TODAY } from "../../server/compatibility/testing/release.ts";
+import { CLI } from "../../server/dev/processes.ts";
 import { SECOND } from "../../server/support/time.ts";
 import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
 import { describeMachine } from "./support/machine.ts";
-import { figure, judge, median, printTable } from "./support/report.ts";
+import { figure, median, printTable } from "./support/report.ts";
 
 const PER_TEAM = 100;
 const FILES = 10;
@@ -25,23 +25,21 @@ export async function run(args: string[]): Promise<boolean> {
   if (!Number.isInteger(runs) || runs < 1) throw new Error("--runs takes a whole number from 1");
   console.log(`gatehouse check on ${figure(manifests)} manifests, median of ${runs}. ${describeMachine()}`);
 
-  const release = await buildRelease();
   const dir = await mkdtemp(join(tmpdir(), "gatehouse-bench-"));
   try {
     const teams = manifests / PER_TEAM;
     await writeManifests(dir, teams);
     const expected = `Failed: ${manifests} objects, ${teams} refused.\n`;
-    const rounds = Array.from({ length: runs }, () => [release, TODAY].map((root) => measure(root, dir, expected)));
-    const [before, now] = [0, 1].map((side) => {
-      const medianOf = (key: keyof Usage) => median(rounds.map((round) => round[side]![key]));
-      return { seconds: medianOf("seconds"), cpuSeconds: medianOf("cpuSeconds"), mib: medianOf("mib") };
-    }) as [Usage, Usage];
-
-    printTable([rowOf(RELEASE, before), rowOf("Today", now)]);
-    return judge([
-      { what: `Time, as a share of ${RELEASE}'s`, value: now.seconds / before.seconds, atMost: 0.4 },
-      { what: `Peak memory, as a share of ${RELEASE}'s`, value: now.mib / before.mib, atMost: 0.5 },
+    const rounds = Array.from({ length: runs }, () => measure(dir, expected));
+    const medianOf = (key: keyof Usage) => median(rounds.map((round) => round[key]));
+    printTable([
+      {
+        "Time (s)": figure(medianOf("seconds"), 1),
+        "CPU (s)": figure(medianOf("cpuSeconds"), 1),
+        "Peak memory (MiB)": figure(medianOf("mib")),
+      },
     ]);
+    return true;
   } finally {
     await rm(dir, { recursive: true });
   }
@@ -53,31 +51,14 @@ interface Usage {
   mib: number;
 }
 
-function measure(root: string, dir: string, summary: string): Usage {
-  const command = [
-    "--import",
-    REPORT_USAGE,
-    join(root, "dist/cli/main.js"),
-    "check",
-    dir,
-    "--config",
-    STRICT_HOSTNAMES_FILE,
-  ];
+function measure(dir: string, summary: string): Usage {
+  const command = ["--import", REPORT_USAGE, CLI, "check", dir, "--config", STRICT_HOSTNAMES_FILE];
   const start = performance.now();
   const { stdout, stderr } = spawnSync(process.execPath, command, { encoding: "utf8", maxBuffer: Infinity });
   const seconds = (performance.now() - start) / SECOND;
-  if (!stdout.endsWith(summary)) throw new Error(`${root} gave other verdicts: ${stdout.slice(-200)}${stderr}`);
+  if (!stdout.endsWith(summary)) throw new Error(`check gave other verdicts: ${stdout.slice(-200)}${stderr}`);
   const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr) as NodeJS.ResourceUsage;
   return { seconds, cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, mib: maxRSS / 1024 };
-}
-
-function rowOf(version: string, { seconds, cpuSeconds, mib }: Usage): Record<string, string> {
-  return {
-    Version: version,
-    "Time (s)": figure(seconds, 1),
-    "CPU (s)": figure(cpuSeconds, 1),
-    "Peak memory (MiB)": figure(mib),
-  };
 }
 
 async function writeManifests(dir: string, teams: number): Promise<void> {

@@ -112,8 +112,8 @@ async function measure(stage: Stage, { rules, write, make }: Trial) {
     return { ...made, metadata: { ...(made["metadata"] as Fields), namespace: "default" } };
   };
   const object = placed(WRITE);
-  const { sharedEntries } = await loadRuleSet(parseConfig(config));
-  const entry = sharedEntries.find(
+  const { entries } = await loadRuleSet(parseConfig(config));
+  const entry = entries.find(
     ({ probe, rules: names }) => names.includes(rules[0] ?? "") && !probe.subresource && isKind(object, probe.resource),
   );
   if (!entry) throw new Error(`no entry runs ${rules[0]} on the write "${write}"`);

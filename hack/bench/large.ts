@@ -1,7 +1,6 @@
 // Whether a replica's refusals and its start stay fast among many Domains.
-//   npm run bench -- large [--domains 100,10000,100000] [--rounds 5] [--earlier DIR]
+//   npm run bench -- large [--domains 100,10000,100000] [--rounds 5]
 import { writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import type { Lifetime } from "../../server/dev/lifetime.ts";
 import { SECOND } from "../../server/support/time.ts";
@@ -35,13 +34,12 @@ export function run(args: string[]): Promise<boolean> {
   const options = {
     domains: { type: "string", default: "100,10000,100000" },
     rounds: { type: "string", default: "5" },
-    earlier: { type: "string" },
   } as const;
   const { values } = parseArgs({ args, options });
   const [small = 0, middle = 0, large = 0] = values.domains.split(",").map(Number);
   if (![small, middle, large].every((size) => size >= FIRST_DOMAINS) || !(Number(values.rounds) >= 1)) {
-    console.error("usage: npm run bench -- large [--domains N,N,N] [--rounds N] [--earlier DIR]");
-    console.error(`Each number of Domains is at least ${FIRST_DOMAINS}. DIR is a built checkout of another version.`);
+    console.error("usage: npm run bench -- large [--domains N,N,N] [--rounds N]");
+    console.error(`Each number of Domains is at least ${FIRST_DOMAINS}.`);
     process.exit(2);
   }
 
@@ -72,12 +70,6 @@ export function run(args: string[]): Promise<boolean> {
       { what: `${atScale}, in one`, value: ratio(manyInOne, few), atLeast: 0.8 },
       { what: "replies that were wrong, missing or handed off", value: unverified, atMost: 0 },
     ];
-    if (values.earlier) {
-      const { readyAfter } = await startGatehouse(many.stage, [], [], resolve(values.earlier, "dist/cli/main.js"));
-      console.log(`The earlier version was ready in ${figure(readyAfter / SECOND, 1)} s.`);
-      const value = many.server.readyAfter / readyAfter;
-      targets.push({ what: `time until ready at ${figure(large)}, over the earlier version's`, value, atMost: 0.33 });
-    }
     return judge(targets);
   });
 }

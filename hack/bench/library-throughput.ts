@@ -79,8 +79,8 @@ async function startReplica(stage: Stage): Promise<Server> {
   const config = { rules: FIVE_RULES };
   const file = join(stage.dir, "library.yaml");
   await writeFile(file, JSON.stringify(config));
-  const { sharedEntries } = await loadRuleSet(parseConfig(config));
-  const entry = sharedEntries.find(({ path }) => path.endsWith("/validate/pods"));
+  const { entries } = await loadRuleSet(parseConfig(config));
+  const entry = entries.find(({ path }) => path.endsWith("/validate/pods"));
   const server = await startGatehouse(stage, [], [`--config=${file}`]);
   return { ...server, url: new URL(`${entry?.path}?timeout=5s`, server.url).href };
 }

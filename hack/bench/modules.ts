@@ -83,8 +83,8 @@ async function startReplicas(stage: Stage): Promise<Server[]> {
   const config = { modules: await writeModules(stage.dir, 10), domains: { enabled: false } };
   const file = join(stage.dir, "modules.yaml");
   await writeFile(file, JSON.stringify(config));
-  const { sharedEntries } = await loadRuleSet(parseConfig(config));
-  const path = sharedEntries.find((entry) => entry.path.endsWith("/validate/pods"))?.path;
+  const { entries } = await loadRuleSet(parseConfig(config));
+  const path = entries.find((entry) => entry.path.endsWith("/validate/pods"))?.path;
   const start = async (name: string, cli?: string) => {
     const server = await startGatehouse(stage, [], [`--config=${file}`], cli);
     return { ...server, name, url: new URL(`${path}?timeout=5s`, server.url).href };

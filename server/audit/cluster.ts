@@ -1,10 +1,9 @@
 import type { KubeClient } from "../kube/client.ts";
-import { apiVersionOf, resourceName, type Resource } from "../kube/object.ts";
+import { apiVersionOf, distinctKinds, resourceName, type Resource } from "../kube/object.ts";
 import { listStored, storedPages } from "../kube/stored.ts";
 import { groupKindOf, resultOf, type Report } from "../offline/report.ts";
 import { stateOf, type State } from "../rules/state.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
-import { distinctKinds } from "../ruleset/rule-set.ts";
 import { messageOf } from "../support/errors.ts";
 import { createAuditor } from "./judge.ts";
 import { OwnerFaults, ownersFirst } from "./owner-references.ts";

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { contextFor, inBackground } from "../../test/duties.ts";
 import { CONTROLLER, SERVER_NAME, SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { DEFAULT_INSTALLATION } from "../config/installation.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
@@ -8,9 +9,8 @@ import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
 import { DAY } from "../support/time.ts";
 import { issueAuthority, issueLeaf } from "./certificates/issue.ts";
-import { watchdogDuty } from "./continuous-probes.ts";
-import { webhookFor } from "./registration/webhooks.ts";
-import { contextFor, inBackground } from "./testing/running.ts";
+import { continuousProbesDuty } from "./continuous-probes.ts";
+import { toWebhook } from "./registration/webhooks.ts";
 import { entryFor, startScriptedReplica } from "./testing/scripted-replica.ts";
 
 let cluster;
@@ -47,7 +47,7 @@ async function watch(entries) {
   const [good, bad] = await Promise.all(["good", "bad"].map((name) => startScriptedReplica(name, leaf, entries)));
   await publishService(admin, good.port, [good, bad]);
   const webhooks = entries.map((entry) =>
-    webhookFor(entry, {
+    toWebhook(entry, {
       service: { namespace: SYSTEM_NAMESPACE, name: DEFAULT_INSTALLATION.webhook },
       port: good.port,
       caBundle: btoa(ca.certificate.toString()),
@@ -56,7 +56,7 @@ async function watch(entries) {
   await admin.patch(kinds.ValidatingWebhookConfiguration, { name: "gatehouse" }, "merge", { webhooks });
 
   const context = contextFor((await cluster.serviceAccount(CONTROLLER)).client);
-  const stop = inBackground(watchdogDuty(context, { healthy: 50, failing: 50 }));
+  const stop = inBackground(continuousProbesDuty(context, { healthy: 50, failing: 50 }));
   const series = async () => (await context.registry.metrics()).match(/^gatehouse_\w+\{.*/gm) ?? [];
   return { admin, good, bad, context, stop, series };
 }

@@ -14,7 +14,7 @@ const INTERVALS = { healthy: 30 * SECOND, failing: 5 * SECOND };
 const STEP_TIMEOUT = 10 * SECOND;
 
 /** Runs a round of the gate again and again, exports each result, and records an Event when one changes. */
-export function watchdogDuty(context: ControllerContext, intervals = INTERVALS): Duty {
+export function continuousProbesDuty(context: ControllerContext, intervals = INTERVALS): Duty {
   const { client, log, registry } = context;
   const metrics = probeMetrics(registry);
   return async (signal) => {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { contextFor, inBackground } from "../../test/duties.ts";
 import { LaggingClient } from "../../test/hostnames/lagging.ts";
 import { Tenant } from "../../test/hostnames/tenant.ts";
 import {
@@ -14,7 +15,6 @@ import {
   SYSTEM_NAMESPACE,
   WEBHOOK,
 } from "../../test/names.ts";
-import { createWebhookPod } from "../../test/pods.ts";
 import { testSignal } from "../../test/scratch.ts";
 import { toBase64 } from "../certificates/x509.ts";
 import { FEATURES } from "../cli/features.ts";
@@ -25,6 +25,7 @@ import { installBase } from "../dev/install.ts";
 import { reservePort } from "../dev/ports.ts";
 import { CLI } from "../dev/processes.ts";
 import { publishService } from "../dev/service.ts";
+import { asPlainCall } from "../entries/plain-call.ts";
 import { Election, LEASES } from "../kube/election.ts";
 import { kinds } from "../kube/kinds.ts";
 import { silentLogger } from "../support/log.ts";
@@ -34,14 +35,7 @@ import { issueAuthority, issueLeaf } from "./certificates/issue.ts";
 import { runController } from "./controller.ts";
 import { writeContent } from "./registration/configurations.ts";
 import { registrationDuty } from "./registration/duty.ts";
-import { contextFor, inBackground } from "./testing/running.ts";
-import {
-  entryFor,
-  ownEntry,
-  sharedEntry,
-  startScriptedReplica,
-  SYSTEM_NAMESPACES,
-} from "./testing/scripted-replica.ts";
+import { entryFor, sharedEntry, startScriptedReplica, SYSTEM_NAMESPACES } from "./testing/scripted-replica.ts";
 
 let cluster, admin, controller;
 
@@ -77,7 +71,12 @@ describe("registration", () => {
   const webhooks = async () => (await read()).webhooks ?? [];
   const names = async () => (await webhooks()).map(({ name }) => name);
   const edit = (type, body) => admin.patch(kinds.ValidatingWebhookConfiguration, NAME, type, body);
-  const publish = (...replicas) => publishService(admin, 8443, replicas);
+  const publish = (...replicas) =>
+    publishService(
+      admin,
+      8443,
+      replicas.map((one) => ({ ...one, entries: undefined })),
+    );
 
   async function register(...offers) {
     const replicas = await Promise.all(offers.map((entries, n) => startScriptedReplica(`pod-${n}`, leaf, entries)));
@@ -225,62 +224,45 @@ describe("registration", () => {
 
   const paths = async () => (await webhooks()).map(({ clientConfig }) => clientConfig.service.path).toSorted();
   const proved = async () => (await read()).metadata.annotations?.[PROVED_ANNOTATION];
-  const refusals = async () =>
-    (await admin.list(kinds.Event, { fieldSelector: "reason=EntryRefused" })).map(({ message }) => message);
+  const events = async (reason) =>
+    (await admin.list(kinds.Event, { fieldSelector: `reason=${reason}` })).map(({ message }) => message);
+  const refusals = () => events("EntryRefused");
   const serving = (...rules) => ({
     ruleSet: rules.join(""),
-    entries: rules.map((rule) => ownEntry(rule, "figs")),
-    sharedEntries: [sharedEntry(rules, "figs")],
-  });
-  const OWN_PATHS = ["/validate/rules/a/figs", "/validate/rules/b/figs"];
-
-  test("shares entries once every replica can, and stops as soon as a pod of another image exists", async () => {
-    const [first, second] = await register(serving("a", "b").entries, serving("a", "b").entries);
-    Object.assign(first, serving("a", "b"));
-    await settle(first, second);
-    expect(await paths()).toEqual(OWN_PATHS);
-
-    const selector = { "app.kubernetes.io/component": "webhook" };
-    await admin.patch(kinds.Service, { namespace: SYSTEM_NAMESPACE, name: WEBHOOK }, "merge", { spec: { selector } });
-    await startPod(first.name, "gatehouse:2");
-    await startPod(second.name, "gatehouse:2");
-    await startPod("scaled-up", "gatehouse:2");
-    Object.assign(second, serving("a", "b"));
-    await settle(first, second);
-    expect(await paths()).toEqual(["/shared/a-b/validate/figs"]);
-
-    // Sooner than the next resync, so only the watch on pods can explain it.
-    const remove = await startPod("rolled-back", "gatehouse:1");
-    await expect.poll(paths, { timeout: 20_000 }).toEqual(OWN_PATHS);
-    await remove();
-    await expect.poll(paths).toEqual(["/shared/a-b/validate/figs"]);
-
-    async function startPod(name, image) {
-      await createWebhookPod(admin, name, image);
-      const stop = () => admin.delete(kinds.Pod, { namespace: SYSTEM_NAMESPACE, name });
-      onTestFinished(stop);
-      return stop;
-    }
+    entries: [sharedEntry(rules, "figs")],
   });
 
-  test("an expression that does not compile stalls only its entry, and its rule is named", async () => {
+  test.each([
+    ["does not compile", "object.spec.(", "compilation failed"],
+    ["is too long", `"${"a".repeat(100_000)}" == ""`, "exceeds limit"],
+  ])("an entry whose condition %s becomes a plain call, and an Event says why", async (_, expression, reason) => {
+    const [replica] = await register([]);
+    const broken = sharedEntry(["a", "b"], "figs", { matchConditions: [{ name: "wanted", expression }] });
+    await settle(Object.assign(replica, { ruleSet: "ab", entries: [broken, pears] }));
+    expect(await paths()).toEqual([asPlainCall(broken).path, pears.path]);
+    expect((await webhooks()).flatMap(({ matchConditions = [] }) => matchConditions)).toEqual([]);
+    expect(await events("ConditionsRefused")).toContainEqual(expect.stringMatching(`shared.figs.*${reason}.*rule "a"`));
+    expect(await proved()).toBe("ab");
+  });
+
+  test("entries that together would not fit in etcd give up conditions until they do", async () => {
+    const matchConditions = [{ name: "long", expression: `"${"a".repeat(90_000)}" != ""` }];
+    await register(Array.from({ length: 20 }, (_, n) => entryFor(`kind${n}s`, { matchConditions })));
+    await expect.poll(names).toHaveLength(20);
+    expect((await webhooks()).filter((webhook) => webhook.matchConditions)).toHaveLength(11);
+  });
+
+  test("an entry that the API server refuses for another reason stalls only its resource", async () => {
     const [replica] = await register([]);
     await settle(Object.assign(replica, serving("a", "b")));
     const [inService] = await webhooks();
     expect(await proved()).toBe("ab");
 
-    const broken = { matchConditions: [{ name: "wanted", expression: "object.spec.(" }] };
-    replica.ruleSet = "abc";
-    replica.entries = [...replica.entries, ownEntry("c", "figs", broken), pears];
-    replica.sharedEntries = [sharedEntry(["a", "b", "c"], "figs", broken), pears];
-    await settle(replica);
+    const broken = sharedEntry(["a", "b", "c"], "figs", { timeoutSeconds: 31 });
+    await settle(Object.assign(replica, { ruleSet: "abc", entries: [broken, pears] }));
     expect(await webhooks()).toMatchObject([{ name: pears.name }, inService]);
-    expect(await refusals()).toEqual([expect.stringMatching(/^Mend rule "c" and .* shared\.figs.*compilation failed/)]);
+    expect(await refusals()).toEqual([expect.stringMatching(/rule "c" and .* shared\.figs.*timeoutSeconds/)]);
     expect(await proved()).toBe("ab");
-
-    // With no shared entry in service, the other rules get their own.
-    await edit("merge", { webhooks: [] });
-    await expect.poll(paths).toEqual([pears.path, ...OWN_PATHS]);
   });
 
   test("refuses a dangerous entry whatever a replica says, and keeps the one in service", async () => {
@@ -298,11 +280,11 @@ describe("registration", () => {
   test("records a rule set once all of it is proved, and then a degraded rule does not stall it", async () => {
     const [first, second] = await register([], []);
     const { path } = sharedEntry(["a", "b"], "figs");
-    const degraded = { broken: [path, OWN_PATHS[1]], degraded: [{ rule: "b", reason: "its lookups are stale" }] };
+    const degraded = { broken: [path], degraded: [{ rule: "b", reason: "its lookups are stale" }] };
     Object.assign(first, serving("a", "b"));
     Object.assign(second, serving("a", "b"), degraded);
     await settle(first, second);
-    expect(await paths()).toEqual([OWN_PATHS[0]]);
+    expect(await paths()).toEqual([]);
     expect(await proved()).not.toBe("ab");
 
     second.broken = [];

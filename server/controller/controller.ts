@@ -4,7 +4,7 @@ import type { Feature } from "../feature.ts";
 import { Election, type Timings } from "../kube/election.ts";
 import { auditDuty } from "./audit/duty.ts";
 import { certificatesDuty } from "./certificates/duty.ts";
-import { watchdogDuty } from "./continuous-probes.ts";
+import { continuousProbesDuty } from "./continuous-probes.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { supervise } from "./supervise.ts";
@@ -24,8 +24,8 @@ export async function runController(
   const parts = await Promise.all(features.flatMap((feature) => feature.controller?.(context) ?? []));
   const factories: Record<string, (context: ControllerContext) => Duty> = {
     certificates: certificatesDuty,
-    registration: registrationDuty,
-    watchdog: watchdogDuty,
+    registration: (own) => registrationDuty(own, (rules) => parts.forEach((part) => part.onRulesInForce?.(rules))),
+    watchdog: continuousProbesDuty,
     audit: auditDuty,
     ...Object.fromEntries(parts.flatMap(({ duties }) => Object.entries(duties))),
   };

@@ -13,6 +13,14 @@ export interface ControllerContext {
   identity: string;
 }
 
+/** What has become of the rules that a feature changes while the replicas serve. */
+export interface RulesInForce {
+  /** By the id of their object: the revisions that every ready replica runs, and every API server calls. */
+  generations: ReadonlyMap<string, number>;
+  /** The rules that cannot work on some replica. */
+  degraded: readonly { rule: string; reason: string }[];
+}
+
 /**
  * Work that only the leader does. It runs once for each term of leadership, until the signal aborts.
  * A factory `(context) => Duty` makes it once per process, so that its metrics register once.

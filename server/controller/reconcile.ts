@@ -25,23 +25,21 @@ export const configurationChanges = ({ name }: Installation): Trigger[] => [
 export const replicaChanges = ({ namespace, webhook }: Installation): Trigger[] => [
   [kinds.Service, named(webhook, namespace)],
   [kinds.EndpointSlice, { namespace, labelSelector: `kubernetes.io/service-name=${webhook}` }],
-  // A pod exists seconds before it is an endpoint.
-  [kinds.Pod, { namespace, labelSelector: "app.kubernetes.io/component=webhook" }],
 ];
 
 /**
- * Runs `pass` now, after each change to a trigger, and after the milliseconds that it returns; never two at once.
- * The watches only wake it. It reads what it needs live, so a slow watch cannot make it act on old state.
+ * Runs `pass` now, after each change to a trigger or call of `wake`, and after the milliseconds that it returns; never
+ * two at once. The watches only wake it. It reads what it needs live, so a slow watch cannot make it act on old state.
  */
 export async function reconcile(
   { client, log }: ControllerContext,
   triggers: Trigger[],
-  pass: (signal: AbortSignal) => Promise<number>,
+  pass: (signal: AbortSignal, wake: () => void) => Promise<number>,
   signal: AbortSignal,
 ): Promise<void> {
   const queue = new WorkQueue({
     workers: 1,
-    handle: () => pass(signal),
+    handle: () => pass(signal, wake),
     onError: (_, error) => log[hasStatus(error, 409) ? "debug" : "warn"]({ error: messageOf(error) }, "will try again"),
   });
   const wake = () => queue.add("pass");

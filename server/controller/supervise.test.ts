@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
+import { inBackground } from "../../test/duties.ts";
 import { silentLogger } from "../support/log.ts";
 import { aborted } from "../support/time.ts";
 import { supervise } from "./supervise.ts";
-import { inBackground } from "./testing/running.ts";
 
 test("a duty that throws starts again, and what its failed run had started is stopped", async () => {
   const runs = [];

@@ -1,4 +1,5 @@
 import type { Config } from "../config/schema.ts";
+import { isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { Operation, User } from "../kube/admission-review.ts";
 import { resourceName, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
 import type { RuleContext, Settings } from "../rules/rule.ts";
@@ -31,14 +32,15 @@ export class Context implements RuleContext<RawObject, unknown> {
     warn: (message: string) => void,
   ) {
     const { request } = review;
+    const { resource, subresource } = isWildcard(rule) ? writtenBy(request) : rule;
     this.options = options;
     this.config = config;
     this.operation = request.operation;
-    this.kind = rule.resource.kind;
+    this.kind = resource.kind;
     this.name = request.name ?? "";
-    this.subresource = rule.subresource ?? "";
+    this.subresource = subresource ?? "";
     // The API server gives a Namespace its own name here.
-    this.namespace = (rule.resource.namespaced && request.namespace) || "";
+    this.namespace = (resource.namespaced && request.namespace) || "";
     this.oldObject = oldObject;
     this.user = request.userInfo ?? {};
     this.dryRun = request.dryRun === true;

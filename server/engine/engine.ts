@@ -34,14 +34,14 @@ function notAdmitted(decision: Decision): Decision {
  * The API server shows only the first refusal that it gets, so each lists what the other entries' rules would refuse.
  * Those entries give their own warnings, and are counted on their own paths.
  */
-export async function withSiblings(
+export async function withOtherEntries(
   decision: Decision,
-  siblings: readonly ActiveRule[],
+  otherRules: readonly ActiveRule[],
   review: Review,
 ): Promise<Decision> {
   const isAdmitted = verdictOf(decision) === "admitted";
   if (isAdmitted && !decision.warnings.some(saysAdmitted)) return decision;
-  const others = await decide(siblings, { ...review, checkConditions: true });
+  const others = await decide(otherRules, { ...review, checkConditions: true });
   if (isAdmitted) return verdictOf(others) === "admitted" ? decision : notAdmitted(decision);
   const { violations } = others;
   return { ...decision, violations: [...decision.violations, ...violations.filter(({ mode }) => mode === "enforce")] };

@@ -5,7 +5,7 @@ import { definePodRule, defineRule, kinds, testRule } from "../index.ts";
 import { stateOf } from "../rules/state.ts";
 import { buildRuleSet } from "../ruleset/rule-set.ts";
 import { Deadline } from "./deadline.ts";
-import { decide, withSiblings } from "./engine.ts";
+import { decide, withOtherEntries } from "./engine.ts";
 
 const violation = { code: "no", field: "spec.hostPID", message: "No.", remedy: "Stop." };
 const violator = (container = {}, spec = {}, metadata = {}) => pod(container, { hostPID: true, ...spec }, metadata);
@@ -82,13 +82,15 @@ describe("an old workload", () => {
     const review = { request, state: stateOf([]), deadline: new Deadline(60_000) };
     onTestFinished(() => review.deadline.release());
     const rules = [noHostPid(), noHostPid({ name: "strict", ratchet: false })];
-    const [lenient, strict] = buildRuleSet([], parseConfig(), { rules }).byTarget.get("/validate/deployments.apps");
+    const [lenient, strict] = buildRuleSet([], parseConfig(), { rules }).targets.get(
+      "/validate/deployments.apps",
+    ).rules;
 
     const alone = await decide([lenient], review);
     expect(alone.warnings).toEqual([expect.stringContaining("This update is admitted")]);
     expect((await decide([lenient, strict], review)).warnings).toEqual([]);
-    expect((await withSiblings(alone, [strict], review)).warnings).toEqual([]);
-    expect(await withSiblings(alone, [lenient], review)).toEqual(alone);
+    expect((await withOtherEntries(alone, [strict], review)).warnings).toEqual([]);
+    expect(await withOtherEntries(alone, [lenient], review)).toEqual(alone);
   });
 });
 

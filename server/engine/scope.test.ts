@@ -93,9 +93,9 @@ describe("overrides", () => {
 
   test("a rule that is off runs where an override enforces it, but a glob wakes no opt-in rule", () => {
     const overrides = (name) => [{ rules: [name], where: { namespaces: ["prod"] }, mode: "enforce" }];
-    expect(build({ rules: { small: { mode: "off" } }, overrides: overrides("*") }).sharedEntries).toHaveLength(1);
-    expect(build({ overrides: overrides("small") }, { ...small, optIn: true }).sharedEntries).toHaveLength(1);
-    expect(build({ overrides: overrides("*") }, { ...small, optIn: true }).sharedEntries).toEqual([]);
+    expect(build({ rules: { small: { mode: "off" } }, overrides: overrides("*") }).entries).toHaveLength(1);
+    expect(build({ overrides: overrides("small") }, { ...small, optIn: true }).entries).toHaveLength(1);
+    expect(build({ overrides: overrides("*") }, { ...small, optIn: true }).entries).toEqual([]);
   });
 
   test("a glob does not reach a rule that no exception can excuse, and its name does", async () => {

@@ -87,7 +87,7 @@ const state = stateOf([{ apiVersion: "v1", kind: "Namespace", metadata: { name: 
 const said = (decisions) =>
   decisions.flatMap(({ violations }) => violations.map((one) => `${one.rule} ${one.mode}`)).toSorted();
 
-test("no request that a rule's scope covers is kept from it, in either layout, and none is judged twice", async () => {
+test("no request that a rule's scope covers is kept from it, and none is judged twice", async () => {
   const seen = { flagged: 0, skipped: 0 };
   const property = fc.asyncProperty(
     fc.tuple(shape, shape, shape),
@@ -101,20 +101,18 @@ test("no request that a rule's scope covers is kept from it, in either layout, a
         const run = (which) => decide(which, { request, state, deadline: new Deadline(60_000) });
         const isOnKind = (rule) => rule.resource === resource && !rule.subresource;
         const whole = await run(ruleSet.rules.filter(isOnKind));
-        for (const entries of [ruleSet.entries, ruleSet.sharedEntries]) {
-          const called = entries.filter((entry) => isSent(entry, resource, request));
-          const decisions = await Promise.all(called.map(({ path }) => run(ruleSet.paths.get(path).rules)));
-          expect(said(decisions)).toEqual(said([whole]));
-          // A refusal that must hold in an outage comes from an entry that fails closed.
-          const neverAdmits = [...shapes, ...overrides].every((one) => one.onError !== "admit");
-          const open = decisions.filter((_, index) => called[index].webhook.failurePolicy === "Ignore");
-          if (neverAdmits) expect(open.map(verdictOf)).not.toContain("refused");
-          if (called.length === 0 && ruleSet.rules.some(isOnKind)) seen.skipped++;
-        }
+        const called = ruleSet.entries.filter((entry) => isSent(entry, resource, request));
+        const decisions = await Promise.all(called.map(({ path }) => run(ruleSet.paths.get(path).rules)));
+        expect(said(decisions)).toEqual(said([whole]));
+        // A refusal that must hold in an outage comes from an entry that fails closed.
+        const neverAdmits = [...shapes, ...overrides].every((one) => one.onError !== "admit");
+        const open = decisions.filter((_, index) => called[index].webhook.failurePolicy === "Ignore");
+        if (neverAdmits) expect(open.map(verdictOf)).not.toContain("refused");
+        if (called.length === 0 && ruleSet.rules.some(isOnKind)) seen.skipped++;
         if (whole.violations.length > 0) seen.flagged++;
       }
 
-      for (const entry of ruleSet.sharedEntries.filter(({ probe }) => !probe.subresource)) {
+      for (const entry of ruleSet.entries.filter(({ probe }) => !probe.subresource)) {
         const probe = probeRequest(entry.probe, withNonce(entry.probe.object, "nonce"));
         expect(meets(entry.webhook.matchConditions ?? [], probe)).toBe(true);
       }

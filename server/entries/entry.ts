@@ -9,19 +9,20 @@ export type FailurePolicy = "Fail" | "Ignore";
 /** Where a replica advertises its entries, on the admission port. */
 export const ENTRIES_PATH = "/entries";
 
-/** Starts the path of each shared entry. The first release answers 404 there, where under /validate it would admit. */
-export const SHARED_PREFIX = "/shared/";
+/** `GET /changes?since=VERSION` is answered once a replica's rules have another version. */
+export const CHANGES_PATH = "/changes";
 
 export interface Advertisement {
   replica: string;
-  /** A hash of the rules, their code and the Config that they read. Equal hashes mean equal verdicts. */
+  /** A hash of the build, the Config and the modules. With equal revisions, equal hashes mean equal verdicts. */
   ruleSet: string;
-  /** One entry for each module's rule. Every release serves these, so they are safe while releases are mixed. */
   entries: Entry[];
-  /** The same rules in as few entries as can hold them. Absent in a release that has no such paths. */
-  sharedEntries?: Entry[];
   /** The rules that cannot work on this replica just now, though it is ready. */
   degraded?: { rule: string; reason: string }[];
+  /** Only where rules change while the replica serves: the objects that they come from, and the names of each's. */
+  revisions?: { id: string; generation: number; rules: string[] }[];
+  /** Differs whenever `revisions` has changed. */
+  version?: string;
 }
 
 /** One phase of one resource: a path on the replicas, and an item in a webhook configuration. */
@@ -29,8 +30,8 @@ export interface Entry {
   name: string;
   phase: Phase;
   path: string;
-  /** The names of the rules that run there. Absent in the first release. */
-  rules?: string[];
+  /** The names of the rules that run there. */
+  rules: string[];
   webhook: WebhookSettings;
   probe: EntryProbe;
 }
@@ -55,4 +56,6 @@ export interface EntryProbe {
   operation: Operation;
   object: RawObject;
   oldObject?: RawObject;
+  /** Set where no rule has a probe of its own. A replica answers it, but it is not fit for a dry run. */
+  isPlaceholder?: true;
 }

@@ -1,18 +1,18 @@
 import { installationOf } from "../config/installation.ts";
 import { exemptNamespaces, type Config } from "../config/schema.ts";
 import type { ActiveRule, RuleDescription } from "../engine/active-rule.ts";
-import { OPERATIONS } from "../kube/admission-review.ts";
+import { OPERATIONS, type Operation } from "../kube/admission-review.ts";
 import type { RawObject } from "../kube/object.ts";
 import { conditionsFor } from "./conditions.ts";
 import type { EntryProbe, FailurePolicy, WebhookSettings } from "./entry.ts";
+import { ANY, isWildcard, SPARES_CONTROL_PLANE } from "./wildcard.ts";
 
 /** Long enough to wait for a cache and to be handed off; short enough that five in a row fit a write's 34 s. */
 export const TIMEOUT_SECONDS = 5;
 
-/** The versions that all of these rules can read. The API server converts any other. */
-export function commonVersions(rules: readonly RuleDescription[]): string[] {
-  const versions = rules[0]?.resource.versions ?? [];
-  return versions.filter((version) => rules.every(({ resource }) => resource.versions.includes(version)));
+/** The versions that are in each list. The API server converts any other. */
+export function commonVersions([first = [], ...others]: readonly (readonly string[])[]): string[] {
+  return first.filter((version) => others.every((versions) => versions.includes(version)));
 }
 
 /** The settings that send an entry the requests that its rules ask for. */
@@ -21,19 +21,15 @@ export function webhookFor(
   failurePolicy: FailurePolicy,
   config: Config,
 ): WebhookSettings {
-  const [{ resource, subresource, phase }] = rules;
+  const [first] = rules;
   const operations = OPERATIONS.filter((operation) => rules.some((rule) => rule.operations.includes(operation)));
-  const matchConditions = conditionsFor(rules, failurePolicy, operations);
+  const versions = commonVersions(rules.map(({ resource }) => resource.versions));
+  // One rule's skipIf could fail on another's kind, so a wildcard has no short cut.
+  const [matched, matchConditions] = isWildcard(first)
+    ? [distinct(rules.map((rule) => matchOf(rule, rule.resource.versions, rule.operations))), [SPARES_CONTROL_PLANE]]
+    : [[matchOf(first, versions, operations)], conditionsFor(rules, failurePolicy, operations)];
   return {
-    rules: [
-      {
-        apiGroups: [resource.group],
-        apiVersions: commonVersions(rules),
-        resources: [subresource ? `${resource.plural}/${subresource}` : resource.plural],
-        operations,
-        scope: resource.namespaced ? "Namespaced" : "Cluster",
-      },
-    ],
+    rules: matched,
     failurePolicy,
     timeoutSeconds: TIMEOUT_SECONDS,
     sideEffects: "None",
@@ -43,9 +39,25 @@ export function webhookFor(
       matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values: exemptNamespaces(config) }],
     },
     ...(matchConditions.length > 0 && { matchConditions }),
-    ...(phase === "mutate" && { reinvocationPolicy: "IfNeeded" }),
+    ...(first.phase === "mutate" && { reinvocationPolicy: "IfNeeded" }),
   };
 }
+
+function matchOf(
+  { resource, subresource }: RuleDescription,
+  versions: readonly string[],
+  operations: readonly Operation[],
+) {
+  return {
+    apiGroups: [resource.group],
+    apiVersions: [...versions],
+    resources: [subresource ? `${resource.plural}/${subresource}` : resource.plural],
+    operations: [...operations],
+    scope: resource.kind === ANY ? ANY : resource.namespaced ? "Namespaced" : "Cluster",
+  };
+}
+
+const distinct = <T>(items: T[]): T[] => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 
 /** A rule's probe as it is sent: in the probe namespace, and with the configured labels. */
 export function probeOf({ resource, subresource, probe }: RuleDescription, config: Config): EntryProbe {
@@ -58,6 +70,13 @@ export function probeOf({ resource, subresource, probe }: RuleDescription, confi
       labels: { ...config.probe.labels, ...object.metadata?.labels },
     },
   });
-  const { operation, object, oldObject } = probe;
-  return { resource, subresource, operation, object: place(object), oldObject: oldObject && place(oldObject) };
+  const { operation, object, oldObject, isPlaceholder } = probe;
+  return {
+    resource,
+    subresource,
+    operation,
+    object: place(object),
+    oldObject: oldObject && place(oldObject),
+    isPlaceholder,
+  };
 }

@@ -4,7 +4,7 @@ import type { Call } from "../kube/transport.ts";
 import { diagnose, diagnosis, isForbidden, type Cause, type Diagnosis } from "../probe/diagnosis.ts";
 import { messageOf } from "../support/errors.ts";
 import { fieldsOf, listOf, textOf } from "../support/json.ts";
-import { step, type RoundContext } from "./context.ts";
+import { step, type RoundSettings } from "./context.ts";
 import { failed, notProbed, reachable, type Accepted, type Outcome } from "./report.ts";
 
 const METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
@@ -25,7 +25,7 @@ export interface Fault {
 }
 
 export function dryRunCreate(
-  context: RoundContext,
+  context: RoundSettings,
   client: KubeClient,
   resource: Resource,
   object: RawObject,
@@ -38,13 +38,13 @@ export function dryRunCreate(
 }
 
 /** An empty patch of the object at that path. It gives no object, which could not tell a new change from an old one. */
-export async function dryRunUpdate(context: RoundContext, client: KubeClient, path: string): Promise<DryRun> {
+export async function dryRunUpdate(context: RoundSettings, client: KubeClient, path: string): Promise<DryRun> {
   const headers = { "content-type": "application/merge-patch+json", accept: METADATA_ONLY };
   const { warnings, error } = await dryRun(context, client, { method: "PATCH", path, headers, body: {} });
   return { warnings, error };
 }
 
-async function dryRun(context: RoundContext, client: KubeClient, call: Call): Promise<DryRun> {
+async function dryRun(context: RoundSettings, client: KubeClient, call: Call): Promise<DryRun> {
   try {
     const query = { dryRun: "All" };
     const { status, body, warnings } = await step(context, (signal) => client.send({ ...call, query, signal }));

@@ -14,6 +14,9 @@ export interface User {
 /** The parts of an AdmissionReview's request that Gatehouse reads. */
 export type AdmissionRequest = {
   uid: string;
+  kind?: { group?: string; version?: string; kind?: string };
+  resource?: { group?: string; version?: string; resource?: string };
+  subResource?: string;
   name?: string;
   namespace?: string;
   userInfo?: User;

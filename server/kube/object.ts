@@ -71,6 +71,10 @@ export function resourceName({ plural, group }: Resource<KubeObject>): string {
   return group ? `${plural}.${group}` : plural;
 }
 
+export function distinctKinds<T extends Resource<KubeObject>>(all: readonly T[]): T[] {
+  return [...new Map(all.map((kind) => [resourceName(kind), kind])).values()];
+}
+
 /** Whether the object is of that kind, in any version. */
 export function isKind(object: KubeObject, { group, kind }: Resource<KubeObject>): boolean {
   return object.kind === kind && splitApiVersion(object.apiVersion ?? "").group === group;

@@ -4,10 +4,16 @@ import { emptyDecision, verdictOf } from "../engine/decision.ts";
 import { defaultResourcesIn, withPodDefaults } from "../engine/pod-defaults.ts";
 import type { User } from "../kube/admission-review.ts";
 import { kinds } from "../kube/kinds.ts";
-import { isKind, splitApiVersion, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
+import {
+  distinctKinds,
+  isKind,
+  splitApiVersion,
+  type KubeObject,
+  type RawObject,
+  type Resource,
+} from "../kube/object.ts";
 import type { Manifest } from "../manifests/parse.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
-import { distinctKinds } from "../ruleset/rule-set.ts";
 import { admit, type Admission, type Write } from "./admit.ts";
 import { asStored, beforeMutation, beforeValidation } from "./api-server/stages.ts";
 import { InputState } from "./input-state.ts";

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import pMap from "p-map";
 import { z } from "zod";
-import { ENTRIES_PATH, type Advertisement, type Entry } from "../entries/entry.ts";
+import { CHANGES_PATH, ENTRIES_PATH, type Advertisement, type Entry } from "../entries/entry.ts";
 import { evidenceIn, probeReview, type Evidence } from "../entries/evidence.ts";
 import { Connections, exchange, PER_SERVER, servedCertificate, type Target } from "./connection.ts";
 import { ProbeError } from "./diagnosis.ts";
@@ -15,6 +15,7 @@ const entrySchema = z.looseObject({
   name: z.string(),
   phase: z.enum(["mutate", "validate"]),
   path: z.string(),
+  rules: z.array(z.string()),
   webhook: z.looseObject({}),
   probe: z.looseObject({ resource: z.looseObject({}), operation: z.string(), object: z.looseObject({}) }),
 });
@@ -23,14 +24,20 @@ const advertisementSchema = z.looseObject({
   replica: z.string(),
   ruleSet: z.string(),
   entries: z.array(entrySchema),
-  sharedEntries: z.array(entrySchema).optional(),
   degraded: z.array(z.looseObject({ rule: z.string(), reason: z.string() })).optional(),
+  revisions: z.array(z.looseObject({ id: z.string(), generation: z.number(), rules: z.array(z.string()) })).optional(),
+  version: z.string().optional(),
 });
 
 export async function fetchAdvertisement(target: Target, signal?: AbortSignal): Promise<Advertisement> {
   const reply = await exchange(target, ENTRIES_PATH, undefined, signal);
   parseReply(advertisementSchema, reply, "a list of entries");
   return reply as Advertisement;
+}
+
+/** Resolves once the replica's rules are no longer those of that version. */
+export async function awaitChange(target: Target, version: string, signal: AbortSignal): Promise<void> {
+  await exchange(target, `${CHANGES_PATH}?since=${encodeURIComponent(version)}`, undefined, signal);
 }
 
 /** Has the replica run one entry's probe. Whether it admits the probe object does not matter. */

@@ -1,6 +1,6 @@
 import { timingSafeEqual } from "node:crypto";
 import { setImmediate } from "node:timers/promises";
-import { createAuditor } from "../audit/judge.ts";
+import { createAuditor, type Auditor } from "../audit/judge.ts";
 import {
   AUDIT_PATH,
   auditToken,
@@ -11,13 +11,13 @@ import {
 } from "../audit/protocol.ts";
 import type { RuleViolation } from "../rules/rule.ts";
 import type { State } from "../rules/state.ts";
-import type { RuleSet } from "../ruleset/rule-set.ts";
+import type { CurrentRuleSet } from "../ruleset/current.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
 import { HttpError } from "./transport/http-error.ts";
 import type { Listener } from "./transport/listener.ts";
 
 export interface AuditRouteOptions {
-  ruleSet: RuleSet;
+  current: CurrentRuleSet;
   state: State;
   /** The private key of the certificate in use, in PEM. */
   leafKey(): string | undefined;
@@ -27,10 +27,9 @@ export interface AuditRouteOptions {
 
 /** Judges the objects that the leader sends: one call at a time, and one object for each turn of the event loop. */
 export function addAuditRoute(listener: Listener, options: AuditRouteOptions): void {
-  const auditor = createAuditor(options.ruleSet, options.state);
   let busy = false;
 
-  async function judgeAll({ kind, objects = [] }: AuditCall): Promise<Judgement[]> {
+  async function judgeAll(auditor: Auditor, { kind, objects = [] }: AuditCall): Promise<Judgement[]> {
     if (!kind) return [];
     const decisions = [];
     for (const object of objects) {
@@ -49,9 +48,11 @@ export function addAuditRoute(listener: Listener, options: AuditRouteOptions): v
     if ((body.objects?.length ?? 0) > MOST_OBJECTS) throw new HttpError(400, `at most ${MOST_OBJECTS} objects`);
     const obstacle = busy ? "another audit call is running" : options.unreadyReasons()[0];
     if (obstacle) throw new HttpError(503, obstacle);
+    const ruleSet = options.current.value;
+    const auditor = createAuditor(ruleSet, options.state);
     busy = true;
-    const judgements = await judgeAll(body).finally(() => (busy = false));
-    return { ruleSet: options.ruleSet.hash, kinds: auditor.kinds, judgements } satisfies AuditAnswer;
+    const judgements = await judgeAll(auditor, body).finally(() => (busy = false));
+    return { ruleSet: ruleSet.hash, kinds: auditor.kinds, judgements } satisfies AuditAnswer;
   });
 }
 

@@ -3,7 +3,7 @@ import type { ActiveRule } from "../engine/active-rule.ts";
 import type { Deadline } from "../engine/deadline.ts";
 import type { Feature, WatchedState } from "../feature.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
-import { isForbidden, isLoading, WatchCache, type Watched } from "../kube/cache.ts";
+import { isForbidden, isLoading, type WatchCache, type Watched } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { keyOf, resourceName, type KubeObject, type Resource } from "../kube/object.ts";
 import { ReadBudget } from "../kube/read-budget.ts";
@@ -12,7 +12,8 @@ import { messageOf } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
 import { SECOND } from "../support/time.ts";
 import { Freshness } from "./freshness.ts";
-import { keep, LiveReads } from "./live-reads.ts";
+import { LiveReads } from "./live-reads.ts";
+import { LookupCaches } from "./lookup-caches.ts";
 import { ReviewState, type CachedState } from "./review-state.ts";
 
 /** How long an audit's read waits for its turn. An object has about four seconds. */
@@ -42,9 +43,9 @@ export class ClusterState implements CachedState {
   readonly #featureByRule = new Map<string, WatchedState>();
   readonly #client: KubeClient;
   readonly #budget = new ReadBudget();
-  readonly #lookups: Map<string, WatchCache<KubeObject>>;
+  readonly lookups: LookupCaches;
   readonly #scopeCaches: Watched[];
-  readonly #caches: Watched[];
+  readonly #featureCaches: Watched[];
 
   constructor({ client, config, log, lookups, scopeKinds, features, trustLimit }: ClusterStateOptions) {
     // A cache is up to two watches old, so four in a trust limit leave room for one to fail.
@@ -57,14 +58,17 @@ export class ClusterState implements CachedState {
       for (const { name } of rules) this.#featureByRule.set(name, watched);
       return [watched];
     });
-    const cacheFor = (kind: Resource<KubeObject>) => new WatchCache(client, kind, { ...options, keep, optional: true });
-    this.#lookups = new Map([...scopeKinds, ...lookups].map((kind) => [resourceName(kind), cacheFor(kind)]));
+    this.lookups = new LookupCaches(client, [...scopeKinds, ...lookups], options);
     this.#scopeCaches = scopeKinds.flatMap((kind) => this.#cacheOf(kind) ?? []);
-    this.#caches = [...this.features.flatMap(({ caches }) => caches), ...this.#lookups.values()];
+    this.#featureCaches = this.features.flatMap(({ caches }) => caches);
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    await Promise.all(this.#caches.map((cache) => cache.run(signal)));
+    await Promise.all([this.lookups, ...this.#featureCaches].map((caches) => caches.run(signal)));
+  }
+
+  get #caches(): Watched[] {
+    return [...this.#featureCaches, ...this.lookups.inUse.values()];
   }
 
   /** The age of the oldest cache, in milliseconds. One that has not loaded counts only while it may yet do so. */
@@ -165,7 +169,7 @@ export class ClusterState implements CachedState {
   }
 
   #cacheOf(kind: Resource<KubeObject>): WatchCache<KubeObject> | undefined {
-    return this.#lookups.get(resourceName(kind));
+    return this.lookups.inUse.get(resourceName(kind));
   }
 
   #problemOfKind(kind: Resource<KubeObject>): string | undefined {

@@ -3,7 +3,7 @@ import { verdictOf, type Decision, type Failure } from "../engine/decision.ts";
 import { decide } from "../engine/engine.ts";
 import { describeFailure } from "../engine/response.ts";
 import { nonceOf } from "../entries/evidence.ts";
-import type { AdmissionPath } from "../ruleset/rule-set.ts";
+import type { AdmissionPath } from "../entries/layout.ts";
 import { messageOf } from "../support/errors.ts";
 import { SECOND } from "../support/time.ts";
 import type { ClusterState } from "./cluster-state.ts";
@@ -30,7 +30,7 @@ export function createDecider(cluster: ClusterState, timed: Review["timed"]): De
     throw new HandOff(cluster.isFresh() ? "api-server" : "stale", describeFailure(failure));
   }
 
-  return async ({ rules, isStandIn }, { request, deadline, bytes }) => {
+  return async ({ rules, isOutdated }, { request, deadline, bytes }) => {
     const startedAt = performance.now();
     // A probe may come straight from the controller or the gate, so it shows nothing about the API server.
     const isProbe = nonceOf(request) !== undefined;
@@ -38,7 +38,7 @@ export function createDecider(cluster: ClusterState, timed: Review["timed"]): De
       isProbe || cluster.isFresh()
         ? { state: cluster.stateFor(request), cachedFeatures: cluster.features }
         : await cluster.catchUpFor(rules, request, deadline);
-    const review = { request, bytes, state, deadline, checkConditions: isStandIn, confirmMisses: !isProbe, timed };
+    const review = { request, bytes, state, deadline, checkConditions: isOutdated, confirmMisses: !isProbe, timed };
     let decision = await decide(rules, review);
 
     // A cache miss is not absence: a feature may have a refusal decided again, once its state has caught up.

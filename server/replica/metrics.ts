@@ -1,9 +1,10 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
-import { verdictOf, type Decision } from "../engine/decision.ts";
+import { verdictOf, type Decision, type Verdict } from "../engine/decision.ts";
 import { withoutDigest } from "../entries/paths.ts";
 import type { RuleViolation } from "../rules/rule.ts";
+import type { CurrentRuleSet } from "../ruleset/current.ts";
 import { SECOND } from "../support/time.ts";
-import { ruleTimes } from "./rule-metrics.ts";
+import { ruleResults, ruleTimes } from "./rule-metrics.ts";
 import { HAND_OFF_REASONS, type HandOffReason } from "./transport/hand-off.ts";
 
 export interface Metrics {
@@ -18,18 +19,16 @@ export interface Readings {
   cacheAge(): number;
   certificateExpiry(): number;
   inFlight(): number;
-  rules: readonly string[];
   degradedRules(): string[];
 }
 
 /** Labels hold only paths and rules of the rule set and fixed words, so no request can add a series. */
-export function createMetrics(paths: Iterable<string>, readings: Readings): Metrics {
+export function createMetrics(current: CurrentRuleSet, readings: Readings): Metrics {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
 
-  const counter = (name: string, help: string, labelNames: string[]) =>
-    new Counter({ name, help, labelNames, registers });
+  const ruleNames = () => new Set(current.value.rules.map(({ name }) => name));
   const gauge = (name: string, help: string, read: () => number) => {
     const metric: Gauge = new Gauge({ name, help, registers, collect: () => metric.set(read()) });
   };
@@ -49,12 +48,17 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
     registers,
     collect() {
       const names = readings.degradedRules();
-      for (const rule of readings.rules) degraded.set({ rule }, Number(names.includes(rule)));
+      degraded.reset();
+      for (const rule of ruleNames()) degraded.set({ rule }, Number(names.includes(rule)));
     },
   });
   // Counted here and copied at a scrape, since prom-client hashes the labels on every call.
-  const labels = new Map([...paths].map((path) => [path, withoutDigest(path)]));
-  const tallies = new Map([...labels.values()].map((path) => [path, { admitted: 0, refused: 0, undecided: 0 }]));
+  const tallies = new Map<string, Record<Verdict, number>>();
+  function tallyOf(path: string) {
+    const tally = tallies.get(path) ?? { admitted: 0, refused: 0, undecided: 0 };
+    tallies.set(path, tally);
+    return tally;
+  }
   const reviews: Counter = new Counter({
     name: "gatehouse_reviews_total",
     help: "Reviews answered, probes aside.",
@@ -62,18 +66,19 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
     registers,
     collect() {
       reviews.reset();
+      for (const path of current.value.paths.keys()) tallyOf(withoutDigest(path));
       for (const [path, tally] of tallies) {
         for (const [result, count] of Object.entries(tally)) reviews.inc({ path, result }, count);
       }
     },
   });
-  const rules = counter("gatehouse_rule_results_total", "Reviews that a rule flagged, was excused from or failed on.", [
-    "path",
-    "rule",
-    "mode",
-    "result",
-  ]);
-  const handOffs = counter("gatehouse_handoffs_total", "Calls handed back for another replica.", ["reason"]);
+  const countResult = ruleResults(registry, ruleNames);
+  const handOffs = new Counter({
+    name: "gatehouse_handoffs_total",
+    help: "Calls handed back for another replica.",
+    labelNames: ["reason"],
+    registers,
+  });
   const duration = new Histogram({
     name: "gatehouse_review_duration_seconds",
     help: "Time to decide a review, once it has been read.",
@@ -84,7 +89,7 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
 
   function countRules(path: string, violations: readonly RuleViolation[], result: string): void {
     for (const [index, { rule, mode }] of violations.entries()) {
-      if (violations[index - 1]?.rule !== rule) rules.inc({ path, rule, mode, result });
+      if (violations[index - 1]?.rule !== rule) countResult({ path, rule, mode, result });
     }
   }
 
@@ -94,13 +99,12 @@ export function createMetrics(paths: Iterable<string>, readings: Readings): Metr
   return {
     registry,
     handedOff: (reason) => handOffs.inc({ reason }),
-    timed: ruleTimes(registry),
+    timed: ruleTimes(registry, ruleNames),
     reviewed(url, decision, ms) {
-      const path = labels.get(url) ?? "";
-      const tally = tallies.get(path);
-      if (tally) tally[verdictOf(decision)]++;
+      const path = withoutDigest(url);
+      tallyOf(path)[verdictOf(decision)]++;
       duration.observe({ path }, ms / SECOND);
-      for (const { rule, mode } of decision.failures) rules.inc({ path, rule, mode, result: "failed" });
+      for (const { rule, mode } of decision.failures) countResult({ path, rule, mode, result: "failed" });
       countRules(path, decision.violations, "flagged");
       countRules(path, decision.excused, "excused");
     },

@@ -3,8 +3,10 @@ import { Deadline } from "../engine/deadline.ts";
 import type { Advertisement } from "../entries/entry.ts";
 import { TIMEOUT_SECONDS } from "../entries/webhook-settings.ts";
 import { probeEntries, type Target } from "../probe/direct.ts";
+import type { CurrentRuleSet } from "../ruleset/current.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { selfTest } from "../ruleset/self-test.ts";
+import type { RuleSource } from "../ruleset/source.ts";
 import { groupBy } from "../support/collections.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
@@ -19,7 +21,10 @@ const START_POLL_INTERVAL = 25;
 const LOG_POLL_INTERVAL = 250;
 
 export interface ReadinessOptions {
+  /** The rules of the build and the modules, which are all that can keep a replica from starting. */
   ruleSet: LoadedRuleSet;
+  current: CurrentRuleSet;
+  sources: readonly RuleSource[];
   state: ClusterState;
   certificate: ServingCertificate;
   registration: Registration;
@@ -48,16 +53,12 @@ export class Readiness {
     this.#rules = groupBy(options.ruleSet.rules, ({ name }) => name);
   }
 
-  get ruleNames(): string[] {
-    return [...this.#rules.keys()];
-  }
-
   /** Why the replica is not ready; empty when it is. */
   unreadyReasons(): string[] {
     const { certificate, state, drain } = this.#options;
     return [
       certificate.problem(),
-      this.#notStarted && (state.isLoading() ? "the caches have not loaded" : this.#notStarted),
+      this.#notStarted && (this.#isLoading() ? "the caches have not loaded" : this.#notStarted),
       state.freshness.isCutOff() &&
         "the caches are older than the trust limit, and the API server sends reviews but does not answer",
       drain.started && "draining",
@@ -65,10 +66,18 @@ export class Readiness {
   }
 
   degraded(): Degraded[] {
-    return [...this.#rules].flatMap(([rule, [first]]) => {
-      const reason = this.#failedProbes.get(rule) ?? (first && this.#options.state.problemOf(first));
-      return reason ? [{ rule, reason: printable(truncate(reason, 500)) }] : [];
-    });
+    const { current, state } = this.#options;
+    const reasons = new Map<string, string>();
+    for (const rule of current.value.rules) {
+      const reason = this.#failedProbes.get(rule.name) ?? state.problemOf(rule);
+      if (reason) reasons.set(rule.name, reason);
+    }
+    return [...reasons].map(([rule, reason]) => ({ rule, reason: printable(truncate(reason, 500)) }));
+  }
+
+  #isLoading(): boolean {
+    const { state, sources } = this.#options;
+    return state.isLoading() || sources.some((source) => source.isLoading());
   }
 
   /** Starts the replica, by probing it at its own address, and then logs each change until the signal aborts. */
@@ -77,10 +86,10 @@ export class Readiness {
   }
 
   async #prove(self: Omit<Target, "ca">, signal: AbortSignal): Promise<void> {
-    const { certificate, state } = this.#options;
-    while (!signal.aborted && (certificate.problem() || state.isLoading())) await pause(START_POLL_INTERVAL, signal);
+    const { certificate } = this.#options;
+    while (!signal.aborted && (certificate.problem() || this.#isLoading())) await pause(START_POLL_INTERVAL, signal);
     for (let failures = 0; !signal.aborted; failures++) {
-      await this.#testRules(failures === 0 ? this.ruleNames : [...this.#failedProbes.keys()]);
+      await this.#testRules([...(failures === 0 ? this.#rules : this.#failedProbes).keys()]);
       if (this.#notStarted) this.#notStarted = this.#blockingRule() ?? (await this.#probePaths(self, signal));
       if (!signal.aborted) this.#logChanges();
       if (!this.#notStarted && this.#failedProbes.size === 0) return;

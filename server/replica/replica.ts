@@ -3,9 +3,11 @@ import type { AddressInfo } from "node:net";
 import { installationOf } from "../config/installation.ts";
 import type { Config } from "../config/schema.ts";
 import type { KubeClient } from "../kube/client.ts";
+import { CurrentRuleSet } from "../ruleset/current.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { serveHealth } from "../support/health.ts";
 import type { Logger } from "../support/log.ts";
+import { addAdvertisement } from "./advertise.ts";
 import { addAuditRoute } from "./audit-route.ts";
 import { ServingCertificate } from "./certificate.ts";
 import { ClusterState } from "./cluster-state.ts";
@@ -50,12 +52,14 @@ export interface Webhook {
 export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const { client, config, ruleSet, log, name: replica, host, clientCa, trustLimit } = options;
   const installation = installationOf(config.installation);
-  const { hash, entries, sharedEntries, lookups, scopeKinds, features, workers } = ruleSet;
+  const { lookups, scopeKinds, features, workers } = ruleSet;
   const running = new AbortController();
   const { signal } = running;
   setMaxListeners(0, signal);
 
   const state = new ClusterState({ client, config, log, lookups, scopeKinds, features, trustLimit });
+  const current = new CurrentRuleSet(ruleSet, config, (kinds) => state.lookups.hold(kinds));
+  const sources = features.flatMap((feature) => feature.ruleSource?.({ client, config, log, current }) ?? []);
   const load = new Load(options.limits);
   const drain = new Drain(options.drain);
   const registration = new Registration(client, installation, log);
@@ -67,13 +71,12 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
     log,
     serve: ({ key, cert }) => listener.app.server.setSecureContext({ key, cert, ca: clientCa }),
   });
-  const readiness = new Readiness({ ruleSet, state, certificate, registration, drain, log });
+  const readiness = new Readiness({ ruleSet, current, sources, state, certificate, registration, drain, log });
   const unreadyReasons = () => readiness.unreadyReasons();
-  const metrics = createMetrics(ruleSet.paths.keys(), {
+  const metrics = createMetrics(current, {
     isReady: () => unreadyReasons().length === 0,
     cacheAge: () => state.age(),
     certificateExpiry: () => certificate.leaf?.expiresAt ?? 0,
-    rules: readiness.ruleNames,
     degradedRules: () => readiness.degraded().map(({ rule }) => rule),
     inFlight: () => load.requests,
   });
@@ -83,15 +86,14 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const secure = clientCa !== undefined;
   const listener = createListener({ load, drain, metrics, log, askForClientCertificate: secure });
   addAuditRoute(listener, {
-    ruleSet,
+    current,
     state: state.stateForAudit(),
     leafKey: () => certificate.leaf?.key,
     unreadyReasons,
   });
+  addAdvertisement(listener, { replica, current, canChange: sources.length > 0, degraded: () => readiness.degraded() });
   addRoutes(listener, {
-    advertise: () => ({ replica, ruleSet: hash, entries, sharedEntries, degraded: readiness.degraded() }),
-    paths: ruleSet.paths.keys(),
-    review: createReviewer({ replica, ruleSet, state, metrics, log }),
+    review: createReviewer({ replica, current, state, metrics, log }),
     probeNamespace: installation.probeNamespace,
     load,
     requireClientCertificate: secure,
@@ -102,7 +104,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const self = { host: ownHost(address), port: address.port, serverName: installation.serverName };
   load.watch(signal);
   const background = Promise.all([
-    ...[state, registration, certificate].map((part) => part.run(signal)),
+    ...[state, registration, certificate, ...sources].map((part) => part.run(signal)),
     readiness.run(self, signal),
   ]);
 

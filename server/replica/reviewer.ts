@@ -1,10 +1,13 @@
 import type { Deadline } from "../engine/deadline.ts";
-import { withSiblings } from "../engine/engine.ts";
+import { withOtherEntries } from "../engine/engine.ts";
 import { respond } from "../engine/response.ts";
 import { asksEvidenceOf, formatEvidence, nonceOf } from "../entries/evidence.ts";
+import type { AdmissionPath } from "../entries/layout.ts";
+import { isWildcard } from "../entries/wildcard.ts";
 import { MalformedReview, subjectOf, type AdmissionRequest, type AdmissionResponse } from "../kube/admission-review.ts";
+import type { CurrentRuleSet } from "../ruleset/current.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
-import { pathAt, type AdmissionPath } from "../ruleset/rule-set.ts";
+import { route } from "../ruleset/route.ts";
 import { selfTest } from "../ruleset/self-test.ts";
 import type { Logger } from "../support/log.ts";
 import { printable, truncate } from "../support/text.ts";
@@ -16,7 +19,7 @@ import { enforces } from "./readiness.ts";
 
 export interface ReviewerOptions {
   replica: string;
-  ruleSet: LoadedRuleSet;
+  current: CurrentRuleSet<LoadedRuleSet>;
   state: ClusterState;
   metrics: Metrics;
   log: Logger;
@@ -25,29 +28,35 @@ export interface ReviewerOptions {
 /** Answers a request on a URL path, or throws a HandOff. */
 export type Reviewer = (path: string, received: Received) => Promise<AdmissionResponse>;
 
-export function createReviewer({ replica, ruleSet, state, metrics, log }: ReviewerOptions): Reviewer {
+export function createReviewer({ replica, current, state, metrics, log }: ReviewerOptions): Reviewer {
   const decide = createDecider(state, metrics.timed);
 
   /** A rule that does not enforce cannot take the evidence from those that do. It is advertised as degraded. */
-  async function evidence({ entry, rules }: AdmissionPath, nonce: string, deadline: Deadline): Promise<string[]> {
-    const problems = await selfTest(rules.some(enforces) ? rules.filter(enforces) : rules, ruleSet.fixtures, deadline);
-    if (problems.length > 0) return problems.map(printable);
-    return [formatEvidence({ nonce, path: entry.path, replica, ruleSet: ruleSet.hash })];
+  async function evidence(
+    { rules }: AdmissionPath,
+    path: string,
+    nonce: string,
+    deadline: Deadline,
+  ): Promise<string[]> {
+    const { fixtures, hash } = current.value;
+    const proving = (rules.some(enforces) ? rules.filter(enforces) : rules).filter(({ probe }) => !probe.isPlaceholder);
+    const problems = await selfTest(proving, fixtures, deadline);
+    return problems.length > 0 ? problems.map(printable) : [formatEvidence({ nonce, path, replica, ruleSet: hash })];
   }
 
   return async (url, received) => {
     const { request, deadline } = received;
-    const path = pathAt(ruleSet, url);
+    const path = route(current.value, url, request);
     if (!path) return admitUnknownPath(url, request);
     checkShape(path, request);
 
     const startedAt = performance.now();
     const nonce = nonceOf(request);
     // Evidence rests on fixtures alone, so it neither waits for nor depends on what a rule asks of the world.
-    const wantsEvidence = nonce !== undefined && !path.isStandIn && asksEvidenceOf(request, url);
-    const proof = wantsEvidence ? evidence(path, nonce, deadline) : undefined;
+    const wantsEvidence = nonce !== undefined && asksEvidenceOf(request, url);
+    const proof = wantsEvidence ? evidence(path, url, nonce, deadline) : undefined;
     const { decision, review } = await decide(path, received);
-    const whole = path.siblings.length > 0 ? await withSiblings(decision, path.siblings, review) : decision;
+    const whole = path.otherRules.length > 0 ? await withOtherEntries(decision, path.otherRules, review) : decision;
     const response = respond(request.uid, whole);
 
     if (nonce === undefined) {
@@ -62,7 +71,7 @@ export function createReviewer({ replica, ruleSet, state, metrics, log }: Review
 
 /** The rules would find nothing wrong with another kind, or skip a CONNECT. A subresource may have either. */
 function checkShape({ entry: { probe } }: AdmissionPath, request: AdmissionRequest): void {
-  if (probe.subresource) return;
+  if (probe.subresource || isWildcard(probe)) return;
   if (request.operation === "CONNECT") throw new MalformedReview("only a subresource can have the operation CONNECT");
   if (subjectOf(request).kind === probe.resource.kind) return;
   throw new MalformedReview(`the object's kind must be ${probe.resource.kind} on this path`);

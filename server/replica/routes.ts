@@ -1,7 +1,6 @@
 import type { TLSSocket } from "node:tls";
 import type { FastifyRequest } from "fastify";
 import { Deadline } from "../engine/deadline.ts";
-import { ENTRIES_PATH, type Advertisement } from "../entries/entry.ts";
 import { nonceOf } from "../entries/evidence.ts";
 import { TIMEOUT_SECONDS } from "../entries/webhook-settings.ts";
 import { ENVELOPE, requestOf, type AdmissionRequest } from "../kube/admission-review.ts";
@@ -14,8 +13,6 @@ import { HttpError } from "./transport/http-error.ts";
 import type { Listener } from "./transport/listener.ts";
 
 export interface RouteOptions {
-  advertise: () => Advertisement;
-  paths: Iterable<string>;
   review: Reviewer;
   load: Load;
   probeNamespace: string;
@@ -23,7 +20,7 @@ export interface RouteOptions {
 }
 
 export function addRoutes(listener: Listener, options: RouteOptions): void {
-  const { advertise, paths, review, load, requireClientCertificate } = options;
+  const { review, load, requireClientCertificate } = options;
 
   async function answer(path: string, body: unknown, call: FastifyRequest, arrivedAt: number, bytes: Buffer) {
     const request = requestOf(body);
@@ -49,11 +46,6 @@ export function addRoutes(listener: Listener, options: RouteOptions): void {
     }
   }
 
-  listener.app.get(ENTRIES_PATH, advertise);
-  for (const path of paths) {
-    listener.post(path, (...given) => answer(path, ...given));
-  }
-  // The paths of other versions of the rule set, which get calls during a rollout.
   for (const url of ["/mutate/*", "/validate/*", "/shared/*"]) {
     listener.post(url, (body, call, ...rest) => answer(call.url.replace(/\?.*/, ""), body, call, ...rest));
   }

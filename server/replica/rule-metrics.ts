@@ -4,8 +4,36 @@ import { truncate } from "../support/text.ts";
 import { SECOND } from "../support/time.ts";
 import { FAULTS, type WorkerPool } from "../workers/pool.ts";
 
+/** The rules that a replica has now. The series of one that has gone are dropped at the next scrape. */
+type RuleNames = () => ReadonlySet<string>;
+
+type ResultLabels = Record<"path" | "rule" | "mode" | "result", string>;
+
+/** Returns what counts one review in which a rule had something to say. */
+export function ruleResults(registry: Registry, ruleNames: RuleNames): (labels: ResultLabels) => void {
+  const series = new Map<string, ResultLabels>();
+  const counter: Counter = new Counter({
+    name: "gatehouse_rule_results_total",
+    help: "Reviews that a rule flagged, was excused from or failed on.",
+    labelNames: ["path", "rule", "mode", "result"],
+    registers: [registry],
+    collect() {
+      const names = ruleNames();
+      for (const [key, labels] of series) {
+        if (names.has(labels.rule)) continue;
+        counter.remove(labels);
+        series.delete(key);
+      }
+    },
+  });
+  return (labels) => {
+    series.set(Object.values(labels).join(" "), labels);
+    counter.inc(labels);
+  };
+}
+
 /** Returns what records one call of a rule. It is summed here and copied at a scrape, since it runs on every call. */
-export function ruleTimes(registry: Registry): (rule: string, ms: number) => void {
+export function ruleTimes(registry: Registry, ruleNames: RuleNames): (rule: string, ms: number) => void {
   const totals = new Map<string, { calls: number; seconds: number }>();
   const expose = (name: string, help: string, field: "calls" | "seconds") => {
     const counter: Counter = new Counter({
@@ -15,6 +43,8 @@ export function ruleTimes(registry: Registry): (rule: string, ms: number) => voi
       registers: [registry],
       collect() {
         counter.reset();
+        const names = ruleNames();
+        for (const rule of totals.keys()) if (!names.has(rule)) totals.delete(rule);
         for (const [rule, total] of totals) counter.inc({ rule }, total[field]);
       },
     });

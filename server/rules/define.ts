@@ -1,5 +1,5 @@
 import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
-import { bindingsOf } from "./matches.ts";
+import { checkRule } from "./matches.ts";
 import type { Match, Rule, RuleOn } from "./rule.ts";
 
 type ObjectOf<Item> = Item extends Resource<infer T> | { resource: Resource<infer T> } ? T : never;
@@ -12,6 +12,6 @@ export function defineRule<Item extends Resource<KubeObject> | Match<KubeObject,
 ): Rule;
 export function defineRule(rule: object): Rule {
   // Here as well as at load, so that the error's stack has the rule's file and line.
-  bindingsOf(rule as Rule);
+  checkRule(rule as Rule);
   return rule as Rule;
 }

@@ -19,9 +19,11 @@ const MATCH_FIELDS = ["resource", "subresource", "operations", "matchConditions"
 
 const LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
-/** Pairs each match of a rule with its probe, and refuses a rule that could endanger the cluster or go unproved. */
-export function bindingsOf(rule: Rule): Binding[] {
-  const refuse = (reason: string) => new UsageError(printable(`rule "${rule.name}" ${reason}`));
+const refusal = ({ name }: Rule, reason: string) => new UsageError(printable(`rule "${name}" ${reason}`));
+
+/** Refuses a rule that is malformed, could endanger the cluster, or would go unproved. */
+export function checkRule(rule: Rule): void {
+  const refuse = (reason: string) => refusal(rule, reason);
   if (typeof rule.name !== "string" || !LABEL.test(rule.name)) {
     throw refuse("needs a name of lower-case letters, digits and dashes.");
   }
@@ -40,31 +42,47 @@ export function bindingsOf(rule: Rule): Binding[] {
   }
   if (!rule.match?.length) throw refuse("matches nothing. List its kinds under match.");
 
-  const probes = [rule.probe ?? []].flat();
   const targets = new Set<string>();
-  return rule.match.map((item) => {
-    const match = (isFields(item) && "resource" in item ? item : { resource: item }) as Match;
-    const { resource, subresource, operations = ["CREATE", "UPDATE"] } = match;
+  for (const match of rule.match.map(withDefaults)) {
+    const { resource, subresource, operations } = match;
     const problem = problemWith(resource, subresource, operations);
     if (problem) throw refuse(problem);
     const extra = Object.keys(match).find((key) => !MATCH_FIELDS.includes(key));
     if (extra) throw refuse(`has a match with the unknown field "${extra}". ${didYouMean(extra, MATCH_FIELDS)}`);
-    const target = [resourceName(resource), subresource].filter(Boolean).join("/");
+    const target = nameOf(match);
     if (targets.has(target)) throw refuse(`matches ${target} twice. Merge the matches, or write two rules.`);
     targets.add(target);
     if ("mutate" in rule && operations.some((operation) => operation === "DELETE" || operation === "CONNECT")) {
       throw refuse("mutates on DELETE or CONNECT, where there is no object to change. Match CREATE or UPDATE.");
     }
+  }
+  bindingsOf(rule);
+}
 
+function withDefaults(item: Resource | Match): Match & Pick<Binding, "operations"> {
+  const match = (isFields(item) && "resource" in item ? item : { resource: item }) as Match;
+  return { ...match, operations: match.operations ?? ["CREATE", "UPDATE"] };
+}
+
+const nameOf = ({ resource, subresource }: Match) => [resourceName(resource), subresource].filter(Boolean).join("/");
+
+/** Pairs each match of a rule with its probe. */
+export function bindingsOf(rule: Rule): Binding[] {
+  const probes = [rule.probe ?? []].flat();
+  return rule.match.map(withDefaults).map((match) => {
+    const { resource, subresource, operations } = match;
     // A subresource's object may be of another kind, as a pod's Eviction is.
     const probe = probes.find(
       (one) => isFields(one.object) && one.subresource === subresource && (subresource || isKind(one.object, resource)),
     );
     const operation = probe?.operation ?? operations[0];
     if (!probe || !operation || !operations.includes(operation)) {
-      throw refuse(`has no probe for ${target}. Add one: an object of that kind that the rule must flag or change.`);
+      throw refusal(
+        rule,
+        `has no probe for ${nameOf(match)}. Add one: an object of that kind that the rule must flag or change.`,
+      );
     }
-    return { ...match, operations, probe: { ...probe, operation } };
+    return { ...match, probe: { ...probe, operation } };
   });
 }
 

@@ -4,7 +4,7 @@ import { apiVersionOf, type RawObject } from "../kube/object.ts";
 import { UsageError } from "../support/errors.ts";
 import { fieldsOf, isFields } from "../support/json.ts";
 import { printable } from "../support/text.ts";
-import { bindingsOf } from "./matches.ts";
+import { checkRule } from "./matches.ts";
 import type { MatchCondition, Mutator, Probe, Rule, RuleSettings, Validator } from "./rule.ts";
 import { CONTAINER_LISTS, specAround, TEMPLATE_PATHS, type PodKind } from "./workloads.ts";
 
@@ -83,7 +83,7 @@ export function definePodRule<Options = unknown>(podRule: PodRule<Options>): Rul
     match: targets.map(({ match }) => match),
     probe: targets.map((target) => ({ ...probe, ...target.probe, pod })),
   } as unknown as Rule;
-  bindingsOf(rule);
+  checkRule(rule);
   return rule;
 }
 

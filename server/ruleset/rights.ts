@@ -1,9 +1,9 @@
 import { isAudited } from "../audit/judge.ts";
 import type { RuleDescription } from "../engine/active-rule.ts";
 import { kinds } from "../kube/kinds.ts";
-import type { KubeObject, Resource } from "../kube/object.ts";
+import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
 import { groupBy } from "../support/collections.ts";
-import { distinctKinds, type RuleSet } from "./rule-set.ts";
+import type { RuleSet } from "./rule-set.ts";
 
 export interface PolicyRule {
   apiGroups: string[];

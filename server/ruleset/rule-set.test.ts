@@ -14,7 +14,7 @@ const rule = (fields = {}) => ({
   ...fields,
 });
 const build = (rules, config = {}, sources = []) => buildRuleSet([], parseConfig(config), { rules, sources });
-const entriesOf = ({ sharedEntries }) => sharedEntries;
+const entriesOf = ({ entries }) => entries;
 const when = (expression) => [{ resource: PODS, matchConditions: [{ name: "when", expression }] }];
 
 test.each([
@@ -88,7 +88,7 @@ test("entries never cover the namespaces that Gatehouse needs in order to start"
 
 test("an opt-in rule is off until the Config names it", () => {
   expect(build([rule({ optIn: true })]).paths.size).toBe(0);
-  expect(build([rule({ optIn: true })], { rules: { test: null } }).sharedEntries).toHaveLength(1);
+  expect(build([rule({ optIn: true })], { rules: { test: null } }).entries).toHaveLength(1);
 });
 
 test("the hash follows the code and the Config, and not where the modules are", () => {

@@ -1,38 +1,45 @@
+// The rules and the Config put together. A rule set never changes: a replica swaps one for the next.
 import { createHash } from "node:crypto";
 import { exemptNamespaces, type Config } from "../config/schema.ts";
 import type { ActiveRule, Traits } from "../engine/active-rule.ts";
 import { RULE_EXCEPTIONS } from "../engine/exception.ts";
 import { inOrder } from "../engine/mutators.ts";
-import { SHARED_PREFIX, type Entry } from "../entries/entry.ts";
-import { separatePaths, sharedPaths, targetOf, withoutDigest, type AdmissionPath } from "../entries/paths.ts";
+import type { Entry } from "../entries/entry.ts";
+import { layOut, type AdmissionPath } from "../entries/layout.ts";
+import { targetOf } from "../entries/paths.ts";
 import { kinds } from "../kube/kinds.ts";
-import { resourceName, type KubeObject, type Resource } from "../kube/object.ts";
+import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
+import { checkRule } from "../rules/matches.ts";
 import type { Rule } from "../rules/rule.ts";
 import { kindsCreatedBy } from "../rules/workloads.ts";
 import { groupBy } from "../support/collections.ts";
-import { UsageError } from "../support/errors.ts";
-import { matchesGlob } from "../support/glob.ts";
-import { didYouMean, printable } from "../support/text.ts";
 import { activate } from "./activate.ts";
+import { checkNames } from "./check-names.ts";
 import { BUILT_IN, MODULE } from "./traits.ts";
 
-export type { AdmissionPath };
-
 export interface RuleSet {
+  /** Of the build, the Config and the modules: all that only a rollout changes. */
   hash: string;
   /** Each rule that is on, once for each kind that it matches. */
   rules: readonly ActiveRule[];
-  /** The same, by phase and resource: `/validate/pods`. */
-  byTarget: ReadonlyMap<string, readonly ActiveRule[]>;
-  /** Every path that a replica serves, in either layout. */
+  /** By phase and resource: `/validate/pods`. */
+  targets: ReadonlyMap<string, Target>;
   paths: ReadonlyMap<string, AdmissionPath>;
   entries: Entry[];
-  sharedEntries: Entry[];
   exemptNamespaces: readonly string[];
-  /** The kinds that the rules look up. */
+  /** The kinds that the rules of the build and the modules look up. */
   lookups: Resource<KubeObject>[];
   /** The kinds that overrides and exceptions read. */
   scopeKinds: Resource<KubeObject>[];
+}
+
+/** One phase of one resource. */
+export interface Target {
+  /** In the order in which they run. */
+  rules: readonly ActiveRule[];
+  paths: readonly AdmissionPath[];
+  /** The rules as they were activated. While they stay the same, the next rule set keeps this target. */
+  inputs: readonly ActiveRule[];
 }
 
 /** Rules that have been joined with the Config. */
@@ -45,6 +52,7 @@ export interface ActivatedRules {
 }
 
 export function activateAll(rules: readonly Rule[], config: Config, traits: Traits): ActivatedRules {
+  for (const rule of rules) checkRule(rule);
   return {
     names: rules.map(({ name }) => name),
     active: rules.flatMap((rule) => activate(rule, config, traits)),
@@ -69,72 +77,62 @@ export function ruleSetOf(parts: readonly ActivatedRules[], config: Config, more
     active,
     config,
   );
-
-  const mutators = [
-    ...groupBy(
-      active.filter(({ phase }) => phase === "mutate"),
-      targetOf,
-    ).values(),
-  ].flatMap(inOrder);
-  const podMutators = mutators.filter(
-    (rule) =>
-      targetOf(rule) === "/mutate/pods" &&
-      rule.operations.includes("CREATE") &&
-      rule.variants.some(({ mode }) => mode === "enforce"),
-  );
-  const judgesItsPods = ({ name, resource }: ActiveRule) =>
-    active.some((other) => other.name === name && kindsCreatedBy(resource.kind).includes(other.resource.kind));
-  const validators = active
-    .filter(({ phase }) => phase === "validate")
-    .map((rule) => (rule.templatePath?.length ? { ...rule, podMutators, judgesItsPods: judgesItsPods(rule) } : rule));
-  const rules = [...mutators, ...validators];
-
-  const byPath = (paths: AdmissionPath[]) => paths.toSorted((a, b) => (a.entry.path < b.entry.path ? -1 : 1));
-  const [separate, shared] = [byPath(separatePaths(rules, config)), byPath(sharedPaths(rules, config))];
-  const [entries, sharedEntries] = [separate.map(({ entry }) => entry), shared.map(({ entry }) => entry)];
+  const layout = layoutOf(active, config);
   const sources = [...parts.flatMap((part) => part.sources), ...moreSources];
-  const identity = JSON.stringify([sources, entries, { ...config, modules: [] }]);
+  const identity = JSON.stringify([sources, layout.entries, { ...config, modules: [] }]);
   const readsNamespaces =
-    rules.some(({ needsRights }) => needsRights) || config.overrides.some(({ where }) => where?.namespaceLabels);
+    active.some(({ needsRights }) => needsRights) || config.overrides.some(({ where }) => where?.namespaceLabels);
   return {
+    ...layout,
     hash: createHash("sha256").update(identity).digest("hex").slice(0, 12),
-    rules,
-    byTarget: groupBy(rules, targetOf),
-    paths: new Map([...separate, ...shared].map((path) => [path.entry.path, path])),
-    entries,
-    sharedEntries,
     exemptNamespaces: exemptNamespaces(config),
-    lookups: distinctKinds(rules.flatMap(({ lookups }) => lookups)),
+    lookups: distinctKinds(active.flatMap(({ lookups }) => lookups)),
     scopeKinds: [RULE_EXCEPTIONS, ...(readsNamespaces ? [kinds.Namespace] : [])],
   };
 }
 
-export function distinctKinds<T extends Resource<KubeObject>>(all: readonly T[]): T[] {
-  return [...new Map(all.map((kind) => [resourceName(kind), kind])).values()];
+/** `base` with more rules. Only the targets whose rules differ from those in `previous` are laid out again. */
+export function withRules<T extends RuleSet>(base: T, more: readonly ActiveRule[], config: Config, previous = base): T {
+  const own = [...base.targets].flatMap(([target, { inputs }]) => inputs.filter((rule) => targetOf(rule) === target));
+  return { ...base, ...layoutOf([...own, ...more], config, previous.targets) };
 }
 
-function checkNames(names: readonly string[], active: readonly ActiveRule[], config: Config): void {
-  const repeated = names.find((name, index) => names.indexOf(name) !== index);
-  if (repeated) throw new UsageError(`two rules are named "${printable(repeated)}". Rename one.`);
-  const demand = (place: string, pattern: string) => {
-    if (names.some((name) => matchesGlob(pattern, name))) return;
-    throw new UsageError(printable(`${place}: there is no such rule. ${didYouMean(pattern, names)}`));
+function layoutOf(active: readonly ActiveRule[], config: Config, previous?: RuleSet["targets"]) {
+  const byTarget = groupBy(active, targetOf);
+  const podMutators = inRunningOrder(byTarget.get("/mutate/pods") ?? []).filter(
+    ({ operations, variants }) => operations.includes("CREATE") && variants.some(({ mode }) => mode === "enforce"),
+  );
+  const judged = new Set(active.map(({ name, resource }) => `${name} ${resource.kind}`));
+  const withItsPods = (rule: ActiveRule): ActiveRule => {
+    const judgesItsPods = kindsCreatedBy(rule.resource.kind).some((kind) => judged.has(`${rule.name} ${kind}`));
+    return { ...rule, podMutators, judgesItsPods };
   };
-  for (const name of Object.keys(config.rules)) demand(`Config: rules.${name}`, name.replaceAll("*", "?"));
-  for (const [index, { rules }] of config.overrides.entries()) {
-    for (const pattern of rules) demand(`Config: overrides[${index}].rules: ${pattern}`, pattern);
+
+  const targets = new Map<string, Target>();
+  for (const [target, given] of byTarget) {
+    const inputs = given.some(judgesTemplates) ? [...given, ...podMutators] : given;
+    const kept = previous?.get(target);
+    if (kept?.inputs.length === inputs.length && kept.inputs.every((rule, index) => rule === inputs[index])) {
+      targets.set(target, kept);
+      continue;
+    }
+    const rules = inRunningOrder(given).map((rule) => (judgesTemplates(rule) ? withItsPods(rule) : rule));
+    targets.set(target, { rules, paths: layOut(rules, config), inputs });
   }
-  for (const { name, after } of active) for (const other of after) demand(`rule "${name}": after: ${other}`, other);
+
+  const all = [...targets.values()];
+  const paths = all.flatMap((target) => target.paths).toSorted((a, b) => (a.entry.path < b.entry.path ? -1 : 1));
+  return {
+    targets,
+    rules: all.flatMap((target) => target.rules),
+    paths: new Map(paths.map((path) => [path.entry.path, path])),
+    entries: paths.map(({ entry }) => entry),
+  };
 }
 
-/**
- * What to run for a URL. A shared path of another rule set gets calls during a rollout, and runs every rule on its
- * resource, so that a rule which is moving between entries stays enforced.
- */
-export function pathAt(ruleSet: RuleSet, url: string): AdmissionPath | undefined {
-  const path = ruleSet.paths.get(url);
-  if (path || !url.startsWith(SHARED_PREFIX)) return path;
-  const target = withoutDigest(url).replace(SHARED_PREFIX, "/");
-  const entry = ruleSet.sharedEntries.find(({ phase, probe }) => targetOf({ phase, ...probe }) === target);
-  return entry && { entry, rules: ruleSet.byTarget.get(target) ?? [], siblings: [], isStandIn: true };
+const judgesTemplates = ({ phase, templatePath = [] }: ActiveRule) => phase === "validate" && templatePath.length > 0;
+
+function inRunningOrder(rules: readonly ActiveRule[]): readonly ActiveRule[] {
+  if (rules[0]?.phase !== "mutate") return rules;
+  return [...inOrder(rules.filter(({ once }) => !once)), ...rules.filter(({ once }) => once)];
 }

@@ -19,7 +19,7 @@ export default defineRule({
 });`;
 
 const load = (dir, ...names) => loadRuleSet(parseConfig({ modules: names.map((name) => join(dir, name)) }));
-const ownPaths = ({ paths }) => [...paths.keys()].filter((path) => path.includes("/rules/"));
+const namesIn = ({ targets }) => targets.get("/validate/pods").rules.map(({ name }) => name);
 
 test("TypeScript and JavaScript load from a folder with no node_modules, laid out as the kubelet mounts it", async () => {
   const dir = folderOf({});
@@ -36,7 +36,7 @@ test("TypeScript and JavaScript load from a folder with no node_modules, laid ou
     symlinkSync(join("..data", name), join(dir, name));
   }
   const ruleSet = await load(dir, "a.ts", "b.js", "c.mjs");
-  expect(ownPaths(ruleSet)).toEqual(["/validate/rules/a/pods", "/validate/rules/b/pods", "/validate/rules/c/pods"]);
+  expect(namesIn(ruleSet)).toEqual(["a", "b", "c"]);
 });
 
 test("a change to a file that a module imports changes the hash, in the same process", async () => {
@@ -99,7 +99,7 @@ test("default imports give Node's modules and CommonJS packages, and a package's
   const dir = folderOf({ "a.ts": moduleWith('shout(path.basename("/x/a")) + all.basename("/c")', header) });
   writePackage(dir, "shout", {}, 'module.exports = (text) => text + "b";');
   const first = await load(dir, "a.ts");
-  expect(ownPaths(first)).toEqual(["/validate/rules/abc/pods"]);
+  expect(namesIn(first)).toEqual(["abc"]);
   writePackage(dir, "shout", {}, "module.exports = (text) => `${text}b`;");
   expect((await load(dir, "a.ts")).hash).not.toBe(first.hash);
 });
@@ -111,7 +111,7 @@ test("modules takes folders, less their helpers and tests, and packages", async 
   for (const [name, content] of Object.entries(files)) writeFileSync(join(dir, "rules", name), content);
   writePackage(dir, "team-rules", { type: "module", exports: { import: "./index.js" } }, moduleWith('"b"'));
   const ruleSet = await loadRuleSet(await loadConfig(join(dir, "config.yaml"), FEATURES));
-  expect(ownPaths(ruleSet)).toEqual(["/validate/rules/a/pods", "/validate/rules/b/pods"]);
+  expect(namesIn(ruleSet)).toEqual(["a", "b"]);
 });
 
 /** The URL of every module that a fresh process imports on its own thread to load the rules, and whether it has workers. */

@@ -2,7 +2,7 @@
 import { readFileSync, realpathSync } from "node:fs";
 import { createJiti, type Jiti, type TransformOptions } from "jiti";
 import * as zod from "zod";
-import { bindingsOf } from "../rules/matches.ts";
+import { checkRule } from "../rules/matches.ts";
 import type { Rule } from "../rules/rule.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { fieldsOf, isFields } from "../support/json.ts";
@@ -37,7 +37,7 @@ export class ModuleLoader {
       if (rules.length === 0 || !rules.every((rule) => isFields(rule) && ("name" in rule || "match" in rule))) {
         throw new Error("its default export must be a rule or a list of rules: export default defineRule({ ... })");
       }
-      for (const rule of rules) bindingsOf(rule);
+      for (const rule of rules) checkRule(rule);
       return rules;
     } catch (error) {
       const [summary = ""] = messageOf(error).split("\n");

@@ -19,7 +19,7 @@ const configMap = (data, name = "m") => ({
 async function write(ruleSet, data, { namespace = "a", state = stateOf([]), phase = "validate" } = {}) {
   const deadline = new Deadline(60_000);
   const request = { uid: "1", operation: "CREATE", namespace, object: configMap(data) };
-  return decide(ruleSet.byTarget.get(`/${phase}/configmaps`), { request, state, deadline }).finally(() =>
+  return decide(ruleSet.targets.get(`/${phase}/configmaps`).rules, { request, state, deadline }).finally(() =>
     deadline.release(),
   );
 }
@@ -126,7 +126,7 @@ test("a user whose new Namespaces keep stalling a rule waits behind the others",
     const object = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
     const request = { uid: name, operation: "CREATE", namespace: name, userInfo: { username }, object };
     const deadline = new Deadline(60_000);
-    await decide(ruleSet.byTarget.get("/validate/namespaces"), { request, state: stateOf([]), deadline });
+    await decide(ruleSet.targets.get("/validate/namespaces").rules, { request, state: stateOf([]), deadline });
     deadline.release();
     order.push(username);
   }

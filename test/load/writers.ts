@@ -80,8 +80,12 @@ export function startWriting(writes: Write[], { writers = WRITERS, thinkTime = 0
 }
 
 /** Runs `disrupt` while the writers send these writes in turn. */
-export async function whileWriting(writes: Write[], disrupt: (tally: Tally) => Promise<unknown>): Promise<Tally> {
-  const { tally, stop } = startWriting(writes);
+export async function whileWriting(
+  writes: Write[],
+  disrupt: (tally: Tally) => Promise<unknown>,
+  pace?: Pace,
+): Promise<Tally> {
+  const { tally, stop } = startWriting(writes, pace);
   try {
     await disrupt(tally);
   } finally {

@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { contextFor, inBackground } from "../../../test/duties.ts";
 import { CA_SECRET, CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../../test/names.ts";
 import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import { startControlPlane } from "../../dev/control-plane/control-plane.ts";
 import { installBase } from "../../dev/install.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { DAY } from "../../support/time.ts";
-import { contextFor, inBackground } from "../testing/running.ts";
 import { certificatesDuty } from "./duty.ts";
 import { issueAuthority, issueLeaf } from "./issue.ts";
 import { authorityIn, leafIn, readSecrets } from "./secrets.ts";

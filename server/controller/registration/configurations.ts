@@ -2,6 +2,7 @@ import { FIELD_MANAGER } from "../../config/installation.ts";
 import { ApiError, hasStatus, pathOf, type KubeClient } from "../../kube/client.ts";
 import { CONFIGURATIONS, phaseOf, type Configuration, type Webhook } from "../../probe/configurations.ts";
 import { fieldsOf, listOf, textOf } from "../../support/json.ts";
+import { truncate } from "../../support/text.ts";
 import { areSame, ownWebhooks, withAdditions } from "./webhooks.ts";
 
 /** The controller's part of a webhook configuration. */
@@ -20,9 +21,11 @@ export class InvalidWebhooks extends ApiError {
     super(422, body);
     for (const cause of listOf(fieldsOf(fieldsOf(body)["details"])["causes"])) {
       const { field, message } = fieldsOf(cause);
+      // The message repeats the whole value, which may run to 100,000 characters, before it says what is wrong with it.
+      const reason = textOf(message)?.replace(/"(?:[^"\\]|\\.){200,}"/g, '"…"') ?? "";
       const [, index, rest] = /^webhooks\[(\d+)\]\.?(.*)/.exec(textOf(field) ?? "") ?? [];
       const name = sent[Number(index)]?.name;
-      if (name !== undefined) this.reasons.set(name, `${rest}: ${textOf(message)}`);
+      if (name !== undefined) this.reasons.set(name, `${rest}: ${truncate(reason, 600)}`);
     }
   }
 }
@@ -47,7 +50,7 @@ export async function writeContent(
 
   // Apply cannot remove what a second manager also owns: the entry stays, or its remains are invalid.
   const latest = applied ?? configuration;
-  await replaceContent(client, latest, { webhooks: withAdditions(webhooks, latest), annotations }, { signal });
+  await replaceContent(client, latest, { webhooks: withAdditions(webhooks, latest), annotations }, signal);
 }
 
 export function holds(configuration: Configuration, { webhooks, annotations = {} }: Content): boolean {
@@ -59,17 +62,17 @@ export function holds(configuration: Configuration, { webhooks, annotations = {}
 }
 
 /** Unlike apply, this keeps the webhooks' order, so the API server's objections can be traced to their names. */
-export async function replaceContent(
+async function replaceContent(
   client: KubeClient,
   configuration: Configuration,
   { webhooks, annotations }: Content,
-  { signal, dryRun }: { signal?: AbortSignal; dryRun?: "All" },
+  signal?: AbortSignal,
 ): Promise<void> {
   const { metadata = {} } = configuration;
   const { status, body } = await client.send({
     method: "PATCH",
     path: pathOf(CONFIGURATIONS[phaseOf(configuration)], metadata),
-    query: { fieldManager: FIELD_MANAGER, dryRun },
+    query: { fieldManager: FIELD_MANAGER },
     headers: { "content-type": "application/json-patch+json" },
     body: [
       { op: "replace", path: "/metadata/resourceVersion", value: metadata.resourceVersion },

@@ -1,15 +1,14 @@
-import type { V1Pod, V1Service } from "@kubernetes/client-node";
 import { formatBundle, isAmong, toBase64 } from "../../certificates/x509.ts";
 import { DISABLED_ANNOTATION, PROVED_ANNOTATION } from "../../config/installation.ts";
-import { kinds } from "../../kube/kinds.ts";
 import { getConfigurations, phaseOf, type Configuration } from "../../probe/configurations.ts";
 import { Connections } from "../../probe/connection.ts";
 import { SECOND } from "../../support/time.ts";
 import { certificatesIn, leafIn, readSecrets, type Secrets } from "../certificates/secrets.ts";
-import type { ControllerContext, Duty } from "../duty.ts";
+import type { ControllerContext, Duty, RulesInForce } from "../duty.ts";
 import { configurationChanges, reconcile, replicaChanges, secretChanges } from "../reconcile.ts";
 import { findWebhookReplicas } from "../targets.ts";
-import { chooseLayout } from "./layout.ts";
+import { onRuleChange } from "./changes.ts";
+import { rulesInForce } from "./in-force.ts";
 import { register, type Outcome, type Registration } from "./register.ts";
 import { surveyReplicas, type Survey } from "./survey.ts";
 
@@ -23,12 +22,15 @@ const RESYNC = 30 * SECOND;
 const ROUTING_DELAY = 2 * SECOND;
 
 /** Keeps the webhook configurations in step with what the ready replicas have proved that they serve. */
-export function registrationDuty(context: ControllerContext): Duty {
+export function registrationDuty(context: ControllerContext, report: (rules: RulesInForce) => void = () => {}): Duty {
   const { client, installation } = context;
   return (signal) => {
     let readySince: number | undefined;
+    let listening = new AbortController();
 
-    async function pass(): Promise<number> {
+    async function pass(_: AbortSignal, wake: () => void): Promise<number> {
+      listening.abort();
+      listening = new AbortController();
       // Before the Secrets, so that a leader that has stalled cannot write an old bundle over a newer one.
       const configurations = (await getConfigurations(client, installation.name, signal)).filter(isSwitchedOn);
       const ca = bundleToRegister(await readSecrets(client, installation, signal));
@@ -49,7 +51,7 @@ export function registrationDuty(context: ControllerContext): Duty {
       readySince = ready.length > 0 ? (readySince ?? performance.now()) : undefined;
       if (!service || readySince === undefined) return RESYNC;
       const registered = configurations.flatMap(({ webhooks = [] }) => webhooks);
-      // With entries in service, a new leader may have a roll-back to catch up with, and the Service is in use already.
+      // With entries in service, the Service is in use already.
       const needsRouting = registered.length === 0 && service.spec?.type !== "ExternalName";
       const routedIn = readySince + ROUTING_DELAY - performance.now();
       if (needsRouting && routedIn > 0) return routedIn;
@@ -58,17 +60,27 @@ export function registrationDuty(context: ControllerContext): Duty {
       try {
         const proved = configurations.at(-1)?.metadata?.annotations?.[PROVED_ANNOTATION];
         const survey = await surveyReplicas(context, ready, { ca, connections, proved, signal });
-        if (!survey) return RETRY;
-        const layout = chooseLayout(survey.advertisements, await podsOf(context, service, signal), registered);
-        const outcomes = await registerAll(context, configurations, { connection, survey, layout }, signal);
-        return outcomes.some(({ unproved }) => unproved) ? RETRY : RESYNC;
+        onRuleChange(survey.replies, wake, listening.signal);
+        if (survey.offers.length === 0) return RETRY;
+        const outcomes = await registerAll(context, configurations, { connection, survey }, signal);
+        const isUnfinished = !survey.isComplete || outcomes.some(({ unproved }) => unproved);
+        if (!survey.offers.some(({ revisions }) => revisions)) return isUnfinished ? RETRY : RESYNC;
+
+        const inForce = await rulesInForce(
+          client,
+          survey,
+          outcomes.flatMap(({ webhooks }) => webhooks),
+          signal,
+        );
+        if (inForce) report(inForce);
+        return isUnfinished || !inForce ? RETRY : RESYNC;
       } finally {
         connections.destroy();
       }
     }
 
     const triggers = [secretChanges, configurationChanges, replicaChanges].flatMap((changes) => changes(installation));
-    return reconcile(context, triggers, pass, signal);
+    return reconcile(context, triggers, pass, signal).finally(() => listening.abort());
   };
 }
 
@@ -79,7 +91,7 @@ async function registerAll(
   registration: Registration & { survey: Survey },
   signal: AbortSignal,
 ): Promise<Outcome[]> {
-  const [ruleSet, other] = new Set([...registration.survey.advertisements.values()].map((one) => one.ruleSet));
+  const [ruleSet, other] = new Set(registration.survey.offers.map((one) => one.ruleSet));
   const outcomes: Outcome[] = [];
   for (const configuration of configurations) {
     const isProved = other === undefined && outcomes.every(({ unproved, refused }) => !unproved && !refused);
@@ -87,13 +99,6 @@ async function registerAll(
     outcomes.push(await register(context, configuration, { ...registration, ruleSet: record }, signal));
   }
   return outcomes;
-}
-
-/** Every pod that the Service selects, or will once it has an address. */
-async function podsOf({ client }: ControllerContext, service: V1Service, signal: AbortSignal): Promise<V1Pod[]> {
-  const labels = Object.entries(service.spec?.selector ?? {}).map(([key, value]) => `${key}=${value}`);
-  if (labels.length === 0) return [];
-  return client.list(kinds.Pod, { namespace: service.metadata?.namespace, labelSelector: labels.join(","), signal });
 }
 
 function isSwitchedOn({ metadata }: Configuration): boolean {

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { installationOf } from "../../config/installation.ts";
+import { SPARES_CONTROL_PLANE } from "../../entries/wildcard.ts";
 import { entryFor } from "../testing/scripted-replica.ts";
-import { dangerOf } from "./limits.ts";
+import { whyUnsafe } from "./limits.ts";
 
 const safe = entryFor("figs");
 const NAME = "kubernetes.io/metadata.name";
@@ -24,18 +25,22 @@ test.each([
   ["a path that climbs", { ...safe, path: "/validate/../audit" }, "path"],
   ["a URL", { ...safe, path: "https://elsewhere.test/validate/figs" }, "path"],
 ])("refuses %s", (_, entry, reason) => {
-  expect(dangerOf(entry, installationOf())).toContain(reason);
+  expect(whyUnsafe(entry, installationOf())).toContain(reason);
 });
 
 test.each([
   ["a plain entry", safe],
   ["a shared path with a group and a subresource", { ...safe, path: "/shared/0a1b/mutate/figs.example.test/status" }],
+  [
+    "a wildcard that spares the control plane",
+    { ...entryFor("*", { matchConditions: [SPARES_CONTROL_PLANE] }), path: safe.path },
+  ],
   ["another group's leases", matching({ resources: ["leases"] })],
   ["a list of tenants' namespaces", selecting({ key: NAME, operator: "In", values: ["shop"] })],
 ])("accepts %s", (_, entry) => {
-  expect(dangerOf(entry, installationOf())).toBeUndefined();
+  expect(whyUnsafe(entry, installationOf())).toBeUndefined();
 });
 
 test("the namespace to exempt is the installation's", () => {
-  expect(dangerOf(safe, installationOf({ namespace: "platform" }))).toContain("platform");
+  expect(whyUnsafe(safe, installationOf({ namespace: "platform" }))).toContain("platform");
 });

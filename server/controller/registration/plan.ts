@@ -1,19 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Entry } from "../../entries/entry.ts";
+import { parsePath, WILDCARD } from "../../entries/paths.ts";
 import type { Webhook } from "../../probe/configurations.ts";
-import type { Layout } from "../../probe/layout.ts";
 import { groupBy } from "../../support/collections.ts";
-import { isShared, isSharedPath } from "./layout.ts";
 import { byName, resourceOf } from "./webhooks.ts";
-
-/** What one ready replica serves in one phase. */
-export type Offer = Record<Layout, Entry[]>;
 
 export interface PlanInput {
   registered: Webhook[];
-  /** One for each ready replica. With none, as in an outage, every entry stays. */
-  offers: Offer[];
-  layout: Layout;
+  /** The entries of each replica that has a say. With none, as in an outage, every entry stays. */
+  offers: Entry[][];
   /** The paths of entries that cannot be added or changed, because they were refused or failed a probe. */
   blocked: ReadonlySet<string>;
 }
@@ -26,67 +21,52 @@ export interface Plan {
   wanted: Entry[];
 }
 
-/** Plans each resource by itself, since a rule can move only between entries of one resource. */
-export function planRegistration({ registered, offers, layout, blocked }: PlanInput): Plan {
+/**
+ * Plans each resource by itself, so that one stalls no other. A rule can also move between a resource's entries and
+ * the wildcard's, so while any entry is blocked, a resource that nobody offers any more keeps its own.
+ */
+export function planRegistration({ registered, offers, blocked }: PlanInput): Plan {
   if (offers.length === 0) return { kept: registered, wanted: [] };
-  const offered = offers.flatMap(({ entries, sharedEntries }) => [...entries, ...sharedEntries]);
   // By name where possible, since someone may have edited a registered webhook's rules.
-  const resources = new Map(offered.map(({ name, webhook }) => [name, resourceOf(webhook)]));
+  const resources = new Map(offers.flat().map(({ name, webhook }) => [name, resourceOf(webhook)]));
   const live = groupBy(registered, (webhook) => resources.get(webhook.name) ?? resourceOf(webhook));
 
-  const plans = [...new Set([...resources.values(), ...live.keys()])].map((resource) => {
-    const only = (entries: Entry[]) => entries.filter(({ name }) => resources.get(name) === resource);
-    return planResource({
+  const offered = new Set(resources.values());
+  const plans = [...offered].map((resource) =>
+    planResource({
       registered: live.get(resource) ?? [],
-      offers: offers.map((offer) => ({ entries: only(offer.entries), sharedEntries: only(offer.sharedEntries) })),
-      layout,
+      offers: offers.map((entries) => byName(entries.filter(({ name }) => resources.get(name) === resource))),
       blocked,
-    });
-  });
-  return { kept: plans.flatMap(({ kept }) => kept), wanted: plans.flatMap(({ wanted }) => wanted) };
+    }),
+  );
+  const retired = [...live].flatMap(([resource, webhooks]) => (offered.has(resource) ? [] : webhooks));
+  const hasWildcard = offered.has(WILDCARD) || live.has(WILDCARD);
+  return {
+    kept: [...plans.flatMap(({ kept }) => kept), ...(hasWildcard && blocked.size > 0 ? retired : [])],
+    wanted: plans.flatMap(({ wanted }) => wanted),
+  };
 }
 
-function planResource({ registered, offers, layout, blocked }: PlanInput): Plan {
-  if (layout === "sharedEntries") {
-    const versions = offers.map(({ sharedEntries }) => byName(sharedEntries));
-    const [first = []] = versions;
-    // All of a resource's entries change in one write, or a rule that moves between two would be in neither.
-    const agreed = allEqual(versions.map((entries) => entries.map(({ path, webhook }) => [path, webhook])));
-    if (agreed && !first.some(({ path }) => blocked.has(path))) return { kept: [], wanted: first };
+function planResource({ registered, offers, blocked }: PlanInput): Plan {
+  const isFree = ({ path }: Entry) => !blocked.has(path);
+  const [first = []] = offers;
+  const isOfferedByAll = (entry: Entry) => offers.every((entries) => entries.some((other) => areEqual(entry, other)));
 
-    // Until then those in service cover every rule, since a replica runs all its rules on another version's path.
-    if (registered.some(isShared)) {
-      const own = versions.map((entries) => entries.filter(({ path }) => !isSharedPath(path)));
-      const { wanted } = planEachEntry(registered, own, blocked);
-      return { kept: without(registered, wanted), wanted };
-    }
+  // All of a resource's entries change in one write, or a rule that moves between two would be in neither.
+  const agreed = offers.every((entries) => entries.length === first.length) && first.every(isOfferedByAll);
+  if (agreed && first.every(isFree)) return { kept: [], wanted: first };
+
+  // Until then those in service cover every rule, since a replica runs all its rules on another rule set's path.
+  if (registered.length > 0) {
+    const isNew = ({ name }: Entry) => !registered.some((webhook) => webhook.name === name);
+    const addsOwn = (entry: Entry) => isNew(entry) && parsePath(entry.path)?.rule !== undefined;
+    return { kept: registered, wanted: first.filter((one) => addsOwn(one) && isOfferedByAll(one) && isFree(one)) };
   }
-  const perRule = offers.map(({ entries }) => entries);
-  return planEachEntry(registered, perRule, blocked);
+
+  // With none in service, any replica's entries are better than none, and the safest are those that fail closed.
+  if (offers.some((entries) => entries.length === 0)) return { kept: [], wanted: [] };
+  const failsClosed = (entries: Entry[]) => entries.every(({ webhook }) => webhook.failurePolicy === "Fail");
+  return { kept: [], wanted: (offers.find(failsClosed) ?? first).filter(isFree) };
 }
 
-/** Adds what every replica offers, and removes what none does. */
-function planEachEntry(registered: Webhook[], offers: Entry[][], blocked: ReadonlySet<string>): Plan {
-  const versions = groupBy(offers.flat(), ({ name }) => name);
-  const isRegistered = ({ name }: Entry) => registered.some((webhook) => webhook.name === name);
-
-  const common = [...versions.values()].flatMap((all) => {
-    if (all.length < offers.length || !allEqual(all.map(({ path }) => path))) return [];
-    // In a rollout, old and new replicas differ. The entry changes once, when they agree again.
-    if (isRegistered(all[0]) && !allEqual(all.map(({ webhook }) => webhook))) return [];
-    return [all.find(({ webhook }) => webhook.failurePolicy === "Fail") ?? all[0]];
-  });
-  const wanted = common.filter(({ path }) => !blocked.has(path));
-
-  // An entry that nobody offers may be all that covers a rule whose own entry cannot be added yet.
-  const isIncomplete = common.some((entry) => blocked.has(entry.path) && !isRegistered(entry));
-  return { kept: without(registered, wanted).filter(({ name }) => isIncomplete || versions.has(name)), wanted };
-}
-
-function without(webhooks: Webhook[], entries: Entry[]): Webhook[] {
-  return webhooks.filter(({ name }) => !entries.some((entry) => entry.name === name));
-}
-
-function allEqual(values: unknown[]): boolean {
-  return values.every((value) => isDeepStrictEqual(value, values[0]));
-}
+const areEqual = (a: Entry, b: Entry) => a.path === b.path && isDeepStrictEqual(a.webhook, b.webhook);

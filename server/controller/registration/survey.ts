@@ -2,15 +2,23 @@ import pMap from "p-map";
 import type { Advertisement, Entry } from "../../entries/entry.ts";
 import { PER_SERVER, type Connections } from "../../probe/connection.ts";
 import { fetchAdvertisement, probeEntry, ProbeError, type Target } from "../../probe/direct.ts";
-import { entryAt } from "../../probe/layout.ts";
 import type { Replica } from "../../probe/replicas.ts";
 import { messageOf } from "../../support/errors.ts";
 import type { ControllerContext } from "../duty.ts";
 import { REPLICA_TIMEOUT, targetOf } from "../targets.ts";
 
+export interface Reply {
+  name: string;
+  target: Target;
+  advertisement: Advertisement;
+}
+
 export interface Survey {
-  /** By the replica's name. */
-  advertisements: ReadonlyMap<string, Advertisement>;
+  replies: Reply[];
+  /** Whether every ready replica answered. */
+  isComplete: boolean;
+  /** The advertisements that registration follows. */
+  offers: Advertisement[];
   /** The paths of those entries whose probe some replica does not answer. */
   unproved(entries: Entry[]): Promise<string[]>;
 }
@@ -27,29 +35,29 @@ export interface SurveyOptions {
 /** A replica that lets this many probes in a row time out is frozen, and is not kept waiting for on the others. */
 const MOST_TIMEOUTS = 2 * PER_SERVER.concurrency;
 
-/** Asks the replicas what they serve. Undefined unless all of them answer, since a silent one may serve anything. */
+/** Asks the ready replicas what they serve. */
 export async function surveyReplicas(
   { installation, log }: ControllerContext,
   replicas: Replica[],
   { ca, connections, proved, signal }: SurveyOptions,
-): Promise<Survey | undefined> {
+): Promise<Survey> {
   function report(replica: string, error: unknown): undefined {
     signal.throwIfAborted();
     log.warn({ replica, error: messageOf(error) }, "a ready replica holds up registration");
   }
 
-  const replies = await pMap(replicas, async (replica) => {
+  const asked = await pMap(replicas, async (replica) => {
     const target = { ...targetOf(replica, installation, ca), connections, timeout: REPLICA_TIMEOUT };
     const advertisement = await fetchAdvertisement(target, signal).catch((error) => report(replica.name, error));
     return advertisement && { name: replica.name, target, advertisement };
   });
-  if (!replies.every((reply) => reply !== undefined)) return undefined;
+  const replies = asked.filter((reply) => reply !== undefined);
+  const isComplete = replies.length === asked.length;
 
-  async function unprovedOn(replica: string, target: Target, advertisement: Advertisement, entries: Entry[]) {
+  async function unprovedOn({ name, target, advertisement }: Reply, entries: Entry[]) {
     let timeouts = 0;
-    async function answers({ path }: Entry): Promise<boolean> {
-      const entry = entryAt(path, advertisement, "entries");
-      if (!entry || timeouts >= MOST_TIMEOUTS) return false;
+    async function answers(entry: Entry): Promise<boolean> {
+      if (timeouts >= MOST_TIMEOUTS) return false;
       try {
         await probeEntry(target, entry, signal);
         timeouts = 0;
@@ -57,7 +65,7 @@ export async function surveyReplicas(
       } catch (error) {
         timeouts = error instanceof ProbeError && error.diagnosis.cause === "timed-out" ? timeouts + 1 : 0;
         if (isExcused(entry, advertisement, proved)) return true;
-        report(replica, error);
+        report(name, error);
         return false;
       }
     }
@@ -65,17 +73,29 @@ export async function surveyReplicas(
     return entries.filter((_, index) => !answered[index]).map(({ path }) => path);
   }
 
+  const advertisements = replies.map(({ advertisement }) => advertisement);
   return {
-    advertisements: new Map(replies.map(({ name, advertisement }) => [name, advertisement])),
-    async unproved(entries) {
-      const paths = await pMap(replies, (one) => unprovedOn(one.name, one.target, one.advertisement, entries));
-      return paths.flat();
-    },
+    replies,
+    isComplete,
+    offers: offersAmong(advertisements, isComplete, proved),
+    unproved: async (entries) => (await pMap(replies, (reply) => unprovedOn(reply, entries))).flat(),
   };
+}
+
+/**
+ * A rollout changes an entry once all replicas agree, and a silent one may serve anything. But replicas whose rules
+ * change while they serve might never be seen to agree, so one of them speaks for all that have its hash.
+ */
+export function offersAmong(advertisements: Advertisement[], isComplete: boolean, proved?: string): Advertisement[] {
+  const hashes = new Set(advertisements.map(({ ruleSet }) => ruleSet));
+  const isSettled = isComplete && hashes.size === 1;
+  const chosen = advertisements.find(({ ruleSet, revisions }) => revisions && (isSettled || ruleSet === proved));
+  if (chosen) return [chosen];
+  return isComplete ? advertisements : [];
 }
 
 /** A degraded rule cannot answer its probe. That stalls only a new rule set, and only where it would refuse writes. */
 function isExcused({ rules, webhook }: Entry, { ruleSet, degraded = [] }: Advertisement, proved: string | undefined) {
-  const isDegraded = degraded.some(({ rule }) => rules?.includes(rule));
+  const isDegraded = degraded.some(({ rule }) => rules.includes(rule));
   return isDegraded && (ruleSet === proved || webhook.failurePolicy === "Ignore");
 }

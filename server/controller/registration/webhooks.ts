@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { FIELD_MANAGER } from "../../config/installation.ts";
 import type { Entry } from "../../entries/entry.ts";
+import { WILDCARD } from "../../entries/paths.ts";
+import { SPARES_CONTROL_PLANE } from "../../entries/wildcard.ts";
 import type { Configuration, Webhook } from "../../probe/configurations.ts";
 import { fieldsOf, listOf } from "../../support/json.ts";
 import { keepingAdditions } from "./selectors.ts";
@@ -14,7 +16,7 @@ export interface Connection {
 }
 
 /** `live` is the registered webhook of that name, and `recorded` says which of its selector's expressions are ours. */
-export function webhookFor(entry: Entry, connection: Connection, live?: Webhook, recorded: string[] = []): Webhook {
+export function toWebhook(entry: Entry, connection: Connection, live?: Webhook, recorded: string[] = []): Webhook {
   return {
     ...(entry.phase === "mutate" && { reinvocationPolicy: "Never" }),
     ...entry.webhook,
@@ -62,8 +64,9 @@ function normalized(webhooks: Webhook[]): unknown {
   return JSON.parse(JSON.stringify(sorted));
 }
 
-/** Equal for two webhooks that match the same resource. */
-export function resourceOf({ rules }: Pick<Webhook, "rules">): string {
+/** Equal for two webhooks that match the same resource, and for any two wildcards. */
+export function resourceOf({ rules, matchConditions }: Pick<Webhook, "rules" | "matchConditions">): string {
+  if (matchConditions?.some(({ name }) => name === SPARES_CONTROL_PLANE.name)) return WILDCARD;
   const parts = listOf(rules).map(fieldsOf);
   return JSON.stringify(parts.map(({ apiGroups, resources }) => [apiGroups, resources]));
 }

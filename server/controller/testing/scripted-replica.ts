@@ -16,7 +16,6 @@ export const SYSTEM_NAMESPACES = ["gatehouse-system", "kube-system"];
 /** A server that speaks the replicas' protocol, and advertises or fails whatever a test tells it to. */
 export interface ScriptedReplica extends Replica {
   entries: Entry[];
-  sharedEntries?: Entry[];
   ruleSet: string;
   degraded?: Advertisement["degraded"];
   /** Paths that answer without evidence. */
@@ -33,8 +32,8 @@ export async function startScriptedReplica(
   const server = createServer({ cert: leaf.certificate.toString(), key: leaf.key }, (request, response) => {
     const path = request.url?.split("?")[0] ?? "";
     if (replica.silent) return void request.socket.destroy();
-    const { ruleSet, sharedEntries, degraded } = replica;
-    const advertisement = { replica: name, ruleSet, entries: replica.entries, sharedEntries, degraded };
+    const { ruleSet, degraded } = replica;
+    const advertisement = { replica: name, ruleSet, entries: replica.entries, degraded };
     if (path === ENTRIES_PATH) return void response.end(JSON.stringify(advertisement));
     if (path === AUDIT_PATH) return void response.end(JSON.stringify({ ruleSet, kinds: [], judgements: [] }));
     json(request).then(
@@ -81,7 +80,7 @@ export function entryFor(plural: string, settings: Partial<WebhookSettings> = {}
   };
 }
 
-/** One rule's own entry, in the layout that every release serves. */
+/** One rule's own entry. */
 export function ownEntry(rule: string, plural: string, settings?: Partial<WebhookSettings>): Entry {
   const path = `/validate/rules/${rule}/${plural}`;
   return { ...entryFor(plural, settings), name: `${rule}.${plural}.example.test`, path, rules: [rule] };

@@ -89,8 +89,8 @@ describe("the library's page", async () => {
   });
 
   test("is right that every rule is off until it is named", async () => {
-    const { sharedEntries } = await loadRuleSet(parseConfig());
-    const running = sharedEntries.flatMap(({ rules }) => rules);
+    const { entries } = await loadRuleSet(parseConfig());
+    const running = entries.flatMap(({ rules }) => rules);
     expect(LIBRARY_RULES.filter(({ name }) => running.includes(name))).toEqual([]);
   });
 

@@ -2,11 +2,11 @@
 import pMap from "p-map";
 import { DISABLED_ANNOTATION } from "../../config/installation.ts";
 import type { Advertisement } from "../../entries/entry.ts";
+import { entryAt, unregistered } from "../../probe/advertised.ts";
 import type { Configuration } from "../../probe/configurations.ts";
 import { PER_SERVER } from "../../probe/connection.ts";
 import { diagnose, diagnosis, problem, type Diagnosis, type Problem } from "../../probe/diagnosis.ts";
 import { fetchAdvertisement, probeEntry } from "../../probe/direct.ts";
-import { compareWithLayout, entryAt, layoutOf, type Layout } from "../../probe/layout.ts";
 import { groupBy } from "../../support/collections.ts";
 import { backendName, findBackend, targetOf, type Server } from "../backend.ts";
 import { PER_ROUND, type RoundContext } from "../context.ts";
@@ -48,7 +48,7 @@ export async function checkOwn(
     problems: [
       ...problems,
       ...ruleSetProblems(backendName(clientConfig), replicas),
-      ...layoutProblems(target, registrations, replicas),
+      ...unregisteredProblems(target, registrations, replicas),
     ],
     degraded: replicas.flatMap(({ name, advertisement }) =>
       (advertisement?.degraded ?? []).map(({ rule, reason }) => ({ replica: name, rule, reason })),
@@ -76,10 +76,9 @@ function directCells(
   registration: Registration,
   replicas: AdvertisingReplica[],
 ): Promise<Cell[]> {
-  const layout = layoutOf(advertisementsOf(replicas));
   return Promise.all(
     replicas.map(async (replica): Promise<Cell> => {
-      return { target: replica.name, via: "direct", ...(await askReplica(context, registration, replica, layout)) };
+      return { target: replica.name, via: "direct", ...(await askReplica(context, registration, replica)) };
     }),
   );
 }
@@ -108,10 +107,9 @@ async function askReplica(
   context: RoundContext,
   registration: Registration,
   replica: AdvertisingReplica,
-  layout: Layout,
 ): Promise<Outcome> {
   if (!replica.advertisement) return failed(replica.failure);
-  const entry = entryAt(registration.path, replica.advertisement, layout);
+  const entry = entryAt(registration.path, replica.advertisement);
   if (!entry) return failed(diagnosis("not-found", `it does not serve ${registration.path}`));
   try {
     const { ruleSet } = await probeEntry(targetOf(replica, registration, context), entry, context.signal);
@@ -132,14 +130,16 @@ function configurationProblems(target: string, configurations: Configuration[]):
   return [problem(target, "not-registered", "it has no entries")];
 }
 
-function layoutProblems(target: string, registrations: Registration[], replicas: AdvertisingReplica[]): Problem[] {
+function unregisteredProblems(
+  target: string,
+  registrations: Registration[],
+  replicas: AdvertisingReplica[],
+): Problem[] {
   const paths = registrations.map(({ path }) => path);
-  const { missing, superseded } = compareWithLayout(paths, advertisementsOf(replicas));
-  if (missing.length > 0) {
-    return [problem(target, "not-registered", `no entry calls ${missing.join(", ")}, which the replicas serve`)];
-  }
-  if (superseded.length === 0) return [];
-  return [problem(target, "not-registered", `other entries replace ${superseded.join(", ")}, which it still calls`)];
+  const entries = advertisementsOf(replicas).flatMap((advertisement) => advertisement.entries);
+  const missing = [...new Set(unregistered(entries, paths).map(({ path }) => path))];
+  if (missing.length === 0) return [];
+  return [problem(target, "not-registered", `no entry calls ${missing.join(", ")}, which the replicas serve`)];
 }
 
 function ruleSetProblems(target: string, replicas: AdvertisingReplica[]): Problem[] {

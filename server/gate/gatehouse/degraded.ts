@@ -4,7 +4,7 @@ import { deniedBy, type DryRun } from "../dry-run.ts";
 import type { Outcome } from "../report.ts";
 
 /** The first of the entry's rules that one of these replicas calls degraded. */
-export function degradedRuleIn({ rules = [] }: Entry, advertisements: readonly Advertisement[]): string | undefined {
+export function degradedRuleIn({ rules }: Entry, advertisements: readonly Advertisement[]): string | undefined {
   return advertisements.flatMap(({ degraded = [] }) => degraded).find(({ rule }) => rules.includes(rule))?.rule;
 }
 
@@ -18,9 +18,7 @@ export function degradedRuleBehind(
   if (!run.error) {
     return direct.every(({ result }) => result === "proved") ? undefined : degradedRuleIn(entry, advertisements);
   }
-  const mutating = advertisements
-    .flatMap(({ entries, sharedEntries = [] }) => [...entries, ...sharedEntries])
-    .filter(({ phase }) => phase === "mutate");
+  const mutating = advertisements.flatMap(({ entries }) => entries).filter(({ phase }) => phase === "mutate");
   const denier = [entry, ...mutating].find(({ name }) => deniedBy(name, run));
   return denier && degradedRuleIn(denier, advertisements);
 }

@@ -5,8 +5,8 @@ import type { Advertisement, Entry } from "../../entries/entry.ts";
 import { evidenceIn, withNonce, type Evidence } from "../../entries/evidence.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { resourceName, type RawObject, type Resource } from "../../kube/object.ts";
+import { entryAt } from "../../probe/advertised.ts";
 import { diagnosis } from "../../probe/diagnosis.ts";
-import { entryAt, layoutOf } from "../../probe/layout.ts";
 import { messageOf } from "../../support/errors.ts";
 import { step, type RoundContext } from "../context.ts";
 import { deniedBy, dryRunCreate, explainError, unproved, type DryRun } from "../dry-run.ts";
@@ -38,13 +38,14 @@ export class OwnDryRuns {
   /** `direct` is what the replicas showed of the entry. */
   async check(registration: Registration, direct: Outcome[]): Promise<Outcome> {
     const { name, path } = registration;
-    const layout = layoutOf(this.#advertisements);
-    const [entry] = this.#advertisements.flatMap((one) => entryAt(path, one, layout) ?? []);
+    const [entry] = this.#advertisements.flatMap((one) => entryAt(path, one) ?? []);
     if (!entry) return notProbed("no replica offered a probe for it");
     if (!isCurrent(registration, entry)) {
       return failed(diagnosis("not-registered", `${name} is registered with other settings than the replicas ask for`));
     }
     const { probe } = entry;
+    if (probe.isPlaceholder)
+      return unproved("it has no probe of its own, and the sentinel's dry run covers it", direct);
     const resource = await this.#servedAs(probe.resource);
     if (!resource)
       return { ...notProbed(`this cluster does not serve ${resourceName(probe.resource)}`), served: false };

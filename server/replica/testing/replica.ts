@@ -8,6 +8,7 @@ import { ROUTES_PATH } from "../../../test/review-fixtures.ts";
 import { FEATURES } from "../../cli/features.ts";
 import type { ConfigInput } from "../../config/schema.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
+import type { Feature } from "../../feature.ts";
 import { HOSTNAME_RULES } from "../../features/hostnames/rules/index.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Rule } from "../../rules/rule.ts";
@@ -21,16 +22,18 @@ export interface ReplicaOptions extends Partial<Pick<WebhookOptions, "drain" | "
   ca: string;
   config?: ConfigInput;
   rules?: Rule[];
+  /** Beside the built-in ones. */
+  features?: Feature[];
 }
 
 /** A replica in this process, with its logs kept and a client of its own. */
-export async function startReplica({ ca, config: given = {}, rules = [], ...options }: ReplicaOptions) {
+export async function startReplica({ ca, config: given = {}, rules = [], features = [], ...options }: ReplicaOptions) {
   const logs: string[] = [];
   const log = pino(new Writable({ write: (line, _, done) => done(void logs.push(String(line))) }));
   const config = configSchema.parse(strictHostnames(given));
   const ruleSet = {
     ...buildRuleSet(HOSTNAME_RULES, config, { rules, sources: [] }),
-    features: FEATURES,
+    features: [...FEATURES, ...features],
     fixtures: fixturesOf(FEATURES),
     files: [],
   };

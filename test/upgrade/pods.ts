@@ -1,6 +1,6 @@
-import { DEFAULT_INSTALLATION } from "../server/config/installation.ts";
-import type { KubeClient } from "../server/kube/client.ts";
-import { kinds } from "../server/kube/kinds.ts";
+import { DEFAULT_INSTALLATION } from "../../server/config/installation.ts";
+import type { KubeClient } from "../../server/kube/client.ts";
+import { kinds } from "../../server/kube/kinds.ts";
 
 /** Stores the pod that a ReplicaSet would. No kubelet is here to run it. */
 export async function createWebhookPod(client: KubeClient, name: string, image: string): Promise<void> {

@@ -1,15 +1,15 @@
 import { join } from "node:path";
-import { CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../../../test/names.ts";
-import { createWebhookPod } from "../../../test/pods.ts";
-import { newLog } from "../../dev/child.ts";
-import { coalesced } from "../../dev/coalesced.ts";
-import type { ControlPlane } from "../../dev/control-plane/control-plane.ts";
-import { startForwarder } from "../../dev/forwarder.ts";
-import { LOOPBACK, reservePort } from "../../dev/ports.ts";
-import { publishService } from "../../dev/service.ts";
-import { Supervisor } from "../../dev/supervisor.ts";
-import { kinds } from "../../kube/kinds.ts";
-import { MINUTE } from "../../support/time.ts";
+import { newLog } from "../../server/dev/child.ts";
+import { coalesced } from "../../server/dev/coalesced.ts";
+import type { ControlPlane } from "../../server/dev/control-plane/control-plane.ts";
+import { startForwarder } from "../../server/dev/forwarder.ts";
+import { LOOPBACK, reservePort } from "../../server/dev/ports.ts";
+import { publishService } from "../../server/dev/service.ts";
+import { Supervisor } from "../../server/dev/supervisor.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { MINUTE } from "../../server/support/time.ts";
+import { CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../names.ts";
+import { createWebhookPod } from "./pods.ts";
 
 /** What a Deployment's template says. The root of a built package stands in for an image. */
 export interface Template {

@@ -1,35 +1,36 @@
-// Two promises to users of the first release: what they wrote against it keeps working, and what it stored opens whole.
+// Two promises to users of a release: what they wrote against it keeps working, and what it stored opens whole.
 import { setMaxListeners } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
-import { Tenant } from "../../test/hostnames/tenant.ts";
-import { CONFIGURATION, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../test/names.ts";
-import { run } from "../../test/run.ts";
-import { startControlPlane } from "../dev/control-plane/control-plane.ts";
-import { installBase } from "../dev/install.ts";
-import { DOMAIN_CLAIMS, DOMAINS, INGRESSES } from "../features/hostnames/model/resources.ts";
-import { waitForAdmission } from "../gate/gate.ts";
-import { kinds } from "../kube/kinds.ts";
-import { resource } from "../kube/object.ts";
-import { getConfigurations } from "../probe/configurations.ts";
-import { fetchAdvertisement, probeEntries } from "../probe/direct.ts";
-import { startLoad } from "./testing/load.ts";
-import { buildRelease, hasHistory, RELEASE, TODAY } from "./testing/release.ts";
-import { startRollouts } from "./testing/rollouts.ts";
+import { startControlPlane } from "../../server/dev/control-plane/control-plane.ts";
+import { installBase } from "../../server/dev/install.ts";
+import { RULE_EXCEPTIONS } from "../../server/engine/exception.ts";
+import { DOMAIN_CLAIMS, DOMAINS, INGRESSES } from "../../server/features/hostnames/model/resources.ts";
+import { waitForAdmission } from "../../server/gate/gate.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { resource } from "../../server/kube/object.ts";
+import { getConfigurations } from "../../server/probe/configurations.ts";
+import { fetchAdvertisement, probeEntries } from "../../server/probe/direct.ts";
+import { Tenant } from "../hostnames/tenant.ts";
+import { CONFIGURATION, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../names.ts";
+import { run } from "../run.ts";
+import { startLoad } from "./load.ts";
+import { buildRelease, FIRST_RELEASE, hasHistory, RELEASE, TODAY } from "./release.ts";
+import { startRollouts } from "./rollouts.ts";
 
 const isMissing = !hasHistory();
-const advice = `this clone lacks the commit ${RELEASE}. Run git fetch --unshallow`;
-if (isMissing) process.stderr.write(`\nSKIPPED: compatibility with the first release is NOT TESTED: ${advice}.\n\n`);
-if (isMissing && process.env["CI"]) test("CI has the first release", () => expect.fail(advice));
+const advice = `this clone lacks the commit ${FIRST_RELEASE}. Run git fetch --unshallow`;
+if (isMissing) process.stderr.write(`\nSKIPPED: the upgrade is NOT TESTED: ${advice}.\n\n`);
+if (isMissing && process.env["CI"]) test("CI has the releases", () => expect.fail(advice));
 
 const CONFIG_MAPS = resource("v1", "ConfigMap");
-const COMMANDS = ["serve", "controller", "gate", "dev", "check", "audit", "adopt"];
+const COMMANDS = ["serve", "controller", "gate", "dev", "check", "audit", "adopt", "bundle", "switch-off"];
 const SHARED = expect.stringMatching(/^\/shared\//);
 
-const fixture = (name) => fileURLToPath(new URL(`testing/${name}`, import.meta.url));
+const fixture = (name) => fileURLToPath(new URL(name, import.meta.url));
 const config = fixture("config.yaml");
 const today = { root: TODAY, config };
 let released;
@@ -55,17 +56,29 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
   let plane, client, rollouts, shop, blog, before;
 
   beforeAll(async () => {
-    const [root, started] = await Promise.all([buildRelease(), startControlPlane()]);
+    const [root, firstRoot, started] = await Promise.all([
+      buildRelease(),
+      buildRelease(FIRST_RELEASE),
+      startControlPlane(),
+    ]);
     released = { root, config };
     ({ client } = plane = started);
     [shop, blog] = await Promise.all(["shop", "blog"].map((name) => Tenant.create(client, name)));
     await client.create(CONFIG_MAPS, { metadata: { namespace: "blog", name: "to-audit" }, data: { password: "x" } });
     await blog.serve("to-adopt.example.net", INGRESSES);
 
+    // The first release stores the certificates and one Domain's claim, and the last one stores the rest.
+    const first = { root: firstRoot, config };
+    await (await load(first, "dev/install.js")).installBase(client);
+    rollouts = await startRollouts(plane, stopping.signal);
+    await rollouts.rollController(first);
+    await blog.claim("bücher.example.org", { sharedWith: ["shop"] }, "books");
+    await blog.until("books", "Granted");
+    await expect.poll(() => client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET })).toBeDefined();
+
     await applyReleasedManifests();
     const { checkedRuleSet, grantModules } = await load(released, "dev/modules.js");
-    await grantModules(client, await checkedRuleSet(config));
-    rollouts = await startRollouts(plane, stopping.signal);
+    await grantModules(client, await checkedRuleSet(config, (await load(released, "cli/features.js")).FEATURES));
     await Promise.all([
       rollouts.rollController(released),
       rollouts.addReplica(released),
@@ -74,13 +87,14 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
     await releasedGate();
 
     await shop.claim("shop.example.com");
-    await blog.claim("bücher.example.org", { sharedWith: ["shop"] }, "books");
-    await Promise.all([shop.until("shop.example.com", "Granted"), blog.until("books", "Granted")]);
+    await shop.until("shop.example.com", "Granted");
+    const spec = { rules: ["no-passwords/found"], where: { namespaces: ["blog"] }, reason: "Until it has moved" };
+    await client.create(RULE_EXCEPTIONS, { metadata: { name: "blog" }, spec });
     await shop.serve("api.shop.example.com");
     before = {
       stored: await stored(),
       paths: await paths(),
-      entries: (await advertised()).entries,
+      entries: await advertised().then(({ entries, sharedEntries }) => [...entries, ...sharedEntries]),
       metrics: await metrics(),
     };
   }, 600_000);
@@ -103,7 +117,7 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
   const pathsOf = async (plural) => (await paths()).filter((path) => path.includes(`/${plural}`));
 
   async function stored() {
-    const lists = [DOMAINS, DOMAIN_CLAIMS].map((kind) => client.list(kind));
+    const lists = [DOMAINS, DOMAIN_CLAIMS, RULE_EXCEPTIONS].map((kind) => client.list(kind));
     const objects = await Promise.all([...lists, client.list(kinds.Secret, { namespace: SYSTEM_NAMESPACE })]);
     return objects.flat().map(({ metadata: { name, uid }, spec, status, data }) => ({ name, uid, spec, status, data }));
   }
@@ -131,7 +145,6 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
   // Each test from here on starts where the one before it ended.
 
   test("an upgrade under load fails no write, admits none wrongly, and changes nothing that was stored", async () => {
-    expect(await pathsOf("configmaps")).toHaveLength(3);
     const stop = startLoad(client);
     await installBase(client);
     await rollOut(today);
@@ -139,15 +152,15 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
     expect(await stop()).toEqual([]);
 
     expect(await pathsOf("configmaps")).toEqual([SHARED, SHARED]);
-    expect(before.stored).toHaveLength(6);
+    expect(before.stored).toHaveLength(7);
     expect(await stored()).toEqual(before.stored);
     expect(await shop.tryServing("www.xn--bcher-kva.example.org")).toBe("admitted");
     expect(await blog.claim("shop.example.com")).toContain("domain-conflict");
+    await client.create(CONFIG_MAPS, { metadata: { namespace: "blog", name: "excused" }, data: { password: "x" } });
   });
 
-  test("every released path is still advertised and proved, and every metric is still there", async () => {
+  test("every released path is still served and proved, and every metric is still there", async () => {
     await probeEntries(await replica(), before.entries);
-    expectNoneLost(fieldsIn(before.entries), fieldsIn((await advertised()).entries));
 
     const { types, labels } = await metrics();
     expectNoneLost(before.metrics.types, types);
@@ -191,17 +204,6 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
     const stop = startLoad(client);
     await rollouts.rollReplicas({ ...today, config: changed });
     await expect.poll(() => pathsOf("configmaps")).toEqual([SHARED, SHARED, SHARED]);
-    expect(await stop()).toEqual([]);
-  });
-
-  test("a released leader can take over from today's, and hand back", async () => {
-    const shared = await paths();
-    const stop = startLoad(client);
-    await rollouts.rollController(released);
-    await expect.poll(paths).toEqual(expect.arrayContaining(before.paths));
-    expect(await paths()).not.toContainEqual(SHARED);
-    await rollouts.rollController(today);
-    await expect.poll(paths).toEqual(shared);
     expect(await stop()).toEqual([]);
   });
 

@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { Registry } from "prom-client";
 import { onTestFinished } from "vitest";
-import { parseConfig } from "../../../test/config.ts";
-import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
-import type { ConfigInput } from "../../config/schema.ts";
-import type { KubeClient } from "../../kube/client.ts";
-import { silentLogger } from "../../support/log.ts";
-import type { ControllerContext } from "../duty.ts";
+import { DEFAULT_INSTALLATION } from "../server/config/installation.ts";
+import type { ConfigInput } from "../server/config/schema.ts";
+import type { ControllerContext } from "../server/controller/duty.ts";
+import type { KubeClient } from "../server/kube/client.ts";
+import { silentLogger } from "../server/support/log.ts";
+import { parseConfig } from "./config.ts";
 
 export function contextFor(client: KubeClient, config: ConfigInput = {}, identity = "test"): ControllerContext {
   return {

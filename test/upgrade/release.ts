@@ -6,29 +6,30 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-/** The commit of the first release. */
-export const RELEASE = "4dd8765";
+/** The commits of the releases so far. */
+export const FIRST_RELEASE = "4dd8765";
+export const RELEASE = "69ae45e";
 
 /** The root of today's package. */
-export const TODAY = fileURLToPath(new URL("../../../", import.meta.url));
+export const TODAY = fileURLToPath(new URL("../../", import.meta.url));
 
 const run = promisify(execFile);
 
 /** False in a shallow clone, or outside one. */
 export function hasHistory(): boolean {
-  return spawnSync("git", ["cat-file", "-e", `${RELEASE}^{commit}`], { cwd: TODAY }).status === 0;
+  return spawnSync("git", ["cat-file", "-e", `${FIRST_RELEASE}^{commit}`], { cwd: TODAY }).status === 0;
 }
 
-/** The root of the first release, built from git with its own lock file, and kept in the user's cache. */
-export async function buildRelease(): Promise<string> {
+/** The root of a release, built from git with its own lock file, and kept in the user's cache. */
+export async function buildRelease(commit = RELEASE): Promise<string> {
   const cache = join(process.env["XDG_CACHE_HOME"] || join(homedir(), ".cache"), "gatehouse");
-  const root = join(cache, `release-${RELEASE}`);
+  const root = join(cache, `release-${commit}`);
   if (existsSync(root)) return root;
 
   await mkdir(cache, { recursive: true });
   const cwd = await mkdtemp(`${root}-`);
   try {
-    await run("git", ["archive", `--output=${join(cwd, "source.tar")}`, RELEASE], { cwd: TODAY });
+    await run("git", ["archive", `--output=${join(cwd, "source.tar")}`, commit], { cwd: TODAY });
     await run("tar", ["-xf", "source.tar"], { cwd });
     await run("npm", ["ci", "--include=dev", "--ignore-scripts", "--prefer-offline", "--no-audit"], { cwd });
     await run("npm", ["run", "build"], { cwd });

@@ -1,0 +1,37 @@
+// What a replica tells the controller and the gate about its rules.
+import { once } from "node:events";
+import { CHANGES_PATH, ENTRIES_PATH, type Advertisement } from "../entries/entry.ts";
+import type { CurrentRuleSet } from "../ruleset/current.ts";
+import { fieldsOf } from "../support/json.ts";
+import type { Listener } from "./transport/listener.ts";
+
+export interface AdvertiseOptions {
+  replica: string;
+  current: CurrentRuleSet;
+  /** Whether a feature changes the rules while the replica serves. */
+  canChange: boolean;
+  degraded(): Advertisement["degraded"];
+}
+
+export function addAdvertisement({ app }: Listener, options: AdvertiseOptions): void {
+  const { replica, current, canChange } = options;
+
+  app.get(ENTRIES_PATH, (): Advertisement => {
+    const { hash, entries } = current.value;
+    const revisions = [...current.revisions].map(([id, { generation, rules }]) => {
+      return { id, generation, rules: [...new Set(rules.map(({ name }) => name))] };
+    });
+    const changing = canChange && { version: current.version, revisions };
+    return { replica, ruleSet: hash, entries, degraded: options.degraded(), ...changing };
+  });
+
+  app.get(CHANGES_PATH, async ({ query }, reply) => {
+    const { raw } = reply.hijack();
+    const left = new AbortController();
+    raw.on("close", () => left.abort());
+    // At once, since a connection that has been sent nothing is soon closed.
+    raw.writeHead(200, { "content-type": "application/json", connection: "close" }).flushHeaders();
+    if (fieldsOf(query)["since"] === current.version) await once(current, "change", left).catch(() => {});
+    raw.end(JSON.stringify({ version: current.version }));
+  });
+}

@@ -1,0 +1,81 @@
+import { randomUUID } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { setImmediate } from "node:timers/promises";
+import type { Config } from "../config/schema.ts";
+import type { ActiveRule } from "../engine/active-rule.ts";
+import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
+import { withRules, type RuleSet } from "./rule-set.ts";
+
+/** The rules that one object of the cluster, such as a policy, has at one generation. */
+export interface Revision {
+  generation: number;
+  rules: readonly ActiveRule[];
+}
+
+/** Starts to cache these kinds, and resolves once they can be read, to the way to say that they are needed no more. */
+export type HoldLookups = (kinds: readonly Resource<KubeObject>[]) => Promise<() => void>;
+
+interface Held extends Revision {
+  release: () => void;
+}
+
+/** The rule set that a replica serves now. A request reads `value` once, and so sees one set from start to end. */
+export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<{ change: [] }> {
+  value: T;
+  /** What `value` holds beyond the build and the modules, by the id of each revision's object. */
+  revisions: ReadonlyMap<string, Revision> = new Map();
+  /** Differs after each change. */
+  version = randomUUID();
+  readonly #base: T;
+  readonly #config: Config;
+  readonly #holdLookups: HoldLookups;
+  readonly #next = new Map<string, Held>();
+  /** By id, the revision whose lookups are loading. */
+  readonly #loading = new Map<string, Revision>();
+  #replaced: Held[] = [];
+  #swapping?: Promise<void>;
+
+  constructor(base: T, config: Config, holdLookups: HoldLookups) {
+    super();
+    this.setMaxListeners(0);
+    this.value = this.#base = base;
+    this.#config = config;
+    this.#holdLookups = holdLookups;
+  }
+
+  /**
+   * Gives an object these rules in place of those that it had, which serve until the new ones' lookups have loaded.
+   * Mutators run in the order of their objects' ids. It resolves once they serve, or a later change has overtaken them.
+   */
+  async set(id: string, revision: Revision): Promise<void> {
+    this.#loading.set(id, revision);
+    const release = await this.#holdLookups(distinctKinds(revision.rules.flatMap(({ lookups }) => lookups)));
+    if (this.#loading.get(id) !== revision) return release();
+    await this.#replace(id, { ...revision, release });
+  }
+
+  delete(id: string): Promise<void> {
+    return this.#replace(id, undefined);
+  }
+
+  /** Changes that come together, as those of a first list do, share one swap. */
+  #replace(id: string, held: Held | undefined): Promise<void> {
+    const before = this.#next.get(id);
+    if (before) this.#replaced.push(before);
+    this.#loading.delete(id);
+    if (held) this.#next.set(id, held);
+    else this.#next.delete(id);
+    return (this.#swapping ??= setImmediate().then(() => this.#swap()));
+  }
+
+  #swap(): void {
+    this.#swapping = undefined;
+    const revisions = [...this.#next].toSorted(([a], [b]) => (a < b ? -1 : 1));
+    const rules = revisions.flatMap(([, revision]) => revision.rules);
+    this.value = withRules(this.#base, rules, this.#config, this.value);
+    this.revisions = new Map(revisions);
+    this.version = randomUUID();
+    for (const { release } of this.#replaced.splice(0)) release();
+    this.emit("change");
+  }
+}

@@ -1,0 +1,47 @@
+// Which rules answer a call.
+import type { ActiveRule } from "../engine/active-rule.ts";
+import { failurePolicyIn } from "../entries/failure-policy.ts";
+import type { AdmissionPath } from "../entries/layout.ts";
+import { parsePath, phaseOfTarget, targetOf, WILDCARD, type PathParts } from "../entries/paths.ts";
+import { sentinelAt } from "../entries/sentinel.ts";
+import { coveringRules, isWildcard, writtenBy } from "../entries/wildcard.ts";
+import type { AdmissionRequest } from "../kube/admission-review.ts";
+import type { RuleSet } from "./rule-set.ts";
+
+/** Undefined if this rule set has no rule for the write. */
+export function route(ruleSet: RuleSet, url: string, request: AdmissionRequest): AdmissionPath | undefined {
+  const path = ruleSet.paths.get(url);
+  if (path) return isWildcard(path.entry.probe) ? narrowed(path, request) : path;
+  const sentinel = sentinelAt(url);
+  if (sentinel) return { entry: sentinel, rules: [], otherRules: [] };
+  const parts = parsePath(url);
+  return parts && outdated(ruleSet, parts, request);
+}
+
+function narrowed({ entry, rules, otherRules }: AdmissionPath, request: AdmissionRequest): AdmissionPath {
+  return { entry, rules: coveringRules(rules, request), otherRules: coveringRules(otherRules, request) };
+}
+
+/**
+ * An API server and a replica change over at different moments, so a call may be for an entry of another rule set.
+ * It runs every rule that covers the write, so that one which is moving between entries stays enforced.
+ */
+function outdated({ targets }: RuleSet, called: PathParts, request: AdmissionRequest): AdmissionPath | undefined {
+  const phase = phaseOfTarget(called.target);
+  const wildcardTarget = `/${phase}/${WILDCARD}`;
+  const isWildcardCall = called.target === wildcardTarget;
+  const exact = targets.get(isWildcardCall ? targetOf({ phase, ...writtenBy(request) }) : called.target);
+  const wildcard = targets.get(wildcardTarget);
+  const [byName, byWildcard] = [exact?.rules ?? [], coveringRules(wildcard?.rules ?? [], request)];
+
+  // The write may come again through another entry, so a mutator that must run once does so only in its own.
+  const runsHere = (isCalled: boolean) => (rule: ActiveRule) =>
+    !rule.once ||
+    phase === "validate" ||
+    (isCalled && !called.rule && (!called.policy || called.policy === failurePolicyIn(rule, request.namespace ?? "")));
+  const all = [...byName.filter(runsHere(!isWildcardCall)), ...byWildcard.filter(runsHere(isWildcardCall))];
+  const own = byName.filter(({ name }) => name === called.rule);
+
+  const [path] = (byName.length > 0 ? exact : byWildcard.length > 0 ? wildcard : undefined)?.paths ?? [];
+  return path && { entry: path.entry, rules: own.length > 0 ? own : all, otherRules: [], isOutdated: true };
+}

@@ -1,7 +1,14 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { parseConfig } from "../../../../test/config.ts";
 import { startRig } from "../../../../test/hostnames/rig.ts";
 import { Tenant } from "../../../../test/hostnames/tenant.ts";
+import { Deadline } from "../../../engine/deadline.ts";
+import { ReadBudget } from "../../../kube/read-budget.ts";
+import { silentLogger } from "../../../support/log.ts";
+import { parseHost } from "../model/names.ts";
+import { access, policyOf } from "../model/ownership.ts";
 import { DOMAIN_CLAIMS, INGRESSES, ROUTING_KINDS } from "../model/resources.ts";
+import { watchForReplica } from "../replica/watch.ts";
 import { routingObject } from "../rules/shared/samples.ts";
 
 // What a tenant sees when the controller and a replica work together.
@@ -104,4 +111,17 @@ test("with no leader, verdicts stay as they were and only new Domains wait", asy
   expect(await rig.client.get(DOMAIN_CLAIMS, { name: "later.example" })).toBeUndefined();
   leader = rig.lead();
   await blue.until("later.example", "Granted");
+});
+
+test("a replica whose caches are stale decides an unclaimed wildcard from a list of the claims", async () => {
+  await hold(red, "shop.stale.example");
+  const config = parseConfig();
+  const watched = watchForReplica({ client: rig.client, config, log: silentLogger(), budget: new ReadBudget() });
+  async function accessTo(hostname) {
+    const request = { namespace: "blue", object: routingObject(INGRESSES, hostname) };
+    const { claims } = await watched.readLive(request, new Deadline(30_000));
+    return access(claims, "blue", parseHost(hostname, "one"), policyOf(config));
+  }
+  expect(await accessTo("*.stale.example")).toBe("shadows");
+  expect(await accessTo("*.open.example")).toBe("allowed");
 });

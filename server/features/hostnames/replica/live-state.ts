@@ -9,7 +9,7 @@ import { LIVE_READ_TIMEOUT } from "../../../kube/read-budget.ts";
 import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { fieldsOf, textOf } from "../../../support/json.ts";
-import { pause, SECOND, withDeadline } from "../../../support/time.ts";
+import { pause, withDeadline } from "../../../support/time.ts";
 import { extraAnnotations } from "../config.ts";
 import { summarize } from "../model/domain-index.ts";
 import { claimOf, type DomainClaim } from "../model/domain.ts";
@@ -20,13 +20,11 @@ import { DOMAIN_CLAIMS, DOMAINS, ROUTING_KINDS } from "../model/resources.ts";
 import { HostnameState } from "../model/state.ts";
 import type { Caches } from "./caches.ts";
 import { costOfReading, type LiveDomains } from "./live-domains.ts";
+import { RecentClaims } from "./recent-claims.ts";
 import { awaitsDecision } from "./undecided.ts";
 
 /** A write that needs more reads than this waits for the caches. */
 const MOST_NAMES = 64;
-
-/** How long one read of a claim may admit other writes. It is far less than any cache's age. */
-const REUSE = SECOND / 2;
 
 /** How often to look again at a Domain that is being decided. */
 const POLL_INTERVAL = 200;
@@ -35,12 +33,13 @@ export class LiveState {
   readonly #context: WatchContext;
   readonly #caches: Caches;
   readonly #live: LiveDomains;
-  readonly #recentClaims = new Map<string, Promise<DomainClaim | undefined>>();
+  readonly #claims: RecentClaims;
 
   constructor(context: WatchContext, caches: Caches, live: LiveDomains) {
     this.#context = context;
     this.#caches = caches;
     this.#live = live;
+    this.#claims = new RecentClaims(context.client);
   }
 
   /** As much of the state as the rules read for this request. It rejects with StateUnavailable, or not at all. */
@@ -67,17 +66,21 @@ export class LiveState {
 
     const hosts = distinctHosts(eachHost(object, extraAnnotations(config)));
     const names = claimableAt(hosts.map(({ name }) => name));
-    const recent = this.#trusted(stateOf(await Promise.all(names.map((name) => this.#recentClaim(name)))), hosts);
+    const claims = await Promise.all(names.map((name) => this.#claims.named(name)));
+    const recent = await this.#withClaimsBelow(stateOf(claims), hosts);
     if (hosts.every((host) => access(recent.claims, namespace, host, policyOf(config)) === "allowed")) return recent;
-    return this.#trusted(await this.#withDomains(namespace, names, deadline), hosts);
+    return this.#withClaimsBelow(await this.#withDomains(namespace, names, deadline), hosts);
   }
 
   /** Under `unclaimed: Allow`, a wildcard with no claim above it is judged by all the claims below it. */
-  #trusted(state: HostnameState, hosts: Host[]): HostnameState {
+  async #withClaimsBelow(state: HostnameState, hosts: Host[]): Promise<HostnameState> {
     const isHeld = (name: string) => state.claims.covering(name).some((claim) => claim.state !== "Pending");
     const isOpen = this.#context.config.domains.unclaimed === "Allow";
     if (!isOpen || hosts.every(({ name, wildcard }) => !wildcard || isHeld(name))) return state;
-    throw new StateUnavailable("the claims below a wildcard cannot be read by name");
+    for (const claim of await this.#claims.all()) {
+      if (!state.claims.get(claim.metadata.name)) state.setClaim(claim.metadata.name, claimOf(claim));
+    }
+    return state;
   }
 
   /** The claims at these names and the Domains that bear on them, once those are decided or time is nearly up. */
@@ -102,15 +105,6 @@ export class LiveState {
       if (!awaitsDecision(state, namespace, names) || deadline.remaining() < 2 * POLL_INTERVAL) return state;
       await pause(POLL_INTERVAL);
     }
-  }
-
-  #recentClaim(name: string): Promise<DomainClaim | undefined> {
-    const recent = this.#recentClaims.get(name);
-    if (recent) return recent;
-    const read = this.#get(DOMAIN_CLAIMS, { name });
-    this.#recentClaims.set(name, read);
-    setTimeout(() => this.#recentClaims.delete(name), REUSE).unref();
-    return read;
   }
 
   #get<T extends KubeObject>(kind: Resource<T>, ref: Ref): Promise<T | undefined> {

@@ -23,7 +23,9 @@ export class RecentClaims {
   named(name: string): Promise<DomainClaim | undefined> {
     const recent = this.#byName.get(name);
     if (recent) return recent;
-    const read = withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => this.#client.get(DOMAIN_CLAIMS, { name }, { signal }));
+    const read = withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) =>
+      this.#client.get(DOMAIN_CLAIMS, { name }, { signal }),
+    );
     this.#byName.set(name, read);
     setTimeout(() => this.#byName.delete(name), REUSE).unref();
     return read;
@@ -36,7 +38,8 @@ export class RecentClaims {
     return (this.#all = withDeadline(LIVE_READ_TIMEOUT, undefined, async (signal) => {
       const claims: DomainClaim[] = [];
       for await (const { items } of this.#client.pages(DOMAIN_CLAIMS, { pageSize: MOST_LISTED + 1, signal })) {
-        if (claims.push(...items) > MOST_LISTED) throw new StateUnavailable("there are too many claims to list for a wildcard");
+        if (claims.push(...items) > MOST_LISTED)
+          throw new StateUnavailable("there are too many claims to list for a wildcard");
       }
       return claims;
     }));

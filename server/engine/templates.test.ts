@@ -26,7 +26,7 @@ const rule = definePodRule({
 });
 
 async function verdictOn(template, state) {
-  const rules = buildRuleSet([], parseConfig(), { rules: [rule] }).byTarget.get("/validate/deployments.apps");
+  const rules = buildRuleSet([], parseConfig(), { rules: [rule] }).targets.get("/validate/deployments.apps").rules;
   const request = { uid: "1", operation: "CREATE", namespace: "shop", object: workload("Deployment", template) };
   const deadline = new Deadline(60_000);
   const decision = await decide(rules, { request, state, deadline, confirmMisses: true });

@@ -28,6 +28,8 @@ export function* eachHost(object: RoutingObject, extraAnnotations: readonly stri
     yield { name, wildcard, field, hostname };
   }
 
+  // One iterator, which only the first reader gets to use: a key can be repeated in thousands of letter cases.
+  const unread = object.kind === "Ingress" ? ruleHosts(spec) : [];
   // A Gateway hands these to the Service that is made for it, where external-dns reads them.
   const handedOn = object.kind === "Gateway" ? fieldsOf(spec["infrastructure"])["annotations"] : undefined;
   for (const [owner, all] of [
@@ -39,7 +41,7 @@ export function* eachHost(object: RoutingObject, extraAnnotations: readonly stri
       if (!read) continue;
       const [field, value] = [`${owner}.annotations[${key}]`, all[key]];
       if (!isWritten(value, field)) continue;
-      for (const host of read(value, object.kind === "Ingress" ? ruleHosts(spec) : [])) yield { ...host, field };
+      for (const host of read(value, unread)) yield { ...host, field };
     }
   }
 }

@@ -30,7 +30,7 @@ test.for([
   ["Shop.example.com", { name: "shop.example.com" }],
   ["_acme-challenge.example.com", { name: "_acme-challenge.example.com" }],
   ["*.example.com", { name: "example.com", wildcard: "one" }],
-  ...["*", "*.*.example.com", "shop*.example.com", ".example.com", "a..example.com", "a".repeat(254)].map((text) => [
+  ...["*", "*.*.example.com", "shop*.example.com", ".example.com", "a..example.com", "a".repeat(254), `a${"\u00ad".repeat(2000)}.com`].map((text) => [
     text,
     { name: "", wildcard: "many" },
   ]),

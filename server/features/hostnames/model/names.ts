@@ -1,10 +1,14 @@
 import { domainToASCII } from "node:url";
 
+/** Punycode takes quadratic time. A longer name stays as it is, which is no DNS name, and so counts as a pattern. */
+const LONGEST_UNICODE_NAME = 1024;
+
 /** The form in which names are stored and compared: trimmed, lower case, punycode, and with no final dot. */
 export function normalize(name: string): string {
   const lower = name.trim().toLowerCase();
   // domainToASCII also parses URLs and numbers, so it only sees names that need it and hold no URL syntax.
-  const ascii = /[^ -~]/.test(lower) && !/[/\\?#%:@]/.test(lower) ? domainToASCII(lower) || lower : lower;
+  const needsPunycode = lower.length <= LONGEST_UNICODE_NAME && /[^ -~]/.test(lower) && !/[/\\?#%:@]/.test(lower);
+  const ascii = needsPunycode ? domainToASCII(lower) || lower : lower;
   return ascii.replace(/(?<![.\s])\.$/, "");
 }
 

@@ -1,5 +1,6 @@
 // A namespace may bring in a hostname only if it owns it, has it shared with it, or is a platform namespace.
 import { z } from "zod";
+import { MOST_VIOLATIONS } from "../../../engine/violations.ts";
 import { defineRule } from "../../../rules/define.ts";
 import type { RuleContext, Violation } from "../../../rules/rule.ts";
 import { scopesOf } from "../model/attachment.ts";
@@ -36,11 +37,16 @@ export const hostnameOwnership = defineRule({
     const { namespace, state, config, options } = context;
     const { claims } = state.of(HostnameState);
     const policy = policyOf(config);
+    // A wildcard is compared with every claim below it, so a repeated one is answered from memory.
+    const wildcards = new Map<string, Access>();
+    let warningsLeft = isFluxDryRun(context) ? MOST_VIOLATIONS : 0;
     let scopes;
     for (const host of eachHost(object, options.annotations)) {
-      const answer = access(claims, namespace, host, policy);
+      const key = host.wildcard && host.wildcard + host.name;
+      const answer = (key ? wildcards.get(key) : undefined) ?? access(claims, namespace, host, policy);
+      if (key) wildcards.set(key, answer);
       if (answer === "allowed") continue;
-      if (isFluxDryRun(context) && couldClaim(host.name, claims, namespace)) {
+      if (warningsLeft-- > 0 && couldClaim(host.name, claims, namespace)) {
         const advice = "Flux's dry run passes, but the write will be refused unless a Domain is applied before it.";
         context.warn(`${host.field}: Namespace "${namespace}" has no Ready Domain for ${host.name} yet. ${advice}`);
         continue;

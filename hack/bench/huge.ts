@@ -1,5 +1,5 @@
 // What a write of 3 MiB, with one list or map blown up, costs a replica under each rule.
-//   npm run bench -- huge [--rule NAME] [--write NAME] [--sample N] [--every]
+//   npm run bench -- huge [--rule NAME] [--write NAME,NAME] [--sample N] [--every]
 import { randomUUID } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -41,11 +41,13 @@ export function run(args: string[]): Promise<boolean> {
     args,
     options: { rule: text, write: text, sample: text, every: { type: "boolean" } },
   });
-  const all = trialsOf(values.rule, values.every).filter(({ write }) => write === (values.write ?? write));
+  const all = trialsOf(values.rule, values.every).filter(
+    ({ write }) => values.write?.split(",").includes(write) ?? true,
+  );
   const step = Math.ceil(all.length / Number(values.sample ?? all.length));
   const trials = all.filter((_, index) => index % step === 0);
   if (trials.length === 0) {
-    console.error("usage: npm run bench -- huge [--rule NAME] [--write NAME] [--sample N] [--every]");
+    console.error("usage: npm run bench -- huge [--rule NAME] [--write NAME,NAME] [--sample N] [--every]");
     console.error(`The rules are ${Object.keys(HUGE_WRITES).join(", ")}.`);
     process.exit(2);
   }
@@ -150,7 +152,8 @@ async function post(url: string, body: Buffer, dispatcher: Agent) {
   const startedAt = performance.now();
   const ended = (verdict: string) => ({ verdict, ms: performance.now() - startedAt });
   for (let tries = 0; tries <= 10; tries++) {
-    const reply = await request(url, { method: "POST", body, dispatcher });
+    const reply = await request(url, { method: "POST", body, dispatcher }).catch(() => undefined);
+    if (!reply) return ended("undecided");
     const text = await reply.body.text();
     if (reply.statusCode === 503) continue;
     if (reply.statusCode !== 200) return ended("undecided");

@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import pMap from "p-map";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { generatePods, mixedPods, SECURITY_EDITS } from "../../../test/library/generate.ts";
-import { FIVE_RULES, object, pod, REGISTRY, workload, type Fields } from "../../../test/library/objects.ts";
+import { FIVE_RULES, HARDENED, object, pod, REGISTRY, workload, type Fields } from "../../../test/library/objects.ts";
 import { CONFIGURATION } from "../../../test/names.ts";
 import { startSystem } from "../../../test/system.ts";
 import { kinds } from "../../api.ts";
@@ -46,6 +46,7 @@ const config = {
   },
   overrides: [
     ...Object.keys(POD_RULES).map((name) => ({ rules: [name], where: { namespaces: [name] }, mode: "enforce" })),
+    { rules: Object.keys(FIVE_RULES), where: { namespaces: ["warned"] }, mode: "warn" },
     {
       rules: ["required-labels"],
       where: { namespaces: ["together*"], namespaceLabels: { matchLabels: { env: "dev" } } },
@@ -86,7 +87,14 @@ beforeAll(async () => {
     "kubernetes-restricted": enforcing("restricted"),
     "together-warned": { env: "dev" },
   };
-  for (const name of new Set([...Object.keys(POD_RULES), ...TOGETHER, ...Object.keys(labels), "other", "vault"])) {
+  for (const name of new Set([
+    ...Object.keys(POD_RULES),
+    ...TOGETHER,
+    ...Object.keys(labels),
+    "other",
+    "vault",
+    "warned",
+  ])) {
     await client.create(kinds.Namespace, { metadata: { name, labels: labels[name] } });
   }
   for (const namespace of ["pod-security", "baseline", "kubernetes-baseline", "kubernetes-restricted", "together"]) {
@@ -215,6 +223,120 @@ test("a protected object holds its namespace, until the command in the refusal i
 
   await kubectl(/kubectl (label .*protected=false)/.exec(message)?.[1]?.split(" ") ?? []);
   expect((await send({ method: "DELETE", path: "/api/v1/namespaces/bank" })).status).toBe(200);
+});
+
+test("a Pod with 700,000 capabilities is refused", async () => {
+  const add = Array.from({ length: 700_000 }, () => "A");
+  const { status, message } = await send(
+    create("pod-security", pod({ securityContext: { ...HARDENED, capabilities: { add, drop: ["ALL"] } } })),
+  );
+  expect([status, codesIn(message, "pod-security")]).toEqual([403, ["capabilities", "too-many-violations"]]);
+});
+
+test("five rules in warn on three containers are each heard, and every warning is shown or counted", async () => {
+  const containers = ["a", "b", "c"].map((name) => ({ name, image: "quay.io/app" }));
+  const bare = workload("Deployment", pod({}, { containers, securityContext: undefined }, { labels: {} }));
+  const { warnings } = await system.client.send(create("warned", bare));
+  const left = Number(/^and (\d+) more: /.exec(warnings.at(-1) ?? "")?.[1]);
+  // Of each container: four controls, its registry, its tag and three resources. Of the Pod: its label.
+  expect(warnings.length - 1 + left).toBe(3 * 9 + 1);
+  for (const rule of Object.keys(FIVE_RULES)) expect(codesIn(warnings.join(), rule), rule).not.toEqual([]);
+});
+
+const refusedFor = async (call: Call, rule: string) => codesIn((await send(call)).message, rule);
+const dryDelete = (path: string): Call => ({ method: "DELETE", path, query: { dryRun: "All" } });
+
+test("a protected Secret holds its namespace, and a protected volume its claim", async () => {
+  const { client } = system;
+  const labels = { [PROTECTED]: "true" };
+  const storage = { accessModes: ["ReadWriteOnce"] };
+  await client.create(kinds.Namespace, { metadata: { name: "safe" } });
+  await client.create(kinds.Secret, { metadata: { name: "key", namespace: "safe", labels } });
+  await client.create(kinds.PersistentVolumeClaim, {
+    metadata: { name: "data", namespace: "safe" },
+    spec: { ...storage, volumeName: "disk", resources: { requests: { storage: "1Gi" } } },
+  });
+  await client.create(kinds.PersistentVolume, {
+    metadata: { name: "disk", labels },
+    spec: {
+      ...storage,
+      capacity: { storage: "1Gi" },
+      persistentVolumeReclaimPolicy: "Delete",
+      claimRef: { namespace: "safe", name: "data" },
+      csi: { driver: "example.com", volumeHandle: "1" },
+    },
+  });
+  const unlabel = (path: string): Call => ({
+    method: "PATCH",
+    path,
+    body: { metadata: { labels: null } },
+    headers: { "content-type": "application/merge-patch+json" },
+  });
+  for (const [call, expected] of [
+    [dryDelete("/api/v1/namespaces/safe"), ["contents", "volume"]],
+    [dryDelete("/api/v1/namespaces/safe/persistentvolumeclaims/data"), ["volume"]],
+    [unlabel("/api/v1/persistentvolumes/disk"), ["unprotected"]],
+    [unlabel("/api/v1/persistentvolumes/disk/status"), ["unprotected"]],
+  ] as const) {
+    expect(await refusedFor(call, "deletion-protection"), call.path).toEqual(expected);
+  }
+});
+
+test("a write to an Ingress's status cannot add a snippet", async () => {
+  const spec = { defaultBackend: { service: { name: "web", port: { number: 80 } } } };
+  const { path, body } = create(
+    "other",
+    object("networking.k8s.io/v1", "Ingress", { metadata: { name: "old" }, spec }),
+  );
+  await system.client.call({ method: "POST", path, body });
+  const patch: Call = {
+    method: "PATCH",
+    path: `${path}/old/status`,
+    body: { metadata: { annotations: { "nginx.org/server-snippets": "return 200;" } } },
+    headers: { "content-type": "application/merge-patch+json" },
+  };
+  expect(await refusedFor(patch, "ingress-snippets")).toEqual(["snippet"]);
+});
+
+test("rbac-limits follows bindings and aggregation to the cluster's own roles, and lets kubeadm upgrade", async () => {
+  const rbac = (kind: string, fields: Fields) =>
+    create("kube-public", object("rbac.authorization.k8s.io/v1", kind, fields));
+  const bind = (name: string, group: string) =>
+    rbac("ClusterRoleBinding", { roleRef: { kind: "ClusterRole", name }, subjects: [{ kind: "Group", name: group }] });
+  const clusterRoleSelectors = [{ matchLabels: { "kubernetes.io/bootstrapping": "rbac-defaults" } }];
+  for (const [call, expected] of [
+    [bind("admin", "system:authenticated"), ["everyone"]],
+    [bind("system:controller:generic-garbage-collector", "team"), ["cluster-admin"]],
+    [rbac("ClusterRole", { aggregationRule: { clusterRoleSelectors } }), ["aggregation"]],
+  ] as const) {
+    expect(await refusedFor(call, "rbac-limits")).toEqual(expected);
+  }
+
+  const name = "kubeadm:bootstrap-signer-clusterinfo";
+  const subjects = [{ kind: "User", name: "system:anonymous" }];
+  const clusterInfo = rbac("RoleBinding", { metadata: { name }, roleRef: { kind: "Role", name }, subjects });
+  for (const call of [clusterInfo, bind("system:heapster", "team")]) expect((await send(call)).status).toBe(201);
+});
+
+test("a budget that needs all of a Deployment's replicas gets a warning", async () => {
+  await system.client.call({ ...create("other", workload("Deployment", pod())), query: {} });
+  const spec = { minAvailable: 1, selector: { matchLabels: { app: "web" } } };
+  const { status, warnings } = await send(create("other", object("policy/v1", "PodDisruptionBudget", { spec })));
+  expect([status, warnings]).toEqual([201, [expect.stringContaining("cannot be drained")]]);
+});
+
+test("cert-manager's solver may be a NodePort, and a copy of it may not", async () => {
+  const metadata = { labels: { "acme.cert-manager.io/http01-solver": "true" } };
+  const call = create(
+    "other",
+    object("v1", "Service", { metadata, spec: { type: "NodePort", ports: [{ port: 8089 }] } }),
+  );
+  const headers = {
+    "impersonate-user": "system:serviceaccount:cert-manager:cert-manager",
+    "impersonate-group": "system:masters",
+  };
+  expect((await send({ ...call, headers })).status).toBe(201);
+  expect(await refusedFor(call, "service-types")).toEqual(["type"]);
 });
 
 describe("skipIf", () => {

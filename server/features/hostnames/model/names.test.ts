@@ -30,10 +30,15 @@ test.for([
   ["Shop.example.com", { name: "shop.example.com" }],
   ["_acme-challenge.example.com", { name: "_acme-challenge.example.com" }],
   ["*.example.com", { name: "example.com", wildcard: "one" }],
-  ...["*", "*.*.example.com", "shop*.example.com", ".example.com", "a..example.com", "a".repeat(254), `a${"\u00ad".repeat(2000)}.com`].map((text) => [
-    text,
-    { name: "", wildcard: "many" },
-  ]),
+  ...[
+    "*",
+    "*.*.example.com",
+    "shop*.example.com",
+    ".example.com",
+    "a..example.com",
+    "a".repeat(254),
+    `a${"\u00ad".repeat(2000)}.com`,
+  ].map((text) => [text, { name: "", wildcard: "many" }]),
 ])("%j is read as the host %j", ([written, host]) => {
   expect(parseHost(written, "one")).toEqual({ ...host, hostname: written });
 });

@@ -36,7 +36,8 @@ test.for([
   ["cel.bind(x, 1, x)", 'there is no function "cel.bind"'],
   ["true || int('x') == 1", '1:9: cannot convert "x" to int'],
   ["'%s %s'.format([1])", "the format has 2 clauses, and 1 arguments"],
-  ["Object{}", 'there is no type "Object"'],
+  ["[?object.a]", "expected an optional, but found dyn"],
+["Object{}", 'there is no type "Object"'],
 ])("%j is refused: %s", ([source, message]) => {
   expect(() => environment.compile(source)).toThrow(message);
 });

@@ -131,9 +131,11 @@ export class Checker {
     return type;
   }
 
-  #item({ value, isOptional }: Item, locals: Locals): Type {
+  #item({ value, isOptional }: Item, locals: Locals, mayBeDyn = this.#allowsMixedLiterals): Type {
     const type = this.typeOf(value, locals);
-    return isOptional ? paramOf(expectType(type.name === "optional_type" ? type : optionalOf(DYN), type, value)) : type;
+    if (!isOptional) return type;
+const isRefused = type.isSurelyDyn ? !mayBeDyn : !unify(type, optionalOf(DYN));
+return isRefused ? fail(`expected an optional, but found ${printType(type)}`, value.at) : paramOf(type);
   }
 
   #common(items: readonly Item[], locals: Locals): Type {
@@ -156,7 +158,7 @@ export class Checker {
       this.#declarations.struct(node.type) ?? fail(`there is no type ${quoted(node.type)}`, node.at);
     this.uses.libraries.add(library);
     for (const field of node.fields) {
-      expectType(fieldOf(type, field.name, field.value), this.#item(field, locals), field.value);
+      expectType(fieldOf(type, field.name, field.value), this.#item(field, locals, true), field.value);
     }
     return type;
   }

@@ -49,6 +49,7 @@ const LEAVES = {
   ),
 };
 
+// Keep `dyn` out of an optional item, as in `[?dyn(x)]`: the API server panics while it compiles that.
 const FORMS = {
   bool: [
     ...each("int uint double string bytes bool timestamp duration", (type) => `($${type} $order $${type})`),
@@ -92,7 +93,7 @@ const FORMS = {
       $part.?$field.?$field.orValue("none")`),
   ],
   bytes: lines("bytes($string) ; ($bytes + $bytes)"),
-  ints: lines(`[$int, $int] ; [?$optional, $small] ; ($ints + $ints) ; $ints.map(x, x * $small) ; $ints.map(x, x > $small, x + 1)
+  ints: lines(`[$int, $int] ; [?$optional.or($optional), $small] ; ($ints + $ints) ; $ints.map(x, x * $small) ; $ints.map(x, x > $small, x + 1)
     $ints.filter(x, x != $int) ; $ints.transformList(i, x, i + x) ; $ints.transformList(i, x, i > 0, x) ; $ints.sort() ; $ints.reverse()
     $ints.distinct() ; $ints.slice($small, $small) ; [$ints, $ints].flatten() ; lists.range($small) ; $ints.sortBy(x, -x)
     optional.unwrap([$optional, $optional]) ; [$optional].unwrapOpt() ; $ints.map(x, $ints.map(x, x).size() + x)`),
@@ -101,7 +102,7 @@ const FORMS = {
     $string.findAll($regexText, $small) ; $map.map(k, k).sort() ; $strings.sort() ; $format.validate($nameText).orValue([])
     $url.getQuery()[?$key].orValue(["none"])`),
   doubles: lines("[$double, $double] ; $ints.map(x, double(x))"),
-  map: lines(`{$key: $int, "c": $int} ; {?"a": $optional} ; $map.transformMap(k, v, v + $small) ; $map.transformMap(k, v, k != $key, v)
+  map: lines(`{$key: $int, "c": $int} ; {?"a": $optional.or($optional)} ; $map.transformMap(k, v, v + $small) ; $map.transformMap(k, v, k != $key, v)
     $map.transformMapEntry(k, v, {k + "x": v}) ; $strings.transformMapEntry(i, x, {x: i})`),
   optional:
     lines(`optional.of($int) ; optional.ofNonZeroValue($int) ; $map.?$field ; $map[?$key] ; $ints[?$small] ; $ints.first() ; $ints.last()

@@ -31,7 +31,7 @@ export async function compareWithApiServer(plane, expressions: string[]) {
 
   const differences = [];
   for (const batch of batches) {
-    const answers = await vi.waitFor(
+    const answered = vi.waitFor(
       async () => {
         const { warnings } = await write(batch.name);
         expect(warnings).toHaveLength(batch.cases.length);
@@ -39,7 +39,8 @@ export async function compareWithApiServer(plane, expressions: string[]) {
       },
       { timeout: 600_000, interval: 200 },
     );
-    for (const [index, { expression, literal, error }] of batch.cases.entries()) {
+    const answers = await Promise.race([answered, plane.failed]);
+for (const [index, { expression, literal, error }] of batch.cases.entries()) {
       if (answers[index] === (literal === undefined ? "fails" : "agrees")) continue;
       differences.push(`${expression} is ${literal ?? error} here, but the API server ${answers[index]}`);
     }

@@ -37,7 +37,7 @@ test.for([
   ["true || int('x') == 1", '1:9: cannot convert "x" to int'],
   ["'%s %s'.format([1])", "the format has 2 clauses, and 1 arguments"],
   ["[?object.a]", "expected an optional, but found dyn"],
-["Object{}", 'there is no type "Object"'],
+  ["Object{}", 'there is no type "Object"'],
 ])("%j is refused: %s", ([source, message]) => {
   expect(() => environment.compile(source)).toThrow(message);
 });

@@ -134,8 +134,8 @@ export class Checker {
   #item({ value, isOptional }: Item, locals: Locals, mayBeDyn = this.#allowsMixedLiterals): Type {
     const type = this.typeOf(value, locals);
     if (!isOptional) return type;
-const isRefused = type.isSurelyDyn ? !mayBeDyn : !unify(type, optionalOf(DYN));
-return isRefused ? fail(`expected an optional, but found ${printType(type)}`, value.at) : paramOf(type);
+    const isRefused = type.isSurelyDyn ? !mayBeDyn : !unify(type, optionalOf(DYN));
+    return isRefused ? fail(`expected an optional, but found ${printType(type)}`, value.at) : paramOf(type);
   }
 
   #common(items: readonly Item[], locals: Locals): Type {

@@ -40,7 +40,7 @@ export async function compareWithApiServer(plane, expressions: string[]) {
       { timeout: 600_000, interval: 200 },
     );
     const answers = await Promise.race([answered, plane.failed]);
-for (const [index, { expression, literal, error }] of batch.cases.entries()) {
+    for (const [index, { expression, literal, error }] of batch.cases.entries()) {
       if (answers[index] === (literal === undefined ? "fails" : "agrees")) continue;
       differences.push(`${expression} is ${literal ?? error} here, but the API server ${answers[index]}`);
     }

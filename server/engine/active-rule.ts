@@ -17,8 +17,8 @@ export interface ActiveRule extends RuleDescription {
   onlyUnder?: FailurePolicy;
   /** For a Pod rule on a workload: the mutators that its Pods will pass through. */
   podMutators?: readonly ActiveRule[];
-  /** For the same: whether the rule also judges what the workload creates on the way to its Pods. */
-  judgesItsPods?: boolean;
+  /** For the same: the kinds that the workload creates, down to its Pods, and that the rule judges too. */
+  alsoJudges?: readonly string[];
 }
 
 /** What the source of a rule decides, and not its author. `ruleset/traits.ts` has them for each source. */

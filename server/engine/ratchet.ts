@@ -14,7 +14,7 @@ export function isRatcheted(rule: ActiveRule, request: AdmissionRequest): boolea
   if (operation !== "UPDATE" || !oldObject || rule.ratchet === false) return false;
   // What a rollout creates has no stored object to excuse it, so the rollout would stall.
   if (rule.templatePath?.length) {
-    return !(rule.judgesItsPods && startsRollout(subjectOf(request), oldObject, rule.templatePath));
+    return !(rule.alsoJudges?.length && startsRollout(subjectOf(request), oldObject, rule.templatePath));
   }
   if (rule.ratchet) return true;
   if (rule.templatePath) return !runsNewImage(subjectOf(request), oldObject);
@@ -50,12 +50,12 @@ export async function ratchet(
 
   const { violations: all = [], warnings = [] } = found;
   const violations = introduced(all, before.violations ?? []);
-  const [excused] = rule.judgesItsPods && mode === "enforce" && violations.length === 0 ? all : [];
+  const [excused] = rule.alsoJudges?.length && mode === "enforce" && violations.length === 0 ? all : [];
   return {
     ...found,
     ms: found.ms + before.ms,
     violations,
-    warnings: excused ? [...warnings, newPodsWarning(rule, excused)] : warnings,
+    warnings: excused ? [...warnings, refusalWarning(rule, excused)] : warnings,
   };
 }
 
@@ -64,9 +64,10 @@ const ADMITTED = "This update is admitted, but";
 /** Such a warning is untrue if another rule refuses the write. */
 export const saysAdmitted = (warning: string) => warning.startsWith(ADMITTED);
 
-function newPodsWarning({ name }: ActiveRule, { field, message, remedy, code }: Violation): string {
+function refusalWarning({ name, alsoJudges }: ActiveRule, { field, message, remedy, code }: Violation): string {
   const reason = `${field}: ${message} ${remedy} [${name}/${code}]`;
-  return `${ADMITTED} the workload's new Pods will be refused unless an exception covers them: ${reason}`;
+  const refused = alsoJudges?.includes("Pod") ? "new Pods" : "next rollout";
+  return `${ADMITTED} the workload's ${refused} will be refused unless an exception covers it: ${reason}`;
 }
 
 /** The violations that an update brings in: more of one than the stored object had, or one in a new place. */

@@ -29,7 +29,7 @@ export interface RuleSet {
   exemptNamespaces: readonly string[];
   /** The kinds that the rules of the build and the modules look up. */
   lookups: Resource<KubeObject>[];
-  /** The kinds that overrides and exceptions read. */
+  /** The kinds that overrides, exceptions and the defaults of templates read. */
   scopeKinds: Resource<KubeObject>[];
 }
 
@@ -87,7 +87,11 @@ export function ruleSetOf(parts: readonly ActivatedRules[], config: Config, more
     hash: createHash("sha256").update(identity).digest("hex").slice(0, 12),
     exemptNamespaces: exemptNamespaces(config),
     lookups: distinctKinds(active.flatMap(({ lookups }) => lookups)),
-    scopeKinds: [RULE_EXCEPTIONS, ...(readsNamespaces ? [kinds.Namespace] : [])],
+    scopeKinds: [
+      RULE_EXCEPTIONS,
+      ...(readsNamespaces ? [kinds.Namespace] : []),
+      ...(active.some(({ templatePath }) => templatePath?.length) ? [kinds.LimitRange] : []),
+    ],
   };
 }
 
@@ -104,8 +108,8 @@ function layoutOf(active: readonly ActiveRule[], config: Config, previous?: Rule
   );
   const judged = new Set(active.map(({ name, resource }) => `${name} ${resource.kind}`));
   const withItsPods = (rule: ActiveRule): ActiveRule => {
-    const judgesItsPods = kindsCreatedBy(rule.resource.kind).some((kind) => judged.has(`${rule.name} ${kind}`));
-    return { ...rule, podMutators, judgesItsPods };
+    const alsoJudges = kindsCreatedBy(rule.resource.kind).filter((kind) => judged.has(`${rule.name} ${kind}`));
+    return { ...rule, podMutators, alsoJudges };
   };
 
   const targets = new Map<string, Target>();

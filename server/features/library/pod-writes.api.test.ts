@@ -123,7 +123,7 @@ test("an old Deployment is scaled and mended, but starts no rollout that would s
   expect((await update({ template: inApp({ readinessProbe: { tcpSocket: { port: 80 } } }) })).codes).toEqual([]);
   expect(await update({ replicas: 3 })).toMatchObject({
     codes: [],
-    warnings: [expect.stringContaining("will be refused")],
+    warnings: [expect.stringContaining("next rollout will be refused")],
   });
 });
 

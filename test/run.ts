@@ -1,5 +1,5 @@
 import { execFile, type ExecFileOptions } from "node:child_process";
-import { CLI } from "../server/dev/processes.ts";
+import { CLI } from "../server/dev/supervisor/processes.ts";
 
 /** Runs a program to its end, and resolves whatever its exit code. */
 export function run(program: string, args: string[], options: ExecFileOptions = {}) {

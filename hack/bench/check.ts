@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { CLI } from "../../server/dev/processes.ts";
+import { CLI } from "../../server/dev/supervisor/processes.ts";
 import { SECOND } from "../../server/support/time.ts";
 import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
 import { describeMachine } from "./support/machine.ts";

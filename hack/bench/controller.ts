@@ -5,7 +5,7 @@ import { exitError, launch, newLog } from "../../server/dev/child.ts";
 import { startControlPlane } from "../../server/dev/control-plane/control-plane.ts";
 import { installBase } from "../../server/dev/install.ts";
 import { LOOPBACK } from "../../server/dev/ports.ts";
-import { CLI } from "../../server/dev/processes.ts";
+import { CLI } from "../../server/dev/supervisor/processes.ts";
 import { SECOND } from "../../server/support/time.ts";
 import { Tenant } from "../../test/hostnames/tenant.ts";
 import { CONTROLLER } from "../../test/names.ts";

@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs, promisify } from "node:util";
-import { CLI } from "../../server/dev/processes.ts";
+import { CLI } from "../../server/dev/supervisor/processes.ts";
 import type { SystemOptions } from "../../server/dev/system.ts";
 import { rowsOf, type Report } from "../../server/gate/report.ts";
 import { SECOND } from "../../server/support/time.ts";

@@ -23,7 +23,7 @@ import { launch, newLog } from "../dev/child.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { installBase } from "../dev/install.ts";
 import { reservePort } from "../dev/ports.ts";
-import { CLI } from "../dev/processes.ts";
+import { CLI } from "../dev/supervisor/processes.ts";
 import { publishService } from "../dev/service.ts";
 import { asPlainCall } from "../entries/plain-call.ts";
 import { Election, LEASES } from "../kube/election.ts";

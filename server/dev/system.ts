@@ -8,16 +8,16 @@ import { aborted, SECOND } from "../support/time.ts";
 import { coalesced } from "./coalesced.ts";
 import { checkConfig, configFileOf, publishConfig, type ConfigSource } from "./config.ts";
 import { startControlPlane, type ControlPlane, type ControlPlaneOptions } from "./control-plane/control-plane.ts";
-import { Deployment } from "./deployment.ts";
+import { Deployment } from "./supervisor/deployment.ts";
 import { startForwarder } from "./forwarder.ts";
 import type { GatewayCrds } from "./gateway-crds.ts";
 import { installBase } from "./install.ts";
 import { Lifetime } from "./lifetime.ts";
 import { checkedRuleSet, grantModules } from "./modules.ts";
 import { LOOPBACK } from "./ports.ts";
-import { controllerProcess, replicaProcess, type ReplicaProcess } from "./processes.ts";
+import { controllerProcess, replicaProcess, type ReplicaProcess } from "./supervisor/processes.ts";
 import { publishService } from "./service.ts";
-import type { Supervisor } from "./supervisor.ts";
+import type { Supervisor } from "./supervisor/supervisor.ts";
 import { START_TIMEOUT } from "./wait.ts";
 
 /** Outlasts a change of leader by expiry (15 s), and does not leave whoever saved the file long without a diagnosis. */

@@ -13,7 +13,7 @@ import { gatehouse, run } from "../../test/run.ts";
 import { scratchDir } from "../../test/scratch.ts";
 import { recordEvent } from "../controller/events.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
-import { CLI } from "../dev/processes.ts";
+import { CLI } from "../dev/supervisor/processes.ts";
 import { TLS_ROUTES } from "../features/hostnames/model/resources.ts";
 import { addressOf } from "../probe/connection.ts";
 import { UsageError } from "../support/errors.ts";

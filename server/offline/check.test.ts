@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { STRICT_HOSTNAMES_FILE } from "../../test/hostnames/strict.ts";
 import { folderOf, scratchDir } from "../../test/scratch.ts";
-import { CLI } from "../dev/processes.ts";
+import { CLI } from "../dev/supervisor/processes.ts";
 
 const example = (name) => readFileSync(new URL(`../../examples/${name}.yaml`, import.meta.url), "utf8");
 const ingress = (host) => `apiVersion: networking.k8s.io/v1

@@ -5,7 +5,7 @@ import type { ControlPlane } from "../../server/dev/control-plane/control-plane.
 import { startForwarder } from "../../server/dev/forwarder.ts";
 import { LOOPBACK, reservePort } from "../../server/dev/ports.ts";
 import { publishService } from "../../server/dev/service.ts";
-import { Supervisor } from "../../server/dev/supervisor.ts";
+import { Supervisor } from "../../server/dev/supervisor/supervisor.ts";
 import { kinds } from "../../server/kube/kinds.ts";
 import { MINUTE } from "../../server/support/time.ts";
 import { CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../names.ts";

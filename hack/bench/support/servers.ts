@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { Agent, request } from "undici";
 import { exitError, launch, newLog } from "../../../server/dev/child.ts";
 import { LOOPBACK, reservePort } from "../../../server/dev/ports.ts";
-import { CLI } from "../../../server/dev/processes.ts";
+import { CLI } from "../../../server/dev/supervisor/processes.ts";
 import { waitUntil } from "../../../server/dev/wait.ts";
 import { SERVER_NAME, WEBHOOK } from "../../../test/names.ts";
 import { locate, PROGRAMS } from "../../../test/programs/programs.ts";

@@ -10,7 +10,7 @@ import { gatehouse, run } from "../../../test/run.ts";
 import { scratchDir } from "../../../test/scratch.ts";
 import { connect } from "../../kube/client.ts";
 import { resource } from "../../kube/object.ts";
-import { CLI } from "../processes.ts";
+import { CLI } from "../supervisor/processes.ts";
 import { startTraffic } from "../testing/traffic.ts";
 import { kubeconfigFor } from "../tools/kubectl.ts";
 import { findTools } from "../tools/tools.ts";

@@ -4,7 +4,7 @@ import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import { WatchCache } from "../../kube/cache.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { silentLogger } from "../../support/log.ts";
-import type { Supervisor } from "../supervisor.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
 import type { System } from "../system.ts";
 
 /** Writes `ready.json` and the CA file that it names, and keeps both current until the signal aborts. */

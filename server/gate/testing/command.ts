@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { CLI } from "../../dev/processes.ts";
+import { CLI } from "../../dev/supervisor/processes.ts";
 import type { KubectlResult } from "../../dev/tools/kubectl.ts";
 
 /** Runs the compiled command against one cluster. */

@@ -1,11 +1,11 @@
 import { fileURLToPath } from "node:url";
-import { newLog, type Program } from "./child.ts";
-import type { ServiceAccount } from "./control-plane/control-plane.ts";
-import { LOOPBACK, reservePort } from "./ports.ts";
+import { newLog, type Program } from "../child.ts";
+import type { ServiceAccount } from "../control-plane/control-plane.ts";
+import { LOOPBACK, reservePort } from "../ports.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** The compiled command line, whether this file runs from server/ or from dist/. */
-export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../../dist/cli/main.js", import.meta.url));
 
 /** The forwarder follows readiness within 100 ms, where kube-proxy may need seconds, so a drain can be shorter. */
 const DRAIN_QUIET = "2s";

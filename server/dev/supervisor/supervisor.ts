@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
 import { Agent, request } from "undici";
-import { backoff, pause, SECOND, withDeadline } from "../support/time.ts";
-import { exitError, launch, type Child, type Program } from "./child.ts";
-import { LOOPBACK } from "./ports.ts";
+import { backoff, pause, SECOND, withDeadline } from "../../support/time.ts";
+import { exitError, launch, type Child, type Program } from "../child.ts";
+import { LOOPBACK } from "../ports.ts";
 
 /** Fast, since a replica that drains must leave the forwarder well within its quiet period. */
 const PROBE_INTERVAL = 100;

@@ -24,7 +24,7 @@ import { startControlPlane } from "../dev/control-plane/control-plane.ts";
 import { installBase } from "../dev/install.ts";
 import { reservePort } from "../dev/ports.ts";
 import { CLI } from "../dev/supervisor/processes.ts";
-import { publishService } from "../dev/service.ts";
+import { publishService } from "../dev/service/service.ts";
 import { asPlainCall } from "../entries/plain-call.ts";
 import { Election, LEASES } from "../kube/election.ts";
 import { kinds } from "../kube/kinds.ts";

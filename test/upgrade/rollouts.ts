@@ -1,10 +1,10 @@
 import { join } from "node:path";
 import { newLog } from "../../server/dev/child.ts";
-import { coalesced } from "../../server/dev/coalesced.ts";
+import { coalesced } from "../../server/dev/service/coalesced.ts";
 import type { ControlPlane } from "../../server/dev/control-plane/control-plane.ts";
-import { startForwarder } from "../../server/dev/forwarder.ts";
+import { startForwarder } from "../../server/dev/service/forwarder.ts";
 import { LOOPBACK, reservePort } from "../../server/dev/ports.ts";
-import { publishService } from "../../server/dev/service.ts";
+import { publishService } from "../../server/dev/service/service.ts";
 import { Supervisor } from "../../server/dev/supervisor/supervisor.ts";
 import { kinds } from "../../server/kube/kinds.ts";
 import { MINUTE } from "../../server/support/time.ts";

@@ -1,6 +1,6 @@
 // The one replica of a system that is timed through its API server.
 import { LOOPBACK } from "../../../server/dev/ports.ts";
-import { publishService } from "../../../server/dev/service.ts";
+import { publishService } from "../../../server/dev/service/service.ts";
 import type { System } from "../../../server/dev/system.ts";
 import { waitUntil } from "../../../server/dev/wait.ts";
 import { waitForAdmission } from "../../../server/gate/gate.ts";

@@ -6,7 +6,7 @@ import type { KubeClient } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { selects } from "../../kube/selectors.ts";
 import { silentLogger } from "../../support/log.ts";
-import { coalesced } from "../coalesced.ts";
+import { coalesced } from "../service/coalesced.ts";
 
 const FIELD_MANAGER = "clusterrole-aggregation-controller";
 

@@ -7,7 +7,7 @@ import { SYSTEM_NAMESPACE, WEBHOOK } from "../../../test/names.ts";
 import { route, ROUTES_PATH } from "../../../test/review-fixtures.ts";
 import { toWebhook } from "../../controller/registration/webhooks.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
-import { publishService } from "../../dev/service.ts";
+import { publishService } from "../../dev/service/service.ts";
 import { HTTP_ROUTES } from "../../features/hostnames/model/resources.ts";
 import { pathOf } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import type { Socket } from "node:net";
-import { LOOPBACK, reservePort } from "./ports.ts";
+import { LOOPBACK, reservePort } from "../ports.ts";
 
 /**
  * Stands in for kube-proxy, and returns its port. Each new connection goes to the next of `readyPorts()`.

@@ -1,9 +1,9 @@
-import { DEFAULT_INSTALLATION } from "../config/installation.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { kinds } from "../kube/kinds.ts";
-import { REPLICAS_ANNOTATION, type Replica } from "../probe/replicas.ts";
-import { FIELD_MANAGER } from "./install.ts";
-import { LOOPBACK } from "./ports.ts";
+import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { kinds } from "../../kube/kinds.ts";
+import { REPLICAS_ANNOTATION, type Replica } from "../../probe/replicas.ts";
+import { FIELD_MANAGER } from "../install.ts";
+import { LOOPBACK } from "../ports.ts";
 
 /**
  * Points the webhook's Service at the forwarder, and lists the replicas behind it.

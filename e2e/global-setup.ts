@@ -1,4 +1,4 @@
-import { gatewayCrdsFrom } from "../server/dev/gateway-crds.ts";
+import { gatewayCrdsFrom } from "../server/dev/install/gateway-crds.ts";
 import { HTTP_ROUTES } from "../server/features/hostnames/model/resources.ts";
 import { kinds } from "../server/kube/kinds.ts";
 import { SYSTEM_NAMESPACE } from "../test/names.ts";

@@ -4,8 +4,8 @@ import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parseAllDocuments, stringify } from "yaml";
 import { startControlPlane, type ControlPlane } from "../server/dev/control-plane/control-plane.ts";
-import { withoutFeatures } from "../server/dev/features.ts";
-import { install, installBase } from "../server/dev/install.ts";
+import { withoutFeatures } from "../server/dev/install/features.ts";
+import { install, installBase } from "../server/dev/install/install.ts";
 import { waitUntil } from "../server/dev/wait.ts";
 import { hostnames } from "../server/features/hostnames/feature.ts";
 

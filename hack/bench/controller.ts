@@ -3,7 +3,7 @@
 import { parseArgs } from "node:util";
 import { exitError, launch, newLog } from "../../server/dev/child.ts";
 import { startControlPlane } from "../../server/dev/control-plane/control-plane.ts";
-import { installBase } from "../../server/dev/install.ts";
+import { installBase } from "../../server/dev/install/install.ts";
 import { LOOPBACK } from "../../server/dev/ports.ts";
 import { CLI } from "../../server/dev/supervisor/processes.ts";
 import { SECOND } from "../../server/support/time.ts";

@@ -3,7 +3,7 @@ import { contextFor, inBackground } from "../../test/duties.ts";
 import { CONTROLLER, SERVER_NAME, SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { DEFAULT_INSTALLATION } from "../config/installation.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
-import { installBase } from "../dev/install.ts";
+import { installBase } from "../dev/install/install.ts";
 import { publishService } from "../dev/service/service.ts";
 import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";

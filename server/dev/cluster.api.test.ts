@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { scratchDir } from "../../test/scratch.ts";
 import { startCluster } from "../index.ts";
-import { crdsFrom } from "./crds.ts";
+import { crdsFrom } from "./install/crds.ts";
 
 const CRDS = "examples/operator/crds";
 

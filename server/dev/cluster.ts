@@ -1,7 +1,7 @@
 import type { ConfigInput } from "../config/schema.ts";
 import type { Feature } from "../feature.ts";
 import { UsageError } from "../support/errors.ts";
-import { crdsFrom, type CrdSource } from "./crds.ts";
+import { crdsFrom, type CrdSource } from "./install/crds.ts";
 import { startSystem } from "./system.ts";
 import type { Kubectl } from "./tools/kubectl.ts";
 

@@ -11,7 +11,7 @@ import { kinds } from "../kube/kinds.ts";
 import { decodeText } from "../manifests/yaml.ts";
 import { UsageError } from "../support/errors.ts";
 import { listOf } from "../support/json.ts";
-import { FIELD_MANAGER } from "./install.ts";
+import { FIELD_MANAGER } from "./install/install.ts";
 
 /** The path of a Config file, or its content, whose modules are then found from the working directory. */
 export type ConfigSource = string | ConfigInput | undefined;

@@ -9,8 +9,8 @@ import { DOMAINS } from "../features/hostnames/model/resources.ts";
 import { waitForAdmission } from "../gate/gate.ts";
 import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
-import { gatewayCrdsFrom } from "./gateway-crds.ts";
-import { install, installGatewayCrds } from "./install.ts";
+import { gatewayCrdsFrom } from "./install/gateway-crds.ts";
+import { install, installGatewayCrds } from "./install/install.ts";
 import type { System } from "./system.ts";
 import { startTraffic } from "./testing/traffic.ts";
 

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { createForTest } from "../../test/create.ts";
 import { installationOf } from "../config/installation.ts";
 import { startControlPlane } from "../dev/control-plane/control-plane.ts";
-import { install } from "../dev/install.ts";
+import { install } from "../dev/install/install.ts";
 import { kinds } from "../kube/kinds.ts";
 import { waitForAdmission } from "./gate.ts";
 import { failuresOf } from "./report.ts";

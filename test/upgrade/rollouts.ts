@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { newLog } from "../../server/dev/child.ts";
-import { coalesced } from "../../server/dev/service/coalesced.ts";
 import type { ControlPlane } from "../../server/dev/control-plane/control-plane.ts";
-import { startForwarder } from "../../server/dev/service/forwarder.ts";
 import { LOOPBACK, reservePort } from "../../server/dev/ports.ts";
+import { coalesced } from "../../server/dev/service/coalesced.ts";
+import { startForwarder } from "../../server/dev/service/forwarder.ts";
 import { publishService } from "../../server/dev/service/service.ts";
 import { Supervisor } from "../../server/dev/supervisor/supervisor.ts";
 import { kinds } from "../../server/kube/kinds.ts";

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { startControlPlane } from "../../server/dev/control-plane/control-plane.ts";
-import { installBase } from "../../server/dev/install.ts";
+import { installBase } from "../../server/dev/install/install.ts";
 import { RULE_EXCEPTIONS } from "../../server/engine/exception.ts";
 import { DOMAIN_CLAIMS, DOMAINS, INGRESSES } from "../../server/features/hostnames/model/resources.ts";
 import { waitForAdmission } from "../../server/gate/gate.ts";

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { startControlPlane, type ControlPlane } from "../../../server/dev/control-plane/control-plane.ts";
-import { installBase } from "../../../server/dev/install.ts";
+import { installBase } from "../../../server/dev/install/install.ts";
 import { Lifetime } from "../../../server/dev/lifetime.ts";
 import { newCertificate, publishCertificate, type Pem } from "../../../test/review-fixtures.ts";
 import { figure } from "./report.ts";

@@ -9,7 +9,7 @@ import { CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../..
 import { startSystem } from "../../../test/system.ts";
 import { AUDIT_PATH, auditToken, MOST_OBJECTS } from "../../audit/protocol.ts";
 import { DEFAULT_INSTALLATION, installationOf } from "../../config/installation.ts";
-import { install } from "../../dev/install.ts";
+import { install } from "../../dev/install/install.ts";
 import { RULE_EXCEPTIONS } from "../../engine/exception.ts";
 import { DOMAINS, HTTP_ROUTES } from "../../features/hostnames/model/resources.ts";
 import { kinds } from "../../kube/kinds.ts";

@@ -3,7 +3,7 @@ import { contextFor, inBackground } from "../../../test/duties.ts";
 import { CA_SECRET, CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../../test/names.ts";
 import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import { startControlPlane } from "../../dev/control-plane/control-plane.ts";
-import { installBase } from "../../dev/install.ts";
+import { installBase } from "../../dev/install/install.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { DAY } from "../../support/time.ts";
 import { certificatesDuty } from "./duty.ts";

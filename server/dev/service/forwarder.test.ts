@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { expect, test } from "vitest";
 import { testSignal } from "../../../test/scratch.ts";
-import { startForwarder } from "./forwarder.ts";
 import { reservePort } from "../ports.ts";
+import { startForwarder } from "./forwarder.ts";
 
 async function backend(name) {
   const server = createServer((socket) => socket.on("data", () => socket.write(name)).on("error", () => {}));

@@ -2,7 +2,7 @@ import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { REPLICAS_ANNOTATION, type Replica } from "../../probe/replicas.ts";
-import { FIELD_MANAGER } from "../install.ts";
+import { FIELD_MANAGER } from "../install/install.ts";
 import { LOOPBACK } from "../ports.ts";
 
 /**

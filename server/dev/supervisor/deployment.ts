@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { SECOND, withDeadline } from "../../support/time.ts";
-import type { Supervisor } from "./supervisor.ts";
 import { START_TIMEOUT } from "../wait.ts";
+import type { Supervisor } from "./supervisor.ts";
 
 /** A pod's default terminationGracePeriodSeconds. */
 const GRACE_PERIOD = 30 * SECOND;

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { WEBHOOK } from "../../../test/names.ts";
 import { createDomain, grant, newCertificate, publishCertificate, type Pem } from "../../../test/review-fixtures.ts";
 import { startControlPlane, type ControlPlane } from "../../dev/control-plane/control-plane.ts";
-import { installBase } from "../../dev/install.ts";
+import { installBase } from "../../dev/install/install.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { startReplica, type ReplicaOptions } from "./replica.ts";

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { decideOn, pathFor } from "../../../../test/hostnames/fixture.ts";
 import { FIXTURES } from "../../../../test/hostnames/fixtures/index.ts";
 import { annotated, BACKEND, ROUTING_KINDS, SHARED, withMetadata } from "../../../../test/hostnames/objects.ts";
-import { installGatewayCrds } from "../../../dev/install.ts";
+import { installGatewayCrds } from "../../../dev/install/install.ts";
 import { waitUntil } from "../../../dev/wait.ts";
 import { verdictOf } from "../../../engine/decision.ts";
 import { LISTENER_KINDS, ROUTING_KINDS as RESOURCES } from "../model/resources.ts";

@@ -7,7 +7,7 @@ import { expect } from "vitest";
 import { decideOn, pathFor, type Fixture } from "../../../../../test/hostnames/fixture.ts";
 import { withMetadata } from "../../../../../test/hostnames/objects.ts";
 import { startControlPlane } from "../../../../dev/control-plane/control-plane.ts";
-import { installBase } from "../../../../dev/install.ts";
+import { installBase } from "../../../../dev/install/install.ts";
 import { respond } from "../../../../engine/response.ts";
 import { ENVELOPE } from "../../../../kube/admission-review.ts";
 import { pathOf } from "../../../../kube/client.ts";

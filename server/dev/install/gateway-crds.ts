@@ -1,5 +1,5 @@
-import type { RawObject } from "../kube/object.ts";
-import { messageOf, UsageError } from "../support/errors.ts";
+import type { RawObject } from "../../kube/object.ts";
+import { messageOf, UsageError } from "../../support/errors.ts";
 import { CRD_KIND, crdsFrom } from "./crds.ts";
 
 export { CRD_KIND };

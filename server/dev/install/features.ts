@@ -1,6 +1,6 @@
-import type { Feature } from "../feature.ts";
-import { resourceName, type RawObject } from "../kube/object.ts";
-import { fieldsOf, listOf } from "../support/json.ts";
+import type { Feature } from "../../feature.ts";
+import { resourceName, type RawObject } from "../../kube/object.ts";
+import { fieldsOf, listOf } from "../../support/json.ts";
 
 /** The manifests without these features' CRDs, and without the rights that are there for their sake. */
 export function withoutFeatures(manifests: RawObject[], features: readonly Feature[]): RawObject[] {

@@ -1,17 +1,17 @@
 import { fileURLToPath } from "node:url";
-import type { Feature } from "../feature.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { resource, type RawObject } from "../kube/object.ts";
-import { messageOf } from "../support/errors.ts";
+import type { Feature } from "../../feature.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { resource, type RawObject } from "../../kube/object.ts";
+import { messageOf } from "../../support/errors.ts";
+import { kustomize } from "../tools/kustomize.ts";
+import { waitUntil } from "../wait.ts";
 import { CRD_KIND } from "./crds.ts";
 import { withoutFeatures } from "./features.ts";
 import { gatewayCrdsFrom, type GatewayCrds } from "./gateway-crds.ts";
-import { kustomize } from "./tools/kustomize.ts";
-import { waitUntil } from "./wait.ts";
 
 export const FIELD_MANAGER = "gatehouse-dev";
 
-const BASE = fileURLToPath(new URL("../../overlays/base", import.meta.url));
+const BASE = fileURLToPath(new URL("../../../overlays/base", import.meta.url));
 
 /** These serve only pods, and no kubelet is here to run any. */
 const POD_KINDS = ["Deployment", "Service", "PodDisruptionBudget", "PriorityClass", "ConfigMap"];

@@ -1,9 +1,9 @@
-import { DEFAULT_INSTALLATION } from "../config/installation.ts";
-import { loadConfig } from "../config/load.ts";
-import type { Feature } from "../feature.ts";
-import type { KubeClient } from "../kube/client.ts";
-import { loadRuleSet, proveRuleSet, type LoadedRuleSet } from "../ruleset/load.ts";
-import { rightsOf, type PolicyRule } from "../ruleset/rights.ts";
+import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
+import { loadConfig } from "../../config/load.ts";
+import type { Feature } from "../../feature.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { loadRuleSet, proveRuleSet, type LoadedRuleSet } from "../../ruleset/load.ts";
+import { rightsOf, type PolicyRule } from "../../ruleset/rights.ts";
 import { install } from "./install.ts";
 
 export async function checkedRuleSet(

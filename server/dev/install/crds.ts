@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { RawObject } from "../kube/object.ts";
-import { findManifests } from "../manifests/find.ts";
-import { messageOf, UsageError } from "../support/errors.ts";
-import { kustomize } from "./tools/kustomize.ts";
+import type { RawObject } from "../../kube/object.ts";
+import { findManifests } from "../../manifests/find.ts";
+import { messageOf, UsageError } from "../../support/errors.ts";
+import { kustomize } from "../tools/kustomize.ts";
 
 export const CRD_KIND = "CustomResourceDefinition";
 

@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { scratchDir } from "../../test/scratch.ts";
+import { scratchDir } from "../../../test/scratch.ts";
 import { CRD_KIND, gatewayCrdsFrom } from "./gateway-crds.ts";
 
 const crd = (name) => `apiVersion: apiextensions.k8s.io/v1\nkind: ${CRD_KIND}\nmetadata: {name: ${name}}\n`;

@@ -14,6 +14,7 @@ export interface GateFlags extends ClusterFlags {
   webhookConfig: string[];
   namespace?: string;
   all?: boolean;
+  allowUnproved?: boolean;
   object: string[];
   output: keyof typeof FORMATS;
 }

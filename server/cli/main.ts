@@ -66,6 +66,7 @@ withCluster(
   .addOption(repeatable("--webhook-config <name>", "gate this webhook configuration, in place of Gatehouse's"))
   .option("-n, --namespace <name>", "gate only the Gatehouse that is installed in this namespace")
   .option("--all", "gate every webhook configuration in the cluster")
+  .option("--allow-unproved", "pass though no dry run showed that the API server calls the webhooks")
   .addOption(repeatable("--object <file>", "an object to dry-run"))
   .addOption(output("text", "json", "junit"))
   .action(async (flags) => (await import("./gate.ts")).run(flags));

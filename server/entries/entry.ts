@@ -19,6 +19,8 @@ export interface Advertisement {
   entries: Entry[];
   /** The rules that cannot work on this replica just now, though it is ready. */
   degraded?: { rule: string; reason: string }[];
+  /** The names of the rules that enforce anywhere. */
+  enforcing?: string[];
   /** Only where rules change while the replica serves: the objects that they come from, and the names of each's. */
   revisions?: { id: string; generation: number; rules: string[] }[];
   /** Differs whenever `revisions` has changed. */

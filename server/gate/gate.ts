@@ -8,6 +8,7 @@ import { failuresOf, type Report } from "./report.ts";
 import { runRound } from "./round.ts";
 import type { Scope } from "./scope.ts";
 import { formatReport } from "./text.ts";
+import { withUnproved } from "./unproved.ts";
 
 export type { Cause, Diagnosis } from "../probe/diagnosis.ts";
 export type { Cell, Report } from "./report.ts";
@@ -33,6 +34,8 @@ export interface GateOptions extends ClusterFlags {
   all?: boolean;
   /** Objects to dry-run against other people's entries, in place of generated ones. */
   objects?: readonly RawObject[];
+  /** Passes though no dry run showed that an API server calls the webhooks, as for one that takes only deletions. */
+  allowUnproved?: boolean;
   /** Milliseconds; two minutes unless given. The first round, and a run of clean ones, may finish after it. */
   timeout?: number;
   signal?: AbortSignal;
@@ -78,13 +81,16 @@ function scopeOf({ webhookConfigs = [], all = false, namespace, objects = [] }: 
 }
 
 async function repeatRounds(client: KubeClient, scope: Scope, options: GateOptions): Promise<Report> {
-  const { timeout = 2 * MINUTE, signal, onProgress } = options;
+  const { timeout = 2 * MINUTE, allowUnproved = false, signal, onProgress } = options;
   const stepTimeout = Math.max(LEAST_STEP_TIMEOUT, timeout / CLEAN_ROUNDS);
   const start = performance.now();
   const elapsed = () => Math.round(performance.now() - start);
   const remaining = () => Math.max(0, timeout - elapsed());
 
-  let findings = await runRound({ client, stepTimeout, signal }, scope);
+  const round = async (until?: AbortSignal) =>
+    withUnproved(await runRound({ client, stepTimeout, signal: until }, scope), allowUnproved);
+
+  let findings = await round(signal);
   let cleanRounds = 0;
   for (;;) {
     signal?.throwIfAborted();
@@ -96,7 +102,7 @@ async function repeatRounds(client: KubeClient, scope: Scope, options: GateOptio
     await pause(cleanRounds > 0 ? PAUSE_AFTER_CLEAN : Math.min(PAUSE_AFTER_FAILURE, remaining()), signal);
     // Only a round that follows a failure is cut short, so there is always a diagnosis to give.
     const next = await withDeadline(cleanRounds > 0 ? Infinity : remaining(), signal, async (until) => {
-      const found = await runRound({ client, stepTimeout, signal: until }, scope);
+      const found = await round(until);
       return until.aborted ? undefined : found;
     });
     signal?.throwIfAborted();

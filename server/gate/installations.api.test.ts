@@ -96,7 +96,41 @@ test.each([true, false])("a degraded rule excuses missing evidence on its own en
   expect(gridOf(await gateOnce({ client }))).toEqual([["no-evidence", allowed ? "not-called" : "no-evidence"]]);
 
   script.degraded = [{ rule: "quota", reason: "it is down" }];
-  const report = await waitForAdmission({ client });
+  const report = await gateOnce({ client });
   expect(gridOf(report)).toEqual([["reachable", "reachable"]]);
-  expect(report.degraded).toEqual([{ replica: "gatehouse-0", rule: "quota", reason: "it is down" }]);
+  expect(report.degraded).toMatchObject([{ replica: "gatehouse-0", rule: "quota", reason: "it is down" }]);
+});
+
+test("a degraded rule fails the gate if it enforces, or if its replica does not say", async () => {
+  const script = await startInstallation(client, RELEASED);
+  Object.assign(script, { degraded: [{ rule: "quota", reason: "it may not list pods" }], enforcing: [] });
+  await waitForAdmission({ client });
+  for (const enforcing of [["quota"], undefined]) {
+    script.enforcing = enforcing;
+    expect(failuresOf(await expectDiagnosis({ client }, "degraded"))).toMatchObject([
+      { target: "rule quota", message: expect.stringMatching(/gatehouse-0.*it may not list pods/) },
+    ]);
+  }
+});
+
+test("an installation that no dry run proves fails the gate, though another is proved", async () => {
+  await startBoth();
+  await waitForAdmission({ client });
+  const rbac = { apiVersion: "rbac.authorization.k8s.io/v1", metadata: { name: "prober" } };
+  const inOne = { ...rbac, metadata: { namespace: RELEASED.probeNamespace, name: "prober" } };
+  const subjects = [{ kind: "ServiceAccount", namespace: "default", name: "prober" }];
+  const may = (...verbs) => [{ apiGroups: ["*"], resources: ["*"], verbs }];
+  await install(client, [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { namespace: "default", name: "prober" } },
+    { ...rbac, kind: "ClusterRole", rules: may("get", "list") },
+    { ...rbac, kind: "ClusterRoleBinding", subjects, roleRef: { kind: "ClusterRole", name: "prober" } },
+    { ...inOne, kind: "Role", rules: may("create") },
+    { ...inOne, kind: "RoleBinding", subjects, roleRef: { kind: "Role", name: "prober" } },
+  ]);
+  const prober = { client: (await cluster.serviceAccount("prober", "default")).client };
+  await waitForAdmission({ ...prober, namespace: RELEASED.namespace });
+  expect(failuresOf(await expectDiagnosis(prober, "unproved"))).toMatchObject([
+    { target: "API server", message: expect.stringMatching(/guard-webhook.*cannot create resource "configmaps"/) },
+  ]);
+  await waitForAdmission({ ...prober, allowUnproved: true });
 });

@@ -26,6 +26,8 @@ export interface Row {
 /** The entries that share a Service or a URL. */
 export interface Table {
   backend: string;
+  /** Its name, if the backend is an installation of Gatehouse. */
+  installation?: string;
   rows: Row[];
 }
 
@@ -34,6 +36,7 @@ export interface DegradedRule {
   replica: string;
   rule: string;
   reason: string;
+  enforces: boolean;
 }
 
 export interface Findings {

@@ -24,6 +24,9 @@ export const REMEDIES = {
   "malformed-reply":
     "Answer with an AdmissionReview of the request's apiVersion, whose response has the request's uid.",
   "no-evidence": "Read the replica's log: a rule failed its own probe, or the replica no longer has this path.",
+  degraded: "Mend what the reason names, such as a missing right, or set the rule's mode to warn meanwhile.",
+  unproved:
+    "Let the gate's account dry-run a kind that an entry takes, or give one with --object. If no write can be dry-run, pass --allow-unproved.",
   "rule-sets-differ": "Finish the rollout, so that every replica has the same image and Config.",
   "failed-open": "Writes are skipping this webhook. The API server's log says why its calls fail.",
   "probe-refused":

@@ -25,6 +25,7 @@ const advertisementSchema = z.looseObject({
   ruleSet: z.string(),
   entries: z.array(entrySchema),
   degraded: z.array(z.looseObject({ rule: z.string(), reason: z.string() })).optional(),
+  enforcing: z.array(z.string()).optional(),
   revisions: z.array(z.looseObject({ id: z.string(), generation: z.number(), rules: z.array(z.string()) })).optional(),
   version: z.string().optional(),
 });

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { CHANGES_PATH, ENTRIES_PATH, type Advertisement } from "../entries/entry.ts";
 import type { CurrentRuleSet } from "../ruleset/current.ts";
 import { fieldsOf } from "../support/json.ts";
+import { enforces } from "./readiness.ts";
 import type { Listener } from "./transport/listener.ts";
 
 export interface AdvertiseOptions {
@@ -18,11 +19,12 @@ export function addAdvertisement({ app }: Listener, options: AdvertiseOptions): 
 
   app.get(ENTRIES_PATH, (): Advertisement => {
     const { hash, entries } = current.value;
+    const enforcing = [...new Set(current.value.rules.filter(enforces).map(({ name }) => name))];
     const revisions = [...current.revisions].map(([id, { generation, rules }]) => {
       return { id, generation, rules: [...new Set(rules.map(({ name }) => name))] };
     });
     const changing = canChange && { version: current.version, revisions };
-    return { replica, ruleSet: hash, entries, degraded: options.degraded(), ...changing };
+    return { replica, ruleSet: hash, entries, degraded: options.degraded(), enforcing, ...changing };
   });
 
   app.get(CHANGES_PATH, async ({ query }, reply) => {

@@ -164,8 +164,9 @@ describe("readiness", () => {
     ["lets its probe through", ignoresProbe, 'rule "custom" neither flagged nor changed its probe'],
   ];
 
-  const degradedOn = async ({ port, tls }) =>
-    (await fetchAdvertisement({ host: "127.0.0.1", port, ca: tls.ca, serverName: tls.servername })).degraded;
+  const advertisedBy = ({ port, tls }) =>
+    fetchAdvertisement({ host: "127.0.0.1", port, ca: tls.ca, serverName: tls.servername });
+  const degradedOn = async (replica) => (await advertisedBy(replica)).degraded;
 
   test.each(BROKEN)("a new rule that %s keeps a replica unready, until it is proved", async (_, rule, reason) => {
     const replica = await cluster.start({ rules: [rule] });
@@ -185,6 +186,8 @@ describe("readiness", () => {
   test.each(BROKEN)("a warn rule that %s is degraded on a ready replica", async (_, rule, reason) => {
     const replica = await cluster.ready({ rules: [rule], config: { rules: { custom: { mode: "warn" } } } });
     expect(await degradedOn(replica)).toEqual([{ rule: "custom", reason: expect.stringContaining(reason) }]);
+    const { enforcing } = await advertisedBy(replica);
+    expect([enforcing.includes("custom"), enforcing.includes("hostname-ownership")]).toEqual([false, true]);
     expect(await replica.metric('gatehouse_rule_degraded{rule="custom"}')).toBe(1);
     expect(await replica.metric('gatehouse_rule_degraded{rule="hostname-ownership"}')).toBe(0);
     expect((await replica.post(configMapReview("team-a"), custom)).response.allowed).toBe(true);

@@ -44,14 +44,19 @@ export async function checkOwn(
   }));
   const rows = await pMap(asked, ({ registration, direct }) => completeRow(registration, direct, columns), PER_ROUND);
   return {
-    tables: [{ backend: backendName(clientConfig), rows }],
+    tables: [{ backend: backendName(clientConfig), installation: installation.name, rows }],
     problems: [
       ...problems,
       ...ruleSetProblems(backendName(clientConfig), replicas),
       ...unregisteredProblems(target, registrations, replicas),
     ],
     degraded: replicas.flatMap(({ name, advertisement }) =>
-      (advertisement?.degraded ?? []).map(({ rule, reason }) => ({ replica: name, rule, reason })),
+      (advertisement?.degraded ?? []).map(({ rule, reason }) => ({
+        replica: name,
+        rule,
+        reason,
+        enforces: advertisement?.enforcing?.includes(rule) ?? true,
+      })),
     ),
   };
 }

@@ -28,7 +28,7 @@ const SETTINGS = {
 };
 
 /** How the replica answers. A test may change it at any time. */
-export interface Script extends Pick<Advertisement, "degraded"> {
+export interface Script extends Pick<Advertisement, "degraded" | "enforcing"> {
   evidence: boolean;
   allowed: boolean;
 }
@@ -54,7 +54,8 @@ export async function startInstallation(
   };
 
   async function answer(call: IncomingMessage) {
-    if (call.url === ENTRIES_PATH) return { ...identity, entries: [entry], degraded: script.degraded };
+    if (call.url === ENTRIES_PATH)
+      return { ...identity, entries: [entry], degraded: script.degraded, enforcing: script.enforcing };
     const { request } = (await json(call)) as { request: AdmissionRequest };
     const evidence = formatEvidence({ ...identity, path: PATH, nonce: nonceOf(request) ?? "" });
     return {

@@ -33,7 +33,8 @@ export function checkRule(rule: Rule): void {
   }
   const stray = Object.keys(rule).find((key) => !RULE_FIELDS.includes(key));
   if (stray) throw refuse(`has the unknown field "${stray}". ${didYouMean(stray, RULE_FIELDS)}`);
-  if (rule.mode !== undefined && !MODES.includes(rule.mode)) throw refuse(`needs a mode of ${MODES.join(", ")}.`);
+  const { mode = "enforce" } = rule;
+  if (typeof mode !== "function" && !MODES.includes(mode)) throw refuse(`needs a mode of ${MODES.join(", ")}.`);
   if (rule.onError !== undefined && !ON_ERROR.includes(rule.onError)) {
     throw refuse(`needs an onError of ${ON_ERROR.join(" or ")}.`);
   }

@@ -98,7 +98,7 @@ export interface RuleSettings<Options> {
   /** A DNS label. It is the rule's key under `rules` in the Config. */
   name: string;
   /** Enforce unless given. The Config overrides it. */
-  mode?: Mode;
+  mode?: Mode | ((config: Config) => Mode);
   /** Keeps the rule off until the Config has a key for it. */
   optIn?: boolean;
   options?: ZodType<Options>;

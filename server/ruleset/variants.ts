@@ -1,6 +1,6 @@
 // The settings that a rule can have: those of each override that names it, and then its own.
 import { z } from "zod";
-import { ON_ERROR, type Config, type Mode, type OnError, type Override } from "../config/schema.ts";
+import { MODES, ON_ERROR, type Config, type Mode, type OnError, type Override } from "../config/schema.ts";
 import { validateSettings } from "../config/validate.ts";
 import type { Where } from "../config/where.ts";
 import type { Variant } from "../engine/active-rule.ts";
@@ -19,7 +19,9 @@ export interface VariantWithOptions extends Variant {
 export function variantsOf(rule: Rule, resources: readonly Resource[], config: Config): VariantWithOptions[] {
   const given = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
   const isDormant = rule.optIn === true && !given;
-  const { mode = isDormant ? "off" : (rule.mode ?? "enforce"), ...options } = given ?? {};
+  const defaultMode = typeof rule.mode === "function" ? rule.mode(config) : (rule.mode ?? "enforce");
+  if (!MODES.includes(defaultMode)) throw new UsageError(`rule "${rule.name}" needs a mode of ${MODES.join(", ")}.`);
+  const { mode = isDormant ? "off" : defaultMode, ...options } = given ?? {};
   const schema = rule.options ?? z.strictObject({});
   let onError = rule.onError ?? "refuse";
   // A rule may have an option of that name.

@@ -50,3 +50,11 @@ test("the namespace that delegated a name can claim above it, and no other", asy
   expect(await check({}, [zone("zoo", terms), www], [delegate])).toEqual(["enforce taken"]);
   expect(await check({}, [zone("third", terms)], [delegate])).toEqual(["enforce covers-taken"]);
 });
+
+test("unclaimed: Deny also refuses a rule with no host, which would get every unclaimed name", async () => {
+  const domains = { unclaimed: "Deny" };
+  expect(await check({ domains }, [SHOP])).toEqual(["enforce unclaimed"]);
+  expect(await check({ domains }, [CATCH_ALL])).toEqual(["enforce ingress-rule"]);
+  const rules = { "hostname-required": { mode: "warn" } };
+  expect(await check({ domains, rules }, [CATCH_ALL])).toEqual(["warn ingress-rule"]);
+});

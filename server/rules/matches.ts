@@ -14,7 +14,7 @@ export interface Binding extends Match {
 
 // Modules are loaded without a type check, and a misspelt field must not be ignored.
 const RULE_FIELDS = `name match mode optIn options lookups liveLookups onError skipIf probe
-  validate ratchet audit excusable mutate after isPodRule`.split(/\s+/);
+  validate ratchet audit excusable codes mutate after isPodRule`.split(/\s+/);
 const MATCH_FIELDS = ["resource", "subresource", "operations", "matchConditions"];
 
 const LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;

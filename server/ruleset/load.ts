@@ -43,17 +43,8 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
     activateAll(library, config, LIBRARY),
     modules,
   ];
-  const inexcusable = parts.flatMap(({ active }) => active).flatMap(({ name, excusable }) => (excusable ? [] : name));
-  const core = activateAll(
-    [
-      exceptionRule(
-        parts.flatMap(({ names }) => names),
-        inexcusable,
-      ),
-    ],
-    config,
-    BUILT_IN,
-  );
+  const known = { names: parts.flatMap((part) => part.names), active: parts.flatMap((part) => part.active) };
+  const core = activateAll([exceptionRule(() => known)], config, BUILT_IN);
   const ruleSet = ruleSetOf([core, ...parts], config, [VERSION]);
   await checkModulesCel(ruleSet);
   return { ...ruleSet, features, fixtures: fixturesOf(all), files, workers };

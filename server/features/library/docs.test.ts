@@ -59,6 +59,8 @@ describe("the library's page", async () => {
     const source = await Promise.all([`${rule.name}.ts`, ...parts].map((file) => read(`rules/${file}`)));
     const inSource = source.join("").match(/(?<=\bcode: ")[a-z-]+/g) ?? [];
     expect(new Set(codeIn(codes))).toEqual(new Set(inSource));
+    const ofControls = Object.values(CONTROLS).flatMap((controls) => controls.map(({ code }) => code));
+    expect(new Set(rule.codes)).toEqual(new Set(rule.name === "pod-security" ? ofControls : inSource));
   });
 
   test("lists every control at its level", () => {

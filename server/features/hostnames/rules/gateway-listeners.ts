@@ -11,6 +11,7 @@ import { routingObject } from "./shared/samples.ts";
 
 export const gatewayListeners = defineRule({
   name: "gateway-listeners",
+  codes: ["class", "port", "reach"],
   optIn: true,
   // A list that is left out allows anything.
   options: z.strictObject({

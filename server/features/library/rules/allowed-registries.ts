@@ -20,6 +20,7 @@ const MOST_TESTS = 32;
 export const allowedRegistries = definePodRule({
   name: "allowed-registries",
   optIn: true,
+  codes: ["registry"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.
   ratchet: true,
   options: z.strictObject({ registries: z.array(imagePrefix).min(1) }),

@@ -34,6 +34,7 @@ const sample = ({ group, versions, kind }: Resource<KubeObject>, labels = {}) =>
 export const deletionProtection = defineRule({
   name: "deletion-protection",
   optIn: true,
+  codes: ["protected", "contents", "volume", "unprotected"],
   match: [
     ...KINDS.map((resource) => ({ resource, operations: ["DELETE", "UPDATE"] as const })),
     ...KINDS.filter(({ kind }) => !SAFE_FROM_STATUS.includes(kind)).map((resource) => ({

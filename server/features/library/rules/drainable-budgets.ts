@@ -8,6 +8,7 @@ const IN_ITS_PLACE = 'Write "maxUnavailable: 1" in its place.';
 export const drainableBudgets = defineRule({
   name: "drainable-budgets",
   optIn: true,
+  codes: ["max-unavailable", "min-available", "no-bound"],
   match: [kinds.PodDisruptionBudget],
   liveLookups: [kinds.Deployment, kinds.StatefulSet],
 

@@ -20,6 +20,7 @@ const WITH_SNIPPET = { ...PLAIN, metadata: { annotations: { "probe.invalid/serve
 export const ingressSnippets = defineRule({
   name: "ingress-snippets",
   optIn: true,
+  codes: ["snippet"],
   match: [
     kinds.Ingress,
     // A write to `status` can change annotations too, though a controller's never does.

@@ -13,6 +13,7 @@ const HAS_TAG = '!c.image.endsWith(":latest") && !c.image.contains("@") && c.ima
 export const pinnedImages = definePodRule({
   name: "pinned-images",
   optIn: true,
+  codes: ["tag", "digest"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.
   ratchet: true,
   options: z.strictObject({ digest: z.boolean().default(false) }),

@@ -21,6 +21,7 @@ const schema = z.strictObject({
 export const podSecurity = definePodRule({
   name: "pod-security",
   optIn: true,
+  codes: CONTROLS.restricted.map(({ code }) => code),
   options: schema,
 
   validate(pod, { options: { level, userNamespaces } }) {

@@ -25,6 +25,7 @@ const TO_ANONYMOUS = {
 export const rbacLimits = defineRule<k8s.V1ClusterRole & Partial<k8s.V1ClusterRoleBinding>>({
   name: "rbac-limits",
   optIn: true,
+  codes: ["wildcard", "escalation", "aggregation", "cluster-admin", "anonymous", "everyone"],
   match: [kinds.Role, kinds.ClusterRole, kinds.RoleBinding, kinds.ClusterRoleBinding],
   lookups: [kinds.ClusterRole],
   ratchet: true,

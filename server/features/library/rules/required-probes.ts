@@ -5,6 +5,7 @@ import { BARE_POD } from "../shared/probe.ts";
 export const requiredProbes = definePodRule({
   name: "required-probes",
   optIn: true,
+  codes: ["readiness"],
   kinds: ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"],
 
   validate({ spec }) {

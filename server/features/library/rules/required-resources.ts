@@ -16,6 +16,7 @@ type Need = (typeof NEEDS)[number];
 export const requiredResources = definePodRule({
   name: "required-resources",
   optIn: true,
+  codes: ["requests", "limits"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.
   ratchet: true,
 

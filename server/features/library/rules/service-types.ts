@@ -11,6 +11,7 @@ const SOLVER_LABEL = "acme.cert-manager.io/http01-solver";
 export const serviceTypes = defineRule({
   name: "service-types",
   optIn: true,
+  codes: ["type", "external-ips"],
   match: [kinds.Service],
   ratchet: true,
   options: z.strictObject({

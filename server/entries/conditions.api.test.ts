@@ -1,7 +1,10 @@
 // What an entry's conditions do on a real API server: with many overrides, beside an injector, and in an outage.
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { newAuthority, newLeaf } from "../../test/certificates.ts";
 import { compliantContainer, object, pod, REGISTRY, workload } from "../../test/library/objects.ts";
+import { CONFIGURATION } from "../../test/names.ts";
 import { startSystem } from "../../test/system.ts";
+import { admit, patching, startWebhook } from "../../test/webhook-server.ts";
 import { waitUntil } from "../dev/wait.ts";
 import { RULE_EXCEPTIONS } from "../engine/exception.ts";
 import { pathOf } from "../kube/client.ts";
@@ -22,6 +25,7 @@ const config = {
     "service-types": {},
     "ingress-snippets": {},
     "default-resources": {},
+    "image-mirror": { mirrors: { "docker.io": `${REGISTRY}/hub` } },
   },
   overrides: [
     ...thousand((n) => forRegistries({ namespaces: [`t${n}`] }, `t${n}.example.com`)),
@@ -121,6 +125,84 @@ test("an override for a workload's labels covers the Pods that its controller ma
   expect(await statusOf("shop", made, as("ann"))).toBe(403);
 });
 
+/** Adds the sidecar that a Pod's annotation holds, from a configuration of that name, until the test ends. */
+async function startInjector(name) {
+  const ca = await newAuthority();
+  const { port } = await startWebhook(await newLeaf(ca, "127.0.0.1"), ({ request }) => {
+    const sidecar = request.object.metadata.annotations?.[name];
+    return sidecar ? patching({ op: "add", path: "/spec/containers/-", value: JSON.parse(sidecar) }) : admit();
+  });
+  const webhook = {
+    name: "injector.example.com",
+    clientConfig: { url: `https://127.0.0.1:${port}/`, caBundle: btoa(ca.cert) },
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["pods"], operations: ["CREATE"] }],
+    failurePolicy: "Ignore",
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+  };
+  await system.client.create(kinds.MutatingWebhookConfiguration, { metadata: { name }, webhooks: [webhook] });
+  onTestFinished(() =>
+    system.client.call({ method: "DELETE", path: pathOf(kinds.MutatingWebhookConfiguration, { name }) }),
+  );
+  const inject = (sidecar, container) =>
+    dryRun("shop", pod(container, {}, { annotations: { [name]: JSON.stringify(sidecar) } }));
+  const injects = async () => (await inject(compliantContainer("proxy"))).body.spec?.containers.length === 2;
+  await waitUntil("the injector is called", injects);
+  return inject;
+}
+
+/** Allowed as it is, so that only a mutator has anything to say. */
+const UNSIZED = { name: "proxy", image: `${REGISTRY}/proxy:1` };
+
+async function callsTo(entry) {
+  const metrics = await system.client.call({ path: "/metrics" });
+  const series = metrics.matchAll(
+    new RegExp(`^apiserver_admission_webhook_request_total{.*"${entry}.*} (\\d+)$`, "gm"),
+  );
+  return [...series].reduce((sum, [, count]) => sum + Number(count), 0);
+}
+
+test("beside an injector that is sorted before or after, a Pod ends up the same with skipIf and without", async () => {
+  const injectors = [await startInjector("a-mesh"), await startInjector("z-mesh")];
+  async function outcomes() {
+    const all = [];
+    for (const inject of injectors) {
+      for (const container of [{}, { resources: undefined }]) {
+        const { body, warnings } = await inject({ name: "proxy", image: "envoy:1" }, container);
+        all.push({ containers: body.spec?.containers ?? body.message, warnings });
+      }
+    }
+    return all;
+  }
+  const withSkipIf = await outcomes();
+  const sidecar = { image: `${REGISTRY}/hub/library/envoy:1`, resources: { limits: { memory: "512Mi" } } };
+  for (const outcome of withSkipIf) expect(outcome).toMatchObject({ containers: [{}, sidecar], warnings: [] });
+
+  await system.controllers.stop();
+  const { client } = system;
+  const { webhooks } = await client.get(kinds.MutatingWebhookConfiguration, { name: CONFIGURATION });
+  async function register(entries, callsForACompliantPod) {
+    await client.patch(kinds.MutatingWebhookConfiguration, { name: CONFIGURATION }, "merge", { webhooks: entries });
+    await waitUntil("the API server has the entries", async () => {
+      const before = await callsTo("pods.shared.mutate");
+      await dryRun("shop", pod());
+      return (await callsTo("pods.shared.mutate")) - before === callsForACompliantPod;
+    });
+  }
+  const main = webhooks.find(({ name }) => name.startsWith("pods.shared."));
+  try {
+    await register([{ ...main, matchConditions: [] }], 1);
+    expect(await outcomes()).toEqual(withSkipIf);
+
+    // As if the first try had timed out.
+    await register([main], 0);
+    expect((await injectors[1](UNSIZED)).warnings).toContainEqual(expect.stringContaining("[mutators/not-applied]"));
+  } finally {
+    await register([{ ...main, matchConditions: [] }], 1);
+    await register(webhooks, 0);
+  }
+});
+
 describe("with no replica alive", () => {
   const HOLD = ["example.com/one", "example.com/two"];
   const patch = async (kind, name, changes) => {
@@ -142,6 +224,12 @@ describe("with no replica alive", () => {
       await client.call({ method: "DELETE", path: pathOf(kinds[violator.kind], { name: "going", namespace: "shop" }) });
     }
     await replicas.stop();
+  });
+
+  test("a Pod is admitted with a late sidecar that needs no mutator, and not with one that does", async () => {
+    const inject = await startInjector("z-mesh");
+    expect((await inject(compliantContainer("proxy"))).status).toBe(201);
+    expect((await inject(UNSIZED)).body.message).toContain('failed calling webhook "pods.final-check.');
   });
 
   test("the overrides leave as much of the short cut as fits", async () => {

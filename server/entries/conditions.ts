@@ -48,7 +48,11 @@ export function conditionsFor(
     rule,
     reach: allOf(reach, rule.variants.length > 1 && namespacesUnder(policy, rule)),
   }));
-  const mostTexts = Math.max(...[...rules, ...podMutatorsOf(rules)].map((rule) => skipIfsOf(rule).length));
+  // A skipped mutator is never reinvoked, and one that fails open costs no write for being called.
+  const maySkip = policy === "Fail" || rules[0]?.phase !== "mutate";
+  const mostTexts = maySkip
+    ? Math.max(...[...rules, ...podMutatorsOf(rules)].map((rule) => skipIfsOf(rule).length))
+    : 0;
   const attempts: [Reached[], number][] = [
     ...SKIPS_PER_RULE.filter((most) => most < 2 * mostTexts).map((most): [Reached[], number] => [scoped, most]),
     [unscoped, 1],

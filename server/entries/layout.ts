@@ -6,6 +6,7 @@ import { groupBy } from "../support/collections.ts";
 import type { Entry, FailurePolicy } from "./entry.ts";
 import { failsClosed, namespacesUnder } from "./failure-policy.ts";
 import { digestOf, formatPath, targetOf, WILDCARD } from "./paths.ts";
+import { companionsOf, type Role } from "./reinvocation.ts";
 import { commonVersions, probeOf, webhookFor } from "./webhook-settings.ts";
 import { isWildcard } from "./wildcard.ts";
 
@@ -17,6 +18,8 @@ export interface AdmissionPath {
   otherRules: readonly ActiveRule[];
   /** Set where the API server called an entry of another rule set, whose conditions were not these rules'. */
   isOutdated?: true;
+  /** Set for the entries that stand beside a mutating entry which can be skipped. */
+  role?: Role;
 }
 
 type Rules = [ActiveRule, ...ActiveRule[]];
@@ -32,7 +35,7 @@ interface Group {
 
 export function layOut(rules: readonly ActiveRule[], config: Config): AdmissionPath[] {
   const paths = groupsOf(rules).flatMap((group) => pathsOf(group, config));
-  return paths.map((path) => ({ ...path, otherRules: otherRulesOf(path, paths) }));
+  return paths.flatMap((path) => [{ ...path, otherRules: otherRulesOf(path, paths) }, ...companionsOf(path, config)]);
 }
 
 /** The API server sends an entry one version of the object, and says nothing of which rule's conditions it met. */

@@ -3,6 +3,7 @@ import { withOtherEntries } from "../engine/engine.ts";
 import { respond } from "../engine/response.ts";
 import { asksEvidenceOf, formatEvidence, nonceOf } from "../entries/evidence.ts";
 import type { AdmissionPath } from "../entries/layout.ts";
+import { answerAs } from "../entries/reinvocation.ts";
 import { isWildcard } from "../entries/wildcard.ts";
 import { MalformedReview, subjectOf, type AdmissionRequest, type AdmissionResponse } from "../kube/admission-review.ts";
 import type { CurrentRuleSet } from "../ruleset/current.ts";
@@ -55,7 +56,8 @@ export function createReviewer({ replica, current, state, metrics, log }: Review
     // Evidence rests on fixtures alone, so it neither waits for nor depends on what a rule asks of the world.
     const wantsEvidence = nonce !== undefined && asksEvidenceOf(request, url);
     const proof = wantsEvidence ? evidence(path, url, nonce, deadline) : undefined;
-    const { decision, review } = await decide(path, received);
+    const { decision: found, review } = await decide(path, received);
+    const decision = path.role ? answerAs(path.role, found) : found;
     const whole = path.otherRules.length > 0 ? await withOtherEntries(decision, path.otherRules, review) : decision;
     const response = respond(request.uid, whole);
 

@@ -370,11 +370,11 @@ describe("skipIf", () => {
     };
 
     await register((webhook) => ({ ...webhook, matchConditions: undefined }));
-    await waitUntil("both phases are called", async () => (await callsForACompliantPod()) >= 2);
+    await waitUntil("both phases are called", async () => (await callsForACompliantPod()) >= 4);
     await run(outcomes.without);
 
     await register((webhook) => webhook);
-    await waitUntil("neither phase is called", async () => (await callsForACompliantPod()) === 0);
+    await waitUntil("only the mutators' first try is called", async () => (await callsForACompliantPod()) === 1);
     await replicas.stop();
     await run(outcomes.inAnOutage);
     metrics = await client.call({ path: "/metrics" });

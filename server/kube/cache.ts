@@ -77,6 +77,7 @@ export class WatchCache<T extends KubeObject, Kept = T> {
   #currentAt = -Infinity;
   #interrupted = false;
   #wasRestored = false;
+  #hasJustListed = false;
   #failure?: CacheFailure;
   #backingOff?: AbortController;
 
@@ -188,7 +189,10 @@ export class WatchCache<T extends KubeObject, Kept = T> {
     const end = () => ending.abort();
     parent.addEventListener("abort", end);
     const timeout = Math.max(seconds * SECOND, CONSISTENT_READ_TIMEOUT);
-    const checking = withDeadline(timeout, ending.signal, (signal) => position.check(signal));
+    const check = () => withDeadline(timeout, ending.signal, (signal) => position.check(signal));
+    // A list was such a read.
+    const checking = this.#hasJustListed ? Promise.resolve() : check();
+    this.#hasJustListed = false;
     // After any other failure of the read, the watch may still bring news.
     checking.catch((error: unknown) => error instanceof EtcdRestored && ending.abort(error));
     try {
@@ -231,6 +235,7 @@ export class WatchCache<T extends KubeObject, Kept = T> {
     if (served) this.#position = new Position(this.#client, served, this.#options, resourceVersion, newest);
     this.#storeAll(listed);
     this.#markCurrent(startedAt);
+    this.#hasJustListed = true;
     if (!served) await pause(DISCOVERY_INTERVAL, signal);
   }
 

@@ -1,5 +1,5 @@
 // After etcd is restored from a backup, a watch from a version that etcd has lost is accepted, and stays silent.
-import { pathOf, type KubeClient, type Selection } from "./client.ts";
+import { hasStatus, pathOf, type KubeClient, type Selection } from "./client.ts";
 import { keyOf, type KubeObject, type Metadata, type Resource } from "./object.ts";
 import type { WatchEvent } from "./watch.ts";
 
@@ -76,6 +76,12 @@ export class Position<T extends KubeObject> {
     const byName = object?.name && `metadata.name=${object.name.replace(/[\\,=]/g, "\\$&")}`;
     const fieldSelector = [...new Set([given, byName])].filter(Boolean).join() || undefined;
     const path = pathOf(this.served, { namespace: object?.namespace ?? namespace });
-    return this.#client.call({ path, query: { labelSelector, fieldSelector, resourceVersion, limit: 1 }, signal });
+    const query = { labelSelector, fieldSelector, resourceVersion, limit: 1 };
+    return this.#client.call<List>({ path, query, signal }).catch(async (error: unknown) => {
+      if (!object || !hasStatus(error, 403)) throw error;
+      // Writers are told why a cache fails. This refusal names an object of any namespace, and the whole list's does not.
+      await this.#read(undefined, signal);
+      throw new Error(`${this.served.plural} was forbidden for a moment`);
+    });
   }
 }

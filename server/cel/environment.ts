@@ -60,7 +60,7 @@ export class Environment {
       const checker = new Checker(this.#declarations, this.#options.allowsMixedLiterals);
       const type = isChecked ? checker.typeOf(tree, new Map()) : DYN;
       expectType(declaredType(returns), type, tree);
-      const compiler = new Compiler(this.#declarations);
+      const compiler = new Compiler(this.#declarations, checker.fitting);
       const step = compiler.step(tree, new Map());
       const { cost } = compiler;
 

@@ -56,6 +56,7 @@ export function parseQuantity(text: string): Quantity | undefined {
   const exact = scale < 0 ? divideUp(scaled, 10n ** BigInt(-scale)) : scaled * 10n ** BigInt(scale);
   const size = binary && exact > MAX_BINARY ? MAX_BINARY : exact;
   const isShort = binary ? !fraction && digits.length + 3 * power < 15 : digits.length <= 18 && scale >= -9;
+  if (!isShort && !padded && !fraction) return undefined;
   return {
     nanos: sign === "-" ? -size : size,
     format: binary ? "binary" : exponent ? "exponent" : "decimal",

@@ -23,16 +23,16 @@ export function checkIsDeclared(node: NodeOf<"call">, { name }: ResolvedCall, { 
   unknown("function", name, names, node);
 }
 
-/** Its type, and the libraries whose overloads could answer it. */
+/** Its type, and the overloads that could answer it. */
 export function resultOfCall(
   { at }: Span,
   { name, overloads }: ResolvedCall,
   args: Type[],
   { functions }: Declarations,
 ) {
-  const fitting = overloads.flatMap(({ params, result, library }) => {
-    const type = resultOf(params, result, args);
-    return type ? { type, library } : [];
+  const fitting = overloads.flatMap((overload) => {
+    const type = resultOf(overload.params, overload.result, args);
+    return type ? { type, overload } : [];
   });
   const [first] = fitting;
   if (!first) {
@@ -45,5 +45,5 @@ export function resultOfCall(
   }
   const isKnown = fitting.every(({ type }) => printType(type) === printType(first.type));
   const dyn = args.some(({ isSurelyDyn }) => isSurelyDyn) ? SURELY_DYN : DYN;
-  return { type: isKnown ? first.type : dyn, libraries: fitting.map(({ library }) => library) };
+  return { type: isKnown ? first.type : dyn, overloads: fitting.map(({ overload }) => overload) };
 }

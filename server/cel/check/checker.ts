@@ -1,5 +1,6 @@
 // Finds before evaluation the names that stand for nothing and the types that cannot fit, and notes what is used.
 import { fail, placed, quoted } from "../errors.ts";
+import type { Overload } from "../library.ts";
 import { COST_LIMIT, Evaluation } from "../run/evaluation.ts";
 import type { Item, Node, NodeOf } from "../syntax/tree.ts";
 import { typeOf } from "../values/value.ts";
@@ -34,6 +35,8 @@ const NO_FIELDS = /^(bool|int|uint|double|string|bytes|list|type|null_type|googl
 
 export class Checker {
   readonly uses: Uses = { variables: new Set(), fields: new Set(), functions: new Set(), libraries: new Set() };
+  /** Each call's overloads that its arguments' types allow. Only these tell what an empty list's sum is. */
+  readonly fitting = new Map<Node, Overload[]>();
   readonly #declarations: Declarations;
   /** Checking a regular expression compiles it. */
   readonly #meter = new Evaluation({ costBudget: COST_LIMIT });
@@ -119,7 +122,7 @@ export class Checker {
     const types = call.args.map((arg) => this.typeOf(arg, locals));
     this.#allowsMixedLiterals = allowedBefore;
 
-    const { type, libraries } = resultOfCall(node, call, types, this.#declarations);
+    const { type, overloads } = resultOfCall(node, call, types, this.#declarations);
     try {
       for (const { literalChecks } of this.#declarations.libraries)
         literalChecks?.[call.name]?.(call.args, this.#meter);
@@ -127,7 +130,8 @@ export class Checker {
       throw placed(error, node.at);
     }
     if (!isOperator(call.name)) this.uses.functions.add(call.name);
-    for (const library of libraries) this.uses.libraries.add(library);
+    for (const { library } of overloads) this.uses.libraries.add(library);
+    this.fitting.set(node, overloads);
     return type;
   }
 

@@ -92,6 +92,7 @@ export function resultOf(params: readonly Type[], result: Type, args: readonly T
       const type = unify(bound.get(param.name) ?? arg, arg);
       return type !== undefined && Boolean(bound.set(param.name, type));
     }
+    if (arg.isSurelyDyn) return true;
     if (!unify({ name: param.name, params: [] }, arg)) return false;
     return param.params.every((inner, index) => fits(inner, paramOf(arg, index)));
   };

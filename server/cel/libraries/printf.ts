@@ -109,6 +109,9 @@ const localized =
 const superscript = (power: string) =>
   power.replace("+", "").replace(/./g, (char) => "⁰¹²³⁴⁵⁶⁷⁸⁹⁻".charAt("0123456789-".indexOf(char)));
 
+const withSuperscript = (value: number, precision: number) =>
+  scientific(value, precision).replace(/e(.*)/, (_, power: string) => `×10${superscript(power)}`);
+
 export const earlyFormat: Library = {
   name: "strings",
   literalChecks: { format: checkFormat },
@@ -119,11 +122,7 @@ export const earlyFormat: Library = {
       f: localized((value, precision) =>
         fixed(value, precision).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ",")),
       ),
-      e: localized((value, width) =>
-        scientific(value, 6)
-          .replace(/e(.*)/, (_, power: string) => `×10${superscript(power)}`)
-          .padStart(width),
-      ),
+      e: (value, width, meter) => localized(withSuperscript)(value, 6, meter).padStart(width),
     }),
   },
 };

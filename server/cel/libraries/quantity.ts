@@ -56,6 +56,12 @@ class Quantity extends Opaque {
     const overflows = [nanos, this.nanos, other.nanos].some((amount) => !fits(digitsOf(amount, scale)));
     return new Quantity({ nanos, scale, isBig: isBig || overflows }, true);
   }
+
+  /** Kubernetes negates in an int64, where the least is its own negative. */
+  minus(other: Held): Quantity {
+    const wrapped = digitsOf(other.nanos, other.scale) === MIN_INT && this.plus(other, 1n);
+    return wrapped && !wrapped.held.isBig ? wrapped : this.plus(other, -1n);
+  }
 }
 
 function quantity(text: string): Quantity {
@@ -87,8 +93,8 @@ export const quantities: Library = {
     [`<${TYPE}>.asApproximateFloat() -> double`]: ({ approximation }: Quantity) => approximation,
     [`<${TYPE}>.add(${TYPE}) -> ${TYPE}`]: (a: Quantity, b: Quantity) => a.plus(b.held, 1n),
     [`<${TYPE}>.add(int) -> ${TYPE}`]: (a: Quantity, b: Int) => a.plus(whole(b), 1n),
-    [`<${TYPE}>.sub(${TYPE}) -> ${TYPE}`]: (a: Quantity, b: Quantity) => a.plus(b.held, -1n),
-    [`<${TYPE}>.sub(int) -> ${TYPE}`]: (a: Quantity, b: Int) => a.plus(whole(b), -1n),
+    [`<${TYPE}>.sub(${TYPE}) -> ${TYPE}`]: (a: Quantity, b: Quantity) => a.minus(b.held),
+    [`<${TYPE}>.sub(int) -> ${TYPE}`]: (a: Quantity, b: Int) => a.minus(whole(b)),
     ...comparisons(TYPE, (a: Quantity, b: Quantity) => sign(a.nanos, b.nanos)),
   },
 };

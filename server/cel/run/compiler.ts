@@ -1,6 +1,7 @@
 // Turns a tree into closures, once, so that an evaluation looks nothing up by name but its variables.
 import type { Declarations } from "../check/declarations.ts";
 import { fail } from "../errors.ts";
+import type { Overload } from "../library.ts";
 import type { Item, Node, NodeOf } from "../syntax/tree.ts";
 import { type Entry, mapOf } from "../values/maps.ts";
 import { type Fields, mismatch, Optional, ownField, Struct, TypeValue, type Value } from "../values/value.ts";
@@ -20,11 +21,13 @@ const CONVERSIONS = new Set("bool bytes double duration dyn int string timestamp
 
 export class Compiler {
   readonly #declarations: Declarations;
+  readonly #fitting: ReadonlyMap<Node, Overload[]>;
   readonly #constants = new Set<Step>();
   #nodes = 0;
   #slots = 0;
 
-  constructor(declarations: Declarations) {
+  constructor(declarations: Declarations, fitting: ReadonlyMap<Node, Overload[]>) {
+    this.#fitting = fitting;
     this.#declarations = declarations;
   }
 
@@ -67,7 +70,9 @@ export class Compiler {
       case "call": {
         const call = this.#declarations.resolve(node);
         const args = call.args.map((arg) => this.step(arg, locals));
-        const step = callStep(call, args, at);
+        if (call.name === "_in_" && args[0] && isSetOfScalars(call.args[1])) args[0] = hashable(args[0], at);
+        const overloads = [...new Set([...(this.#fitting.get(node) ?? []), ...call.overloads])];
+        const step = callStep({ ...call, overloads }, args, at);
         // As in Kubernetes, so `int("x")` is refused even where it would never be evaluated.
         const isConstant = CONVERSIONS.has(call.name) && args.every((arg) => this.#constants.has(arg));
         return isConstant
@@ -146,6 +151,19 @@ export class Compiler {
     return macroStep({ name, range, slot, hasTwoVariables: variables.length === 2, filter, body, cost, at });
   }
 }
+
+/** Kubernetes makes a hash set of such a list, in which it cannot look for bytes. */
+const isSetOfScalars = (node: Node | undefined) =>
+  node?.kind === "list" &&
+  node.items.length > 0 &&
+  node.items.every(({ value }) => value.kind === "literal" && !(value.value instanceof Uint8Array));
+
+const hashable =
+  (step: Step, at: number): Step =>
+  (frame) => {
+    const value = step(frame);
+    return value instanceof Uint8Array ? fail("bytes cannot be looked for in this list", at) : value;
+  };
 
 /** A literal, or a list of them, which then is built once. */
 function constantOf(node: Node): Value | undefined {

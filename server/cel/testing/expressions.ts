@@ -143,7 +143,8 @@ export function generateExpressions(count: number, seed: number): string[] {
   function hole(type: string, depth: number): string {
     if (type.endsWith("Text")) return text(type.slice(0, -4));
     if (type === "any") return hole(pick(PLAIN), depth);
-    if (PLAIN.includes(type) && random() < 0.02) return `dyn(${hole("any", 0)})`;
+    // Never a map, whose keys Go would list in a random order.
+    if (PLAIN.includes(type) && random() < 0.02) return `dyn(${hole(pick(PLAIN.filter((one) => one !== "map")), 0)})`;
     return fill(pick(depth > 0 && FORMS[type] && random() < 0.6 ? FORMS[type] : LEAVES[type]), depth - 1);
   }
 

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { MalformedReview } from "../../kube/admission-review.ts";
 import { messageOf } from "../../support/errors.ts";
+import { parseSharingEmptyItems } from "./empty-items.ts";
 import { HttpError } from "./http-error.ts";
 import { FEW_VALUES } from "./turns.ts";
 
@@ -14,6 +15,9 @@ export const BODY_LIMIT = 32 * MIB;
  * 32 MiB of `{},` would take 600 MiB to parse.
  */
 const MOST_VALUES = 3 * MIB;
+
+/** With fewer, even a body that is all `{}` takes under 25 MiB to parse. */
+const MANY_VALUES = 500_000;
 
 const tooLarge = () => new HttpError(413, `the body is over the limit of ${BODY_LIMIT / MIB} MiB`);
 
@@ -49,9 +53,9 @@ export function valuesIn(body: Buffer): number {
 }
 
 /** JSON.parse keeps `__proto__` as an ordinary key, which it is in a ConfigMap. fastify's parser would refuse it. */
-export function parseBody(body: Buffer): unknown {
+export function parseBody(body: Buffer, values = 0): unknown {
   try {
-    return JSON.parse(body.toString());
+    return values > MANY_VALUES ? parseSharingEmptyItems(body) : JSON.parse(body.toString());
   } catch (error) {
     throw new MalformedReview(`the body is not JSON: ${messageOf(error)}`);
   }

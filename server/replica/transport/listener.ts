@@ -91,7 +91,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       await batch.join();
       // After a flood, deciding the calls of those who gave up would only delay those who have not.
       if (!raw.socket.writable) return void reply.hijack();
-      const json = JSON.stringify(await answer(parseBody(body), call, arrivedAt, body));
+      const json = JSON.stringify(await answer(parseBody(body, values), call, arrivedAt, body));
       const headers = ["content-type", "application/json", "content-length", Buffer.byteLength(json)];
       if (drain.started || arrivedAt > connection.closeAfter) headers.push("connection", "close");
       reply.hijack().raw.writeHead(200, headers).end(json);

@@ -1,6 +1,7 @@
 import type { Deadline } from "../engine/deadline.ts";
 import { withOtherEntries } from "../engine/engine.ts";
 import { respond } from "../engine/response.ts";
+import { warningRoom } from "../engine/warnings.ts";
 import { asksEvidenceOf, formatEvidence, nonceOf } from "../entries/evidence.ts";
 import type { AdmissionPath } from "../entries/layout.ts";
 import { answerAs } from "../entries/reinvocation.ts";
@@ -59,7 +60,9 @@ export function createReviewer({ replica, current, state, metrics, log }: Review
     const { decision: found, review } = await decide(path, received);
     const decision = path.role ? answerAs(path.role, found) : found;
     const whole = path.otherRules.length > 0 ? await withOtherEntries(decision, path.otherRules, review) : decision;
-    const response = respond(request.uid, whole);
+    const isOnlyEntry = path.otherRules.length === 0;
+    const room = warningRoom({ phase: path.entry.phase, isProbe: nonce !== undefined, isOnlyEntry });
+    const response = respond(request.uid, whole, room);
 
     if (nonce === undefined) {
       metrics.reviewed(path.entry.path, decision, performance.now() - startedAt);

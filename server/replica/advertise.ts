@@ -19,7 +19,9 @@ export function addAdvertisement({ app }: Listener, options: AdvertiseOptions): 
 
   app.get(ENTRIES_PATH, (): Advertisement => {
     const { hash, entries } = current.value;
-    const enforcing = [...new Set(current.value.rules.filter(enforces).map(({ name }) => name))];
+    // The gate fails while one of these is degraded, and a tenant's object must not be able to cause that.
+    const proved = current.value.rules.filter(({ probe }) => !probe.isPlaceholder);
+    const enforcing = [...new Set(proved.filter(enforces).map(({ name }) => name))];
     const revisions = [...current.revisions].map(([id, { generation, rules }]) => {
       return { id, generation, rules: [...new Set(rules.map(({ name }) => name))] };
     });

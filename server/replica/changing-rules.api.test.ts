@@ -88,6 +88,7 @@ const verdict = async (...write) => verdictOf(await send(...write));
 test("a rule is in force only once every replica runs it, and then no write slips past it", async () => {
   const held = resolvers();
   lag = () => held.promise;
+  onTestFinished(held.resolve);
   const isInForce = await store("red", { match: [SECRETS], forbids: "red" });
   // The leader registers it for the first replica, and does not wait for the second.
   await expect.poll(entryNames).toContain("secrets.shared.validate.gatehouse.dev");

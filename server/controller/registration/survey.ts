@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import type { Advertisement, Entry } from "../../entries/entry.ts";
+import { entryAt } from "../../probe/advertised.ts";
 import { PER_SERVER, type Connections } from "../../probe/connection.ts";
 import { fetchAdvertisement, probeEntry, ProbeError, type Target } from "../../probe/direct.ts";
 import type { Replica } from "../../probe/replicas.ts";
@@ -57,6 +58,8 @@ export async function surveyReplicas(
   async function unprovedOn({ name, target, advertisement }: Reply, entries: Entry[]) {
     let timeouts = 0;
     async function answers(entry: Entry): Promise<boolean> {
+      // It is a revision ahead or behind, and will answer that path with the rules that it has.
+      if (advertisement.revisions && !entryAt(entry.path, advertisement)) return true;
       if (timeouts >= MOST_TIMEOUTS) return false;
       try {
         await probeEntry(target, entry, signal);

@@ -30,14 +30,12 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
     const matchConditions = unionOf([...new Set(on.map(({ options }) => conditionsWith(options)))]);
     const { options: _options, fetch: _fetch, subresource: _subresource, ...probe } = binding.probe;
     const description: RuleDescription = {
-      ...traits,
       name: rule.name,
       phase: "mutate" in rule ? "mutate" : "validate",
       resource,
       subresource,
       operations,
       matchConditions: matchConditions ?? [],
-      housekeeping: housekeepingOf(rule, binding, traits),
       variants: variants.map(({ options, ...variant }) => ({
         ...variant,
         skipIf: variant.mode === "off" ? undefined : skipIfWith(options),
@@ -51,6 +49,9 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
       excusable: isExcusable(rule),
       codes: "validate" in rule ? rule.codes : undefined,
       probe,
+      // Last, since fields that follow a spread are slow to add.
+      ...traits,
+      housekeeping: housekeepingOf(rule, binding, traits),
     };
     const probeOptions = binding.probe.options ?? on.at(-1)?.options;
     const settings: RunSettings = {

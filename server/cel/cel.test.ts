@@ -63,6 +63,10 @@ test.for([
   expect(evaluate(source, object)).toBe(true);
 });
 
+test("a short duration is written without an exponent", () => {
+  expect(evaluate("[string(duration('-15ns')), string(duration('1ns'))]")).toEqual(["-0.000000015s", "0.000000001s"]);
+});
+
 test("JSON's largest int64 is that, and overflows", () => {
   const object = JSON.parse('{"most": 9223372036854775807}');
   expect(evaluate("object.most == 9223372036854775807", object)).toBe(true);

@@ -5,7 +5,7 @@ import type { Evaluation } from "../run/evaluation.ts";
 import { literalText, type Node } from "../syntax/tree.ts";
 import { CHARACTER_COST, compareText } from "../values/compare.ts";
 import { entriesOf, isMap } from "../values/maps.ts";
-import { numberOf, printDouble } from "../values/numbers.ts";
+import { numberOf, plainDouble, printDouble } from "../values/numbers.ts";
 import { Nanos, Timestamp } from "../values/time.ts";
 import { isList, type Meter, mismatch, typeOf, TypeValue, type Value } from "../values/value.ts";
 import { textOf } from "./conversions.ts";
@@ -46,7 +46,7 @@ function hasOptionalItem(node: Node): boolean {
 }
 
 function charged(text: string, meter: Meter): string {
-  meter.charge(1 + text.length * CHARACTER_COST);
+  meter.charge(5 + text.length * CHARACTER_COST);
   return text;
 }
 
@@ -126,11 +126,6 @@ export const earlyFormat: Library = {
     }),
   },
 };
-
-const plainDouble = (value: number) =>
-  Number.isFinite(value)
-    ? value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 })
-    : String(value);
 
 const item: Print = (value, meter) =>
   collection(value, item, ": ", meter) ?? (isDouble(value) ? plainDouble(amount(value)) : scalar(value));

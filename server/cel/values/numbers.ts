@@ -60,3 +60,9 @@ export function printDouble(value: number): string {
   const size = Math.abs(value);
   return size >= 1e-4 && size < 1e6 ? String(value) : value.toExponential().replace(/e([-+])(\d)$/, "e$10$2");
 }
+
+/** With the fewest digits that tell it apart, and no exponent. */
+export const plainDouble = (value: number) =>
+  String(value).replace(/(\d)\.?(\d*)e(.*)/, (_, first: string, rest: string, power: string) =>
+    Number(power) < 0 ? `0.${"0".repeat(-Number(power) - 1)}${first}${rest}` : first + rest.padEnd(Number(power), "0"),
+  );

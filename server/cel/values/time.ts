@@ -1,5 +1,5 @@
 import { fail } from "../errors.ts";
-import { MAX_INT, MIN_INT } from "./numbers.ts";
+import { MAX_INT, MIN_INT, plainDouble } from "./numbers.ts";
 import { Opaque } from "./value.ts";
 
 export const SECOND = 10n ** 9n;
@@ -33,7 +33,7 @@ export class Duration extends Nanos {
   }
 
   plain(): string {
-    return `${this.seconds.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 })}s`;
+    return `${plainDouble(this.seconds)}s`;
   }
 }
 

@@ -10,7 +10,6 @@ const ZERO_TIME = -62_135_596_800_000;
 
 function isZero(value: Value, meter: Meter): boolean {
   if (isList(value) || value instanceof Uint8Array) return value.length === 0;
-  if (value instanceof Optional) return value.value === undefined;
   if (value instanceof Struct) return isZero(value.fields, meter);
   if (value instanceof Duration) return value.nanos === 0n;
   if (value instanceof Timestamp) return value.milliseconds === ZERO_TIME;

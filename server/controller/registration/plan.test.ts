@@ -47,6 +47,7 @@ test.each([
   ["nor on its way back", [onlyA, openB], [AB], [ab], [onlyA, openB]],
   ["nor on its way to an entry of its own", [ab], [B_APART], [b], [ab]],
   ["nor on its way to the wildcard", [ab], [[wildcard]], [wildcard], [ab]],
+  ["also where another rule stays behind", [abc], [[shared("c"), wildcard]], [wildcard], [abc]],
   ["nor from it", [wildcard], [AB], [ab], [wildcard]],
   ["a blocked entry of one rule leaves the shared one alone", [ab], [C_APART], [c], [ab]],
   ["a blocked shared entry does not stall a rule's own", [onlyA], [C_APART], [ab], [onlyA, c]],

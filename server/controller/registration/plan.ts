@@ -21,30 +21,24 @@ export interface Plan {
   wanted: Entry[];
 }
 
-/**
- * Plans each resource by itself, so that one stalls no other. A rule can also move between a resource's entries and
- * the wildcard's, so while any entry is blocked, a resource that nobody offers any more keeps its own.
- */
+/** Plans each resource by itself, so that one stalls no other. */
 export function planRegistration({ registered, offers, blocked }: PlanInput): Plan {
   if (offers.length === 0) return { kept: registered, wanted: [] };
   // By name where possible, since someone may have edited a registered webhook's rules.
   const resources = new Map(offers.flat().map(({ name, webhook }) => [name, resourceOf(webhook)]));
   const live = groupBy(registered, (webhook) => resources.get(webhook.name) ?? resourceOf(webhook));
 
-  const offered = new Set(resources.values());
-  const plans = [...offered].map((resource) =>
-    planResource({
-      registered: live.get(resource) ?? [],
-      offers: offers.map((entries) => byName(entries.filter(({ name }) => resources.get(name) === resource))),
-      blocked,
-    }),
-  );
-  const retired = [...live].flatMap(([resource, webhooks]) => (offered.has(resource) ? [] : webhooks));
-  const hasWildcard = offered.has(WILDCARD) || live.has(WILDCARD);
-  return {
-    kept: [...plans.flatMap(({ kept }) => kept), ...(hasWildcard && blocked.size > 0 ? retired : [])],
-    wanted: plans.flatMap(({ wanted }) => wanted),
-  };
+  // A rule can move between a resource's entries and the wildcard's, and must not leave one before it joins the other.
+  const stalled = new Set(offers.flat().flatMap(({ name, path }) => (blocked.has(path) ? [resources.get(name)] : [])));
+  const mustWait = (resource: string) => (resource === WILDCARD ? stalled.size > 0 : stalled.has(WILDCARD));
+
+  const plans = [...new Set([...resources.values(), ...live.keys()])].map((resource): Plan => {
+    const inService = live.get(resource) ?? [];
+    if (inService.length > 0 && mustWait(resource)) return { kept: inService, wanted: [] };
+    const only = (entries: Entry[]) => byName(entries.filter(({ name }) => resources.get(name) === resource));
+    return planResource({ registered: inService, offers: offers.map(only), blocked });
+  });
+  return { kept: plans.flatMap(({ kept }) => kept), wanted: plans.flatMap(({ wanted }) => wanted) };
 }
 
 function planResource({ registered, offers, blocked }: PlanInput): Plan {

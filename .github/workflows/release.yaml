@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 publishes the image and the chart to this repository's packages, and the package to npm.
+# A tag such as v0.3.0 publishes the image and the chart to this repository's packages, and the package to npm.
 name: Release
 
 on:

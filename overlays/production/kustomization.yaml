@@ -9,7 +9,7 @@ resources:
   - gate-job.yaml
 
 images:
-  - { name: gatehouse, newTag: 0.2.0 }
+  - { name: gatehouse, newTag: 0.3.0 }
 
 replicas:
   - { name: gatehouse-webhook, count: 3 }

@@ -72,7 +72,7 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
     await (await load(first, "dev/install.js")).installBase(client);
     rollouts = await startRollouts(plane, stopping.signal);
     await rollouts.rollController(first);
-    await blog.claim("bücher.example.org", { sharedWith: ["shop"] }, "books");
+    await blog.claim("xn--bcher-kva.example.org", { sharedWith: ["shop"] }, "books");
     await blog.until("books", "Granted");
     await expect.poll(() => client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET })).toBeDefined();
 

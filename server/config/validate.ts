@@ -25,7 +25,7 @@ export function validateSettings<T>(
   throw new UsageError(lines.map(printable).join("\n"));
 }
 
-function explain(issue: z.core.$ZodRawIssue, siblings: string[]): string | undefined {
+export function explain(issue: z.core.$ZodRawIssue, siblings: string[]): string | undefined {
   if (issue.code === "unrecognized_keys") {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
     return issue.keys.map((key) => `unknown field "${key}". ${didYouMean(key, [...known, ...siblings])}`).join(" ");

@@ -38,6 +38,14 @@ export interface Traits {
   watchesUser: boolean;
   /** A mutator that need not be idempotent: it runs exactly once in a call, in the order given. */
   once: boolean;
+  /** Such a mutator runs a second time if another changes the object after it. */
+  reinvoked?: boolean;
+  /** Set for a tenant's rule: the only namespace whose writes it sees. Such rules share entries of their own. */
+  tenant?: string;
+  /** It has no entry, and runs only in audits. */
+  onlyInAudits?: true;
+  /** It stands for what the API server itself enforces, in the exempt namespaces too. */
+  ignoresExemptions?: true;
   /** The updates of finalizers and owner references that it need not see. */
   housekeeping: Housekeeping;
 }

@@ -1,6 +1,6 @@
 import type { Config } from "../config/schema.ts";
 import { isWildcard, writtenBy } from "../entries/wildcard.ts";
-import type { Operation, User } from "../kube/admission-review.ts";
+import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import { resourceName, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
 import type { RuleContext, Settings } from "../rules/rule.ts";
 import type { LiveOptions, State } from "../rules/state.ts";
@@ -48,6 +48,10 @@ export class Context implements RuleContext<RawObject, unknown> {
     this.state = new DeclaredState(rule, review.state);
     this.warn = warn;
     this.#review = review;
+  }
+
+  get request(): AdmissionRequest {
+    return this.#review.request;
   }
 
   get signal(): AbortSignal {

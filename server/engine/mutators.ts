@@ -41,9 +41,11 @@ export async function runMutators(all: readonly RuleInScope[], review: Review, d
 
   async function call({ rule, settings }: RuleInScope): Promise<Outcome> {
     const deadline = review.deadline.share(SHARE_OF_DEADLINE);
+    const { object } = decision;
+    const request = decision.patch.length > 0 ? ({ ...review.request, object } as Review["request"]) : review.request;
     const outcome = await rule.run({
-      review: { ...review, deadline },
-      object: decision.object,
+      review: { ...review, request: rule.once ? request : review.request, deadline },
+      object,
       oldObject,
       variant: settings,
     });
@@ -61,7 +63,8 @@ export async function runMutators(all: readonly RuleInScope[], review: Review, d
       if (finished.has(inScope) || lastSeen.get(inScope) === decision.object) continue;
       const outcome = await call(inScope);
       record(inScope, outcome, review, decision);
-      if (outcome.failure || inScope.rule.once) finished.add(inScope);
+      const { once, reinvoked } = inScope.rule;
+      if (outcome.failure || (once && (!reinvoked || lastSeen.has(inScope)))) finished.add(inScope);
       if (outcome.change && !outcome.failure) {
         decision.object = outcome.change.object;
         decision.patch = decision.patch.concat(outcome.change.patch);

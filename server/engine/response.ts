@@ -12,15 +12,19 @@ const MOST_REPORTED = 100;
 /** One line: the field, the value, the reason and the remedy. */
 export function describeViolation({ field, value, message, remedy, rule, code }: RuleViolation): string {
   const shown = value === undefined ? "" : ` = ${truncate(JSON.stringify(value), 300)}`;
-  return printable(truncate(`${field}${shown}: ${message} ${remedy} [${rule}/${code}]`, 2000));
+  const parts = [field && `${field}${shown}:`, message, remedy, labelOf(rule, code)];
+  return printable(truncate(parts.filter(Boolean).join(" "), 2000));
 }
+
+/** A policy's rule has the policy's name, and after a colon what tells it from others of that name. */
+const labelOf = (rule: string, code: string) => `[${rule.replace(/:.*/, "")}/${code}]`;
 
 export function describeFailure({ rule, reason }: Failure): string {
   return printable(`could not decide: rule "${rule}" failed: ${truncate(reason, 500)}`);
 }
 
 export function describeExcused({ field, rule, code, exception }: ExcusedViolation): string {
-  return printable(truncate(`RuleException "${exception}" excuses ${field} [${rule}/${code}]`, 2000));
+  return printable(truncate(`RuleException "${exception}" excuses ${field || "this"} ${labelOf(rule, code)}`, 2000));
 }
 
 /** `room` is how many characters the warnings may take. */

@@ -44,7 +44,8 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
       oldObject && own(oldObject),
       warnInto(outcome),
     );
-    if (watchUser) onRead(context, "user", () => (outcome.readUser = true));
+    if (watchUser)
+      for (const key of ["user", "request"] as const) onRead(context, key, () => (outcome.readUser = true));
     return context;
   }
 

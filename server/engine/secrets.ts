@@ -32,7 +32,7 @@ export function withoutSecrets<T extends Decision>(decision: T, oldObject?: RawO
   const flagged = found.flatMap(({ field, value }) => (field.startsWith("data") && textOf(value)) || []);
   const hide = hiderOf(said, [...valuesOf(object), ...valuesOf(oldObject ?? {}), ...flagged]);
   const cleaned = <V extends RuleViolation>(one: V): V => {
-    return { ...one, value: undefined, message: hide(one.message), remedy: hide(one.remedy) };
+    return { ...one, value: undefined, properties: undefined, message: hide(one.message), remedy: hide(one.remedy) };
   };
   return {
     ...decision,

@@ -5,8 +5,9 @@ import { emptyDecision, type Decision } from "../engine/decision.ts";
 import { decide } from "../engine/engine.ts";
 import { probeRequest } from "../entries/evidence.ts";
 import { TIMEOUT_SECONDS } from "../entries/webhook-settings.ts";
+import { coveringRules, isWildcard } from "../entries/wildcard.ts";
 import type { Operation, User } from "../kube/admission-review.ts";
-import { apiVersionOf, isKind, splitApiVersion, type RawObject } from "../kube/object.ts";
+import { apiVersionOf, isKind, resource, splitApiVersion, type RawObject } from "../kube/object.ts";
 import type { State } from "../rules/state.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
 import { SECOND } from "../support/time.ts";
@@ -16,6 +17,8 @@ export interface Write {
   /** For a deletion, the object that is going. */
   object: RawObject;
   oldObject?: RawObject;
+  /** The object's resource, for wildcards. It follows from the kind unless given. */
+  plural?: string;
   subresource?: string;
   user: User;
 }
@@ -40,7 +43,9 @@ export async function admit(
   state: State,
   { afterMutation = (object) => object, checkSkipIf = true, fetch }: AdmitOptions = {},
 ): Promise<Admission> {
-  const reached = rules.filter((rule) => reaches(rule, write) && !exemptNamespaces.includes(homeOf(rule, write)));
+  const isInScope = (rule: ActiveRule, home = homeOf(rule, write)) =>
+    (rule.tenant ?? home) === home && (rule.ignoresExemptions || !exemptNamespaces.includes(home));
+  const reached = withWildcardsResolved(rules, write).filter((rule) => reaches(rule, write) && isInScope(rule));
   let hasRun = false;
   const review = { state, checkConditions: true, checkSkipIf, fetch, timed: () => void (hasRun = true) };
   const inPhase = (phase: string) => reached.filter((rule) => rule.phase === phase);
@@ -56,6 +61,14 @@ export async function admit(
     failures,
     warnings: [...new Set([...mutated.warnings, ...validated.warnings])],
   };
+}
+
+function withWildcardsResolved(rules: readonly ActiveRule[], write: Write): readonly ActiveRule[] {
+  if (!rules.some(isWildcard)) return rules;
+  const { apiVersion = "", kind = "", metadata } = write.object;
+  const guessed = resource(apiVersion, kind, { plural: write.plural, clusterScoped: !metadata?.namespace });
+  const request = probeRequest({ ...write, resource: guessed });
+  return rules.flatMap((rule) => (isWildcard(rule) ? coveringRules([rule], request) : rule));
 }
 
 function reaches(rule: ActiveRule, { object, operation, subresource }: Write): boolean {
@@ -75,10 +88,11 @@ async function call(
 ): Promise<Decision> {
   const [first] = rules;
   if (!first) return emptyDecision(write.object);
-  const request = { ...probeRequest({ ...write, resource: first.resource }), userInfo: write.user, dryRun: false };
   const { apiVersion = "" } = write.object;
-  const canRead = ({ resource }: ActiveRule) =>
-    write.subresource !== undefined || resource.versions.includes(splitApiVersion(apiVersion).version);
+  const { version } = splitApiVersion(apiVersion);
+  const canRead = ({ resource }: ActiveRule) => write.subresource !== undefined || resource.versions.includes(version);
+  const written = write.subresource ? first.resource : { ...first.resource, versions: [version] as const };
+  const request = { ...probeRequest({ ...write, resource: written }), userInfo: write.user, dryRun: false };
 
   const deadline = new Deadline(BUDGET);
   const decision = await decide(rules.filter(canRead), { ...review, request, deadline });

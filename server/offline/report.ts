@@ -46,12 +46,21 @@ export interface Result extends Place {
   diff?: string[];
 }
 
-type ReportedViolation = Pick<RuleViolation, "rule" | "mode" | "code" | "field" | "value" | "message" | "remedy"> &
-  Pick<Place, "line">;
+type ReportedViolation = Omit<RuleViolation, "scopes"> & Pick<Place, "line">;
 
 export function resultOf(decision: Admission, source?: Manifest, operation?: Operation): Result {
-  const reported = ({ rule, mode, code, field, value, message, remedy }: RuleViolation) => {
-    return { line: source?.lineOf(stepsOf(field)), rule, mode, code, field, value, message, remedy };
+  const reported = ({ rule, mode, code, field, value, message, remedy, properties }: RuleViolation) => {
+    return {
+      line: source?.lineOf(stepsOf(field)),
+      rule,
+      mode,
+      code,
+      field,
+      value,
+      message,
+      remedy,
+      ...(properties && { properties }),
+    };
   };
   const { apiVersion, kind, metadata } = decision.object;
   return {

@@ -1,6 +1,6 @@
 import type { ZodType } from "zod";
 import type { Config, Mode, OnError } from "../config/schema.ts";
-import type { Operation, User } from "../kube/admission-review.ts";
+import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
 import type { State } from "./state.ts";
 
@@ -15,6 +15,8 @@ export interface Violation {
   remedy: string;
   /** Where the violation takes effect, such as a route's Gateways. An update may not carry it to a new place. */
   scopes?: readonly string[];
+  /** More for reports to show, such as a policy's audit annotations. */
+  properties?: Record<string, string>;
 }
 
 /** A violation, with the rule that found it and the mode that the rule ran in. */
@@ -66,6 +68,8 @@ export interface RuleContext<T, Options> extends Settings<Options> {
   dryRun: boolean;
   /** What the client calls itself, which anyone can set. */
   fieldManager: string | undefined;
+  /** For policies, whose languages read it whole. Their mutators find in it the object as earlier ones left it. */
+  readonly request: AdmissionRequest;
   state: State;
   /** Aborts at the request's deadline. */
   readonly signal: AbortSignal;

@@ -1,0 +1,54 @@
+// Turns a compiled policy into the engine's rules.
+import type { Config } from "../../config/schema.ts";
+import type { ActiveRule, Traits } from "../../engine/active-rule.ts";
+import type { RawObject } from "../../kube/object.ts";
+import type { RuleContext, RuleSettings, Violation } from "../../rules/rule.ts";
+import { activateCompiled, type CompiledRule } from "../../ruleset/revision.ts";
+import { assignDifferences } from "./assign.ts";
+import type { Policy, PolicyRule } from "./policy.ts";
+import type { World } from "./world.ts";
+
+type Context = RuleContext<RawObject, unknown>;
+
+export interface Surroundings extends Pick<RuleSettings<unknown>, "lookups" | "liveLookups"> {
+  /** The world of one call. */
+  worldOf: (context: Context) => World;
+}
+
+export function activatePolicy(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
+  return policy.rules.flatMap((rule): ActiveRule[] => {
+    const own = { reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
+    return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits });
+  });
+}
+
+/** Such as `require-team:ValidatingPolicy`. No other rule's name has a colon, so none can shadow another. */
+export function ruleNameOf({ name, kind, namespace }: Policy, rule: PolicyRule): string {
+  return [name, kind, namespace, rule.name].filter(Boolean).join(":");
+}
+
+export function engineRuleOf(policy: Policy, rule: PolicyRule, { worldOf, ...lookups }: Surroundings): CompiledRule {
+  const { mode, onError, match, audit } = rule;
+  const settings = { name: ruleNameOf(policy, rule), mode, onError, match, ...lookups };
+
+  async function judge(context: Context) {
+    const judgement = await rule.judge(context.request, worldOf(context));
+    if (judgement.result === "error") throw new Error(judgement.reason);
+    return judgement;
+  }
+
+  async function validate(_: RawObject, context: Context): Promise<Violation[]> {
+    const judgement = await judge(context);
+    if (judgement.result !== "fail") return [];
+    const { findings, properties } = judgement;
+    return findings.map((finding) => ({ ...finding, field: "", remedy: "", properties }));
+  }
+
+  async function mutate(draft: RawObject, context: Context): Promise<void> {
+    const judgement = await judge(context);
+    if (judgement.result !== "pass" || !judgement.patched) return;
+    assignDifferences(draft, context.request.object ?? {}, judgement.patched);
+  }
+
+  return rule.phase === "mutate" ? { ...settings, mutate } : { ...settings, validate, audit, ratchet: false };
+}

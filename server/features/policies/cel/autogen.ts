@@ -1,0 +1,67 @@
+// A policy that names only Pods is also for the workloads that make them.
+import { isDeepStrictEqual } from "node:util";
+import type { AdmissionRequest } from "../../../kube/admission-review.ts";
+import { kinds } from "../../../kube/kinds.ts";
+import type { RawObject } from "../../../kube/object.ts";
+import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
+import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
+import { selectsAll } from "./matching.ts";
+import type { MatchResources, Outline } from "./schemas.ts";
+
+const WORKLOADS = (Object.keys(TEMPLATE_PATHS) as PodKind[]).filter((kind) => kind !== "Pod").map((it) => kinds[it]);
+
+const BY_DEFAULT = ["daemonsets", "deployments", "replicasets", "statefulsets", "jobs", "cronjobs"];
+
+/** The policy's constraints with those of its workloads, or undefined if it has none. */
+export function withWorkloads({ matchConstraints = {}, autogen }: Outline): MatchResources | undefined {
+  const { resourceRules = [], excludeResourceRules = [], namespaceSelector, objectSelector } = matchConstraints;
+  const [rule, ...others] = resourceRules;
+  if (!rule || others.length + excludeResourceRules.length > 0 || rule.resourceNames?.length) return undefined;
+  if (!selectsAll(namespaceSelector) || !selectsAll(objectSelector)) return undefined;
+  if (!isDeepStrictEqual([rule.apiGroups, rule.apiVersions, rule.resources], [[""], ["v1"], ["pods"]]))
+    return undefined;
+
+  const wanted: string[] = autogen?.podControllers?.controllers ?? BY_DEFAULT;
+  const more = WORKLOADS.filter(({ plural }) => wanted.includes(plural)).map(({ group, plural }) => {
+    return { ...rule, apiGroups: [group], resources: [plural] };
+  });
+  return { ...matchConstraints, resourceRules: [rule, ...more] };
+}
+
+/** A workload, seen as the Pod that it makes. */
+export class Template {
+  readonly #path: readonly string[];
+
+  private constructor(path: readonly string[]) {
+    this.#path = path;
+  }
+
+  /** Undefined for a Pod. */
+  static of({ resource }: AdmissionRequest): Template | undefined {
+    const workload = WORKLOADS.find(({ plural }) => plural === resource?.resource);
+    return workload && new Template(TEMPLATE_PATHS[workload.kind as PodKind]);
+  }
+
+  /** It keeps the workload's kind, as in Kyverno, and its name and namespace, which a template lacks. */
+  podOf(workload: RawObject): RawObject {
+    const { metadata, spec = {} } = fieldsOf(valueAt(workload, this.#path));
+    const { name, generateName, namespace } = workload.metadata ?? {};
+    return { ...workload, metadata: { name, generateName, ...fieldsOf(metadata), namespace }, spec };
+  }
+
+  /** The workload whose template gives that Pod. */
+  withPod(workload: RawObject, { metadata: { labels, annotations } = {}, spec }: RawObject): RawObject {
+    const put = (parent: Fields, [key, ...rest]: readonly string[]): Fields => {
+      if (key !== undefined) return { ...parent, [key]: put(fieldsOf(parent[key]), rest) };
+      const changed = { ...(labels && { labels }), ...(annotations && { annotations }) };
+      const metadata = { ...fieldsOf(parent["metadata"]), ...changed };
+      return { ...parent, ...((labels ?? annotations) && { metadata }), spec };
+    };
+    return put(workload, this.#path);
+  }
+
+  /** The CEL variables that differ from the request's own. */
+  variablesOf({ object, oldObject }: AdmissionRequest): Fields {
+    return { object: object ? this.podOf(object) : null, oldObject: oldObject ? this.podOf(oldObject) : null };
+  }
+}

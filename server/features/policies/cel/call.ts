@@ -1,0 +1,127 @@
+// One policy's evaluation of one request: its variables, its budget, and its questions to the world.
+import { authorizerVariables, CelError, Evaluation, LazyFields, typeOf, type Value } from "../../../cel/cel.ts";
+import type { AdmissionRequest } from "../../../kube/admission-review.ts";
+import { StateUnavailable } from "../../../rules/state.ts";
+import { messageOf } from "../../../support/errors.ts";
+import type { Fields } from "../../../support/json.ts";
+import type { Judgement, LanguageOptions } from "../policy.ts";
+import type { World } from "../world.ts";
+import type { Expression } from "./expressions.ts";
+import { namespaceOf } from "./matching.ts";
+
+export interface Setting extends Pick<LanguageOptions, "served" | "namespace"> {
+  variables: ReadonlyMap<string, Expression>;
+}
+
+/** An expression failed, or gave what cannot be used. */
+export class PolicyError extends Error {}
+
+export class Call {
+  readonly setting: Setting;
+  /** The CEL variables. */
+  readonly #values: Fields;
+  readonly #world: World;
+  readonly #evaluation: Evaluation<Call>;
+  #unavailable?: StateUnavailable;
+
+  /** There is no request in JSON mode. */
+  constructor(setting: Setting, world: World, request?: AdmissionRequest) {
+    this.setting = setting;
+    this.#world = world;
+    this.#evaluation = new Evaluation<Call>({ context: this, costBudget: world.costBudget });
+    const { object = null, oldObject = null, kind, resource, subResource: subresource, name } = request ?? {};
+    const namespace = request && namespaceOf(request);
+    const about = { group: resource?.group, resource: resource?.resource, subresource, namespace, name };
+    const namespaceObject = () => (namespace && this.ask("namespace", (it) => it.namespace(namespace))) || null;
+    this.#values = {
+      object,
+      oldObject,
+      request: { requestKind: kind, requestResource: resource, ...request },
+      params: null,
+      get namespaceObject() {
+        return namespaceObject();
+      },
+      ...authorizerVariables(about, (question) => this.#guarded(() => world.authorize(question))),
+    };
+    this.forgetVariables();
+  }
+
+  /** Gives the result of `decide`, or the error that it ends in. */
+  async judge(decide: () => Promise<Judgement>): Promise<Judgement> {
+    try {
+      return await decide();
+    } catch (error) {
+      if (error instanceof StateUnavailable) throw error;
+      if (this.#unavailable) throw this.#unavailable;
+      return { result: "error", reason: messageOf(error) };
+    } finally {
+      this.#world.spent?.(this.#evaluation.cost);
+    }
+  }
+
+  set(values: Fields): void {
+    Object.assign(this.#values, values);
+  }
+
+  /** The policy's own `variables` are computed once, when they are first read, until this is called. */
+  forgetVariables(): void {
+    const compute = (name: string) =>
+      this.setting.variables.get(name)?.program.evaluate(this.#values, this.#evaluation);
+    this.set({ variables: new LazyFields(compute) });
+  }
+
+  value(expression: Expression): Promise<Value> {
+    return this.#evaluate(expression, (value) => value);
+  }
+
+  json(expression: Expression): Promise<unknown> {
+    return this.#evaluate(expression, (value) => this.#evaluation.toJson(value));
+  }
+
+  async isTrue(expression: Expression): Promise<boolean> {
+    const value = await this.value(expression);
+    if (typeof value === "boolean") return value;
+    throw new PolicyError(`${expression.field}: expected bool, but found ${typeOf(value)}`);
+  }
+
+  /** One condition that is false outweighs another's error. */
+  async meets(conditions: readonly Expression[]): Promise<boolean> {
+    const errors = [];
+    for (const condition of conditions) {
+      try {
+        if (!(await this.isTrue(condition))) return false;
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (errors.length > 0) throw errors[0];
+    return true;
+  }
+
+  /** For CEL's functions. The world is asked each question once. */
+  ask<T>(question: unknown, find: (world: World) => T | Promise<T>): T {
+    return this.#evaluation.ask(JSON.stringify(question), () => this.#guarded(() => find(this.#world)));
+  }
+
+  async #evaluate<T>({ field, program }: Expression, convert: (value: Value) => T): Promise<T> {
+    try {
+      return await this.#evaluation.settle(() => convert(program.evaluate(this.#values, this.#evaluation)));
+    } catch (error) {
+      throw error instanceof CelError ? new PolicyError(`${field}: ${error.message}`) : error;
+    }
+  }
+
+  /** Turns the world's failures into CEL's, and remembers one that another replica might not have. */
+  #guarded<T>(find: () => T | Promise<T>): T | Promise<T> {
+    const fail = (error: unknown): never => {
+      if (error instanceof StateUnavailable) this.#unavailable = error;
+      throw new CelError(messageOf(error));
+    };
+    try {
+      const found = find();
+      return found instanceof Promise ? found.catch(fail) : found;
+    } catch (error) {
+      return fail(error);
+    }
+  }
+}

@@ -1,0 +1,132 @@
+// Kyverno's ValidatingPolicy and MutatingPolicy, and their namespaced twins.
+import type { AdmissionRequest } from "../../../kube/admission-review.ts";
+import type { RawObject } from "../../../kube/object.ts";
+import { parseFields } from "../field-errors.ts";
+import type { Judgement, Language, LanguageOptions, PolicyRule } from "../policy.ts";
+import { Template, withWorkloads } from "./autogen.ts";
+import { Call, PolicyError } from "./call.ts";
+import { matchesFor } from "./entries.ts";
+import { KYVERNO, NAMESPACED_KYVERNO } from "./environments.ts";
+import { compileExceptions } from "./exceptions.ts";
+import { Expressions, type Expression } from "./expressions.ts";
+import { isMatched, namespaceOf } from "./matching.ts";
+import { compileMutations } from "./mutations.ts";
+import { failureFor, noteSelector, orIgnored, requireResourceRules, settingsOf } from "./rule.ts";
+import { mutatingPolicy, outline, validatingPolicy, type Named } from "./schemas.ts";
+import { compileAnnotations, compileValidations } from "./validations.ts";
+
+/** What a policy does once its conditions are met. `template` is set for a workload that autogen has brought in. */
+interface Body {
+  run(call: Call, object: RawObject, template?: Template): Promise<Judgement>;
+  /** Whether it is written for a workload as it is, and not for its Pod. */
+  readsWorkloads?: boolean;
+  reinvoke?: boolean;
+}
+
+interface Parsed {
+  spec: { variables: Named[]; matchConditions: Named[] };
+  compileBody(expressions: Expressions): Body;
+}
+
+export const compileValidatingPolicy: Language["compile"] = (object, options) => {
+  const spec = parseFields(validatingPolicy, object["spec"], ["spec"], options.errors);
+  const parsed: Parsed | undefined = spec && {
+    spec,
+    compileBody: (expressions) => ({ run: compileValidations(spec, expressions, { stopsAtFirst: true }) }),
+  };
+  return compile(object, "validate", parsed, options);
+};
+
+export const compileMutatingPolicy: Language["compile"] = (object, options) => {
+  const spec = parseFields(mutatingPolicy, object["spec"], ["spec"], options.errors);
+  if (!spec) return compile(object, "mutate", undefined, options);
+
+  const compileBody = (expressions: Expressions): Body => {
+    const mutations = compileMutations(spec.mutations, expressions);
+    const annotate = compileAnnotations(spec.auditAnnotations, expressions);
+    async function run(call: Call, patched: RawObject, template?: Template): Promise<Judgement> {
+      for (const mutation of mutations) {
+        // Kyverno moves no JSON Patch into the template. One that appends would otherwise do so again in each Pod.
+        if (!template || mutation.isJsonPatch) patched = await mutation.apply(call, patched);
+        else patched = template.withPod(patched, await mutation.apply(call, template.podOf(patched)));
+      }
+      return { result: "pass", patched, properties: await annotate(call) };
+    }
+    const readsWorkloads = mutations.some(({ isJsonPatch }) => isJsonPatch);
+    return { run, readsWorkloads, reinvoke: spec.reinvocationPolicy === "IfNeeded" };
+  };
+  return compile(object, "mutate", { spec, compileBody }, options);
+};
+
+function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed | undefined, options: LanguageOptions) {
+  const { namespace, errors } = options;
+  const spec = outline.parse(object["spec"]);
+  const { mode, admission, background } = spec.evaluation ?? {};
+  if (mode !== "JSON") requireResourceRules(spec, options);
+
+  const expressions = new Expressions(namespace ? NAMESPACED_KYVERNO : KYVERNO, options);
+  const { reads, variables } = expressions;
+  const sound = errors.length === 0 ? parsed : undefined;
+  expressions.declare(sound?.spec.variables ?? []);
+  const conditions = expressions.conditions(sound?.spec.matchConditions ?? []);
+  const body = sound?.compileBody(expressions);
+  const excuse = compileExceptions(object, options, reads);
+  const failure = failureFor(options);
+  const setting = { served: options.served, namespace, variables };
+
+  async function decide(call: Call, subject: RawObject, request?: AdmissionRequest, template?: Template) {
+    if (failure || !body) return failure?.() as Promise<Judgement>;
+    const asPod = () => request && template && call.set(template.variablesOf(request));
+    // An exception names a workload by the workload's own fields. One that reads a Pod's is given the Pod.
+    const meetsException = (own: readonly Expression[]) =>
+      call.meets(own).catch((error: unknown) => {
+        if (!request || !template) throw error;
+        asPod();
+        return call.meets(own).finally(() => call.set({ object: request.object, oldObject: request.oldObject }));
+      });
+    const excused = await excuse(call, (own) => orIgnored(meetsException(own), spec));
+    if (excused) return excused;
+
+    const run = async (): Promise<Judgement> =>
+      (await orIgnored(call.meets(conditions), spec)) ? body.run(call, subject, template) : { result: "skip" };
+    if (template && body.readsWorkloads) return run().catch(leaveToPods);
+    asPod();
+    return run();
+  }
+
+  const autogen = withWorkloads(spec);
+  const constraints = autogen ?? spec.matchConstraints ?? {};
+  noteSelector(constraints, "spec.matchConstraints", reads);
+  const { match, unserved } = matchesFor(mode === "JSON" ? {} : constraints, phase, options);
+  const rule: PolicyRule = {
+    name: "",
+    phase,
+    ...settingsOf(spec),
+    ...(admission?.enabled === false && { mode: "audit", onlyInAudits: true }),
+    match,
+    audit: background?.enabled !== false,
+    reinvoke: body?.reinvoke,
+    judge(request, world) {
+      const call = new Call(setting, world, request);
+      return call.judge(async () => {
+        const isOwn = !namespace || namespaceOf(request) === namespace;
+        if (!isOwn || !(await isMatched(constraints, request, world))) return { result: "unmatched" };
+        return decide(call, request.object ?? {}, request, autogen && Template.of(request));
+      });
+    },
+  };
+  if (mode === "JSON") {
+    rule.judgeJson = (payload, world) => {
+      const call = new Call(setting, world);
+      call.set({ object: payload });
+      return call.judge(() => decide(call, payload as RawObject));
+    };
+  }
+  return { errors, rules: [rule], reads, unserved };
+}
+
+/** A JSON Patch that is written for a Pod seldom fits its workload, and the Pods will get it in any case. */
+function leaveToPods(error: unknown): Judgement {
+  if (error instanceof PolicyError) return { result: "skip" };
+  throw error;
+}

@@ -1,0 +1,107 @@
+// Kyverno's small libraries: users, hashes, rounding, time, JSON, YAML and random text.
+import { createHash, randomInt } from "node:crypto";
+import { double, Timestamp, type Duration, type Evaluation, type Library, type Value } from "../../../../cel/cel.ts";
+import { fail, quoted } from "../../../../cel/errors.ts";
+import { parseStream } from "../../../../manifests/yaml.ts";
+import { messageOf } from "../../../../support/errors.ts";
+import { fieldsOf } from "../../../../support/json.ts";
+
+const MILLISECOND = 1_000_000n;
+
+/** Go rounds a time down from the year 1, and not from 1970. */
+const YEAR_1 = -62_135_596_800_000n * MILLISECOND;
+
+function parseServiceAccount(user: string): Value {
+  const [, Namespace = "", Name = ""] = /^system:serviceaccount:([^:]+):([^:]+)$/.exec(user) ?? [];
+  return { Namespace, Name };
+}
+
+function round(value: number, digits: number): number {
+  const shift = 10 ** Number(digits);
+  return (Math.sign(value) * Math.round(Math.abs(value) * shift)) / shift;
+}
+
+function toCron({ nanos }: Timestamp): string {
+  const time = new Date(Number(nanos / MILLISECOND));
+  return [time.getUTCMinutes(), time.getUTCHours(), time.getUTCDate(), time.getUTCMonth() + 1, time.getUTCDay()].join(
+    " ",
+  );
+}
+
+/** As in Go, every number is a double. */
+function unmarshal(this: Evaluation, text: string): Value {
+  this.charge(text.length);
+  try {
+    return JSON.parse(text, (_, value: Value) => (typeof value === "number" ? double(value) : value)) as Value;
+  } catch (error) {
+    return fail(`the text is not JSON: ${messageOf(error)}`);
+  }
+}
+
+function parseYaml(this: Evaluation, text: string): Value {
+  this.charge(text.length * 5);
+  const [document] = parseStream(Buffer.from(text));
+  if (document?.error) return fail(`the text is not YAML: ${document.error.message}`);
+  return (document?.value ?? null) as Value;
+}
+
+function listObjToMap(keys: Value[], values: Value[], keyName: string, valueName: string): Value {
+  if (keys.length !== values.length) fail("the lists differ in length");
+  const fieldOf = (item: unknown, name: string) =>
+    Object.hasOwn(fieldsOf(item), name) ? fieldsOf(item)[name] : fail(`an item has no field ${quoted(name)}`);
+  return Object.fromEntries(keys.map((item, index) => [fieldOf(item, keyName), fieldOf(values[index], valueName)]));
+}
+
+/** A character, an escape or a class, and how often it comes. */
+const PART = /(\[(?:\\.|[^\]\\])+\]|\\.|[^\\[\](){}|*+?])(?:\{(\d+)(?:,(\d+))?\}|([*+?]))?/gy;
+const COUNTS: Record<string, [number, number]> = { "*": [0, 10], "+": [1, 10], "?": [0, 1] };
+const PRINTABLE = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
+
+function random(this: Evaluation, written = "[0-9a-z]{8}"): string {
+  const pattern = written.replace(/^\^|(?<!\\)\$$/g, "");
+  const parts = [...pattern.matchAll(PART)];
+  const refuse = () => fail(`random takes characters and classes with counts, but not ${quoted(written)}`);
+  if (parts.length === 0 || parts.map(([part]) => part).join("") !== pattern) refuse();
+  return parts
+    .map(([, atom = "", least = "1", most = least, sign = ""]) => {
+      const [from, to] = COUNTS[sign] ?? [Number(least), Number(most)];
+      this.charge(100 + to);
+      const choices = charactersOf(atom);
+      if (choices.length === 0 || from > to) refuse();
+      return Array.from({ length: randomInt(from, to + 1) }, () => choices[randomInt(choices.length)]).join("");
+    })
+    .join("");
+}
+
+function charactersOf(atom: string): string[] {
+  try {
+    const expression = new RegExp(atom);
+    return PRINTABLE.filter((character) => expression.test(character));
+  } catch {
+    return [];
+  }
+}
+
+const hashes = ["md5", "sha1", "sha256"].map((name) => [
+  `${name}(string) -> string`,
+  (text: string) => createHash(name).update(text).digest("hex"),
+]);
+
+export const helpers: Library<unknown> = {
+  name: "kyverno",
+  callCost: 10,
+  functions: {
+    ...Object.fromEntries(hashes),
+    "parseServiceAccount(string) -> dyn": parseServiceAccount,
+    "math.round(double, int) -> double": round,
+    "time.now() -> timestamp": () => new Timestamp(BigInt(Date.now()) * MILLISECOND),
+    "time.truncate(timestamp, duration) -> timestamp": (time: Timestamp, { nanos }: Duration) =>
+      nanos > 0n ? new Timestamp(time.nanos - ((time.nanos - YEAR_1) % nanos)) : time,
+    "time.toCron(timestamp) -> string": toCron,
+    "json.unmarshal(string) -> dyn": unmarshal,
+    "yaml.parse(string) -> dyn": parseYaml,
+    "listObjToMap(list, list, string, string) -> dyn": listObjToMap,
+    "random() -> string": random,
+    "random(string) -> string": random,
+  },
+};

@@ -1,0 +1,38 @@
+// Whether a write falls under a policy's `matchConstraints`, or a binding's `matchResources`.
+import type { V1LabelSelector } from "@kubernetes/client-node";
+import { ANY, writtenBy } from "../../../entries/wildcard.ts";
+import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
+import { isNamespace, matchesRules, NAME_LABEL } from "../../../kube/matching.ts";
+import { selects } from "../../../kube/selectors.ts";
+import type { World } from "../world.ts";
+import type { MatchResources, ResourceRule } from "./schemas.ts";
+
+export const covers = (patterns: readonly string[], value: string) =>
+  patterns.includes(ANY) || patterns.includes(value);
+
+export const selectsAll = ({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {}) =>
+  Object.keys(matchLabels).length + matchExpressions.length === 0;
+
+/** Empty for a cluster-scoped object, even for a Namespace. */
+export const namespaceOf = (request: AdmissionRequest) =>
+  writtenBy(request).resource.namespaced ? (request.namespace ?? "") : "";
+
+export async function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Promise<boolean> {
+  const { resourceRules = [], excludeResourceRules = [], matchPolicy, objectSelector, namespaceSelector } = match;
+  const resource = (matchPolicy === "Exact" && request.requestResource) || request.resource;
+  const target = { ...writtenBy({ ...request, resource }), operation: request.operation };
+  const takesIn = ({ resourceNames = [], ...rule }: ResourceRule) =>
+    (resourceNames.length === 0 || resourceNames.includes(request.name ?? "")) &&
+    matchesRules({ rules: [rule], matchPolicy }, target);
+  if (excludeResourceRules.some(takesIn) || (resourceRules.length > 0 && !resourceRules.some(takesIn))) return false;
+
+  const objects = [request.object, request.oldObject];
+  if (!objects.some((object) => object && selects(objectSelector, object.metadata?.labels))) return false;
+  if (selectsAll(namespaceSelector)) return true;
+
+  const subject = subjectOf(request);
+  const name = isNamespace(subject) ? subject.metadata?.name : namespaceOf(request);
+  if (!name) return true;
+  const namespace = isNamespace(subject) ? subject : await world.namespace(name);
+  return selects(namespaceSelector, { ...namespace?.metadata?.labels, [NAME_LABEL]: name });
+}

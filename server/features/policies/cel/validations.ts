@@ -1,0 +1,75 @@
+import type { Finding, Judgement } from "../policy.ts";
+import { PolicyError, type Call } from "./call.ts";
+import type { Expressions } from "./expressions.ts";
+import type { Annotation, Validation } from "./schemas.ts";
+
+export interface ValidationsOptions {
+  /** Kyverno stops at the first that fails, and the API server goes on. */
+  stopsAtFirst: boolean;
+}
+
+export function compileValidations(
+  spec: { validations: Validation[]; auditAnnotations: Annotation[] },
+  expressions: Expressions,
+  { stopsAtFirst }: ValidationsOptions,
+): (call: Call) => Promise<Judgement> {
+  if (spec.validations.length + spec.auditAnnotations.length === 0) {
+    expressions.refuse(["spec", "validations"], "The policy checks nothing.", "Add a validation.");
+  }
+  const checks = spec.validations.map((validation, index) => compileValidation(validation, index, expressions));
+  const annotate = compileAnnotations(spec.auditAnnotations, expressions);
+
+  return async (call) => {
+    const findings: Finding[] = [];
+    const errors = [];
+    for (const check of checks) {
+      try {
+        findings.push(...(await check(call)));
+      } catch (error) {
+        errors.push(error);
+      }
+      if (stopsAtFirst && findings.length + errors.length > 0) break;
+    }
+    if (findings.length === 0 && errors.length > 0) throw errors[0];
+    const properties = await annotate(call);
+    return findings.length > 0 ? { result: "fail", findings, properties } : { result: "pass", properties };
+  };
+}
+
+function compileValidation(validation: Validation, index: number, expressions: Expressions) {
+  const { expression, message, messageExpression } = validation;
+  const at = ["spec", "validations", index];
+  const test = expressions.compile(expression, [...at, "expression"], "bool");
+  const computed = messageExpression && expressions.compile(messageExpression, [...at, "messageExpression"], "string");
+  const written = message?.trim() || `failed expression: ${expression.trim()}`;
+
+  return async (call: Call): Promise<Finding[]> => {
+    if (await call.isTrue(test)) return [];
+    const said = computed && (await call.value(computed).catch(asAbsent));
+    const text = (typeof said === "string" && said.trim()) || written;
+    return [{ code: `validation-${index}`, message: text.replace(/\s*\n\s*/g, " ") }];
+  };
+}
+
+/** An annotation that is null or empty is left out, as is one that fails. */
+export function compileAnnotations(annotations: readonly Annotation[], expressions: Expressions) {
+  const compiled = annotations.map(({ key, valueExpression }, index) => {
+    return { key, value: expressions.compile(valueExpression, ["spec", "auditAnnotations", index, "valueExpression"]) };
+  });
+  return async (call: Call): Promise<Record<string, string> | undefined> => {
+    const entries = [];
+    for (const { key, value } of compiled) {
+      const text = await call.value(value).catch(asAbsent);
+      if (typeof text === "string" && text) entries.push([key, text.slice(0, LONGEST_ANNOTATION)]);
+    }
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  };
+}
+
+/** The API server's limit. */
+const LONGEST_ANNOTATION = 10 * 1024;
+
+/** What a policy says of a verdict never changes that verdict. */
+function asAbsent(error: unknown): undefined {
+  if (!(error instanceof PolicyError)) throw error;
+}

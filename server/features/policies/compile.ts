@@ -1,0 +1,49 @@
+// The way in: from a policy's object to its rules. It is pure, and throws for no input.
+import { apiVersionOf, isKind, splitApiVersion, type RawObject, type Resource } from "../../kube/object.ts";
+import { didYouMean } from "../../support/text.ts";
+import { exceptionErrors } from "./cel/exceptions.ts";
+import { CEL_LANGUAGES } from "./cel/languages.ts";
+import { fieldError, type FieldError } from "./field-errors.ts";
+import { POLICY_EXCEPTIONS } from "./kinds.ts";
+import { sizeErrors } from "./limits.ts";
+import type { CompileOptions, Policy } from "./policy.ts";
+import { noReads } from "./world.ts";
+
+export function compilePolicy(object: RawObject, options: CompileOptions): Policy {
+  const { kind = "", metadata: { name = "", namespace } = {} } = object;
+  const language = CEL_LANGUAGES.find(({ resource }) => isKind(object, resource));
+  const identity = { kind, name, ...(language?.resource.namespaced && { namespace: namespace || "default" }) };
+  const nothing = { ...identity, rules: [], reads: noReads(), unserved: [] };
+  if (!language) return { ...nothing, errors: [unknownKind(object)] };
+
+  const errors = envelopeErrors(object, language.resource);
+  return { ...identity, ...language.compile(object, { ...options, namespace: identity.namespace, errors }) };
+}
+
+/** What is wrong with a PolicyException. */
+export function checkException(object: RawObject): FieldError[] {
+  if (!isKind(object, POLICY_EXCEPTIONS)) return [unknownKind(object)];
+  const errors = envelopeErrors(object, POLICY_EXCEPTIONS);
+  return errors.length > 0 ? errors : exceptionErrors(object);
+}
+
+function unknownKind({ apiVersion, kind }: RawObject): FieldError {
+  const kinds = CEL_LANGUAGES.map(({ resource }) => resource.kind).join(", ");
+  return fieldError(["kind"], `Gatehouse does not run a ${kind} of ${apiVersion}.`, `It runs ${kinds}.`);
+}
+
+const TOP_FIELDS = ["apiVersion", "kind", "metadata", "spec", "status"];
+
+function envelopeErrors(object: RawObject, resource: Resource): FieldError[] {
+  const { version } = splitApiVersion(object.apiVersion ?? "");
+  const errors = Object.keys(object)
+    .filter((key) => !TOP_FIELDS.includes(key))
+    .map((key) => fieldError([key], `unknown field "${key}".`, didYouMean(key, TOP_FIELDS)));
+  if (!resource.versions.includes(version)) {
+    errors.push(fieldError(["apiVersion"], `This kind has no version ${version}.`, `Use ${apiVersionOf(resource)}.`));
+  }
+  if (!object.metadata?.name && !object.metadata?.generateName) {
+    errors.push(fieldError(["metadata", "name"], "It is missing.", "Add it."));
+  }
+  return [...errors, ...sizeErrors(object)];
+}

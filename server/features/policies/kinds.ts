@@ -1,0 +1,35 @@
+// The kinds of policy. This file loads no policy code, so that anything may import it.
+import { resource, splitApiVersion, type KubeObject } from "../../kube/object.ts";
+
+const KYVERNO = "policies.kyverno.io/v1";
+const KUBERNETES = "admissionregistration.k8s.io/v1";
+
+const sinceAlpha = { olderVersions: ["v1beta1", "v1alpha1"] };
+const sinceBeta = { olderVersions: ["v1beta1"] };
+const clusterWide = { ...sinceAlpha, clusterScoped: true };
+
+export const VALIDATING_POLICIES = resource(KYVERNO, "ValidatingPolicy", clusterWide);
+export const MUTATING_POLICIES = resource(KYVERNO, "MutatingPolicy", clusterWide);
+export const NAMESPACED_VALIDATING_POLICIES = resource(KYVERNO, "NamespacedValidatingPolicy", sinceBeta);
+export const NAMESPACED_MUTATING_POLICIES = resource(KYVERNO, "NamespacedMutatingPolicy", sinceBeta);
+export const POLICY_EXCEPTIONS = resource(KYVERNO, "PolicyException", sinceAlpha);
+
+/** Those that Gatehouse enforces in a cluster. */
+export const POLICY_KINDS = [
+  VALIDATING_POLICIES,
+  MUTATING_POLICIES,
+  NAMESPACED_VALIDATING_POLICIES,
+  NAMESPACED_MUTATING_POLICIES,
+];
+
+// The API server enforces these, so Gatehouse runs them only offline and in audits.
+export const VALIDATING_ADMISSION_POLICIES = resource(KUBERNETES, "ValidatingAdmissionPolicy", clusterWide);
+export const VALIDATING_BINDINGS = resource(KUBERNETES, "ValidatingAdmissionPolicyBinding", clusterWide);
+export const MUTATING_ADMISSION_POLICIES = resource(KUBERNETES, "MutatingAdmissionPolicy", clusterWide);
+export const MUTATING_BINDINGS = resource(KUBERNETES, "MutatingAdmissionPolicyBinding", clusterWide);
+
+/** Whether it is meant as a policy, of a kind that Gatehouse runs or not. */
+export function isPolicy({ apiVersion = "", kind = "" }: KubeObject): boolean {
+  const { group } = splitApiVersion(apiVersion);
+  return /^((\w+\.)?kyverno\.io|admissionregistration\.k8s\.io)$/.test(group) && kind.endsWith("Policy");
+}

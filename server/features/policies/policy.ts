@@ -1,0 +1,76 @@
+// What every language compiles a policy to.
+import type { Mode, OnError } from "../../config/schema.ts";
+import type { AdmissionRequest } from "../../kube/admission-review.ts";
+import type { RawObject, Resource } from "../../kube/object.ts";
+import type { Match } from "../../rules/rule.ts";
+import type { FieldError } from "./field-errors.ts";
+import type { Reads, World } from "./world.ts";
+
+export interface Policy {
+  kind: string;
+  name: string;
+  /** Set for a tenant's policy, which judges only this namespace. */
+  namespace?: string;
+  /** If there are any, the rules only fail, with the first error as their reason. */
+  errors: FieldError[];
+  rules: PolicyRule[];
+  reads: Reads;
+  /** The resources that it names and that are not served. Compile it again once they are. */
+  unserved: string[];
+}
+
+export interface PolicyRule {
+  /** Within the policy. Empty if the policy is a single rule. */
+  name: string;
+  phase: "validate" | "mutate";
+  mode: Exclude<Mode, "off">;
+  onError: OnError;
+  /** No write falls under two of them. They may take in more than the rule does, since `judge` matches again. */
+  match: Match[];
+  /** Whether audits run it. */
+  audit: boolean;
+  /** It is never called for a write. */
+  onlyInAudits?: true;
+  /** A mutator that runs a second time if a later one changes the object. */
+  reinvoke?: boolean;
+  /** It rejects only with the world's `StateUnavailable`. */
+  judge(request: AdmissionRequest, world: World): Promise<Judgement>;
+  /** Set, with an empty `match`, if the rule is for any JSON and not for writes. */
+  judgeJson?(payload: unknown, world: World): Promise<Judgement>;
+}
+
+/** Kyverno's results, and `unmatched` for a write that it would give none. */
+export type Judgement =
+  | { result: "unmatched" }
+  | { result: "skip"; exceptions?: string[] }
+  | { result: "pass"; patched?: RawObject; properties?: Record<string, string> }
+  | { result: "fail"; findings: Finding[]; properties?: Record<string, string> }
+  | { result: "error"; reason: string };
+
+export interface Finding {
+  code: string;
+  message: string;
+}
+
+export interface CompileOptions {
+  /** Every kind that the cluster serves, with all of its versions. */
+  served: readonly Resource[];
+  /** The PolicyExceptions that may count. A policy takes those that name it, and leaves out any that has errors. */
+  exceptions?: readonly RawObject[];
+  /** The bindings of Kubernetes' own policies. A policy takes those that name it. */
+  bindings?: readonly RawObject[];
+  /** Whether the world has `imageData`, as only a test's does. */
+  hasImageData?: boolean;
+}
+
+export interface LanguageOptions extends CompileOptions {
+  namespace?: string;
+  /** What is known to be wrong already. The language adds to it. */
+  errors: FieldError[];
+}
+
+/** How one kind of policy is compiled. */
+export interface Language {
+  resource: Resource;
+  compile(object: RawObject, options: LanguageOptions): Pick<Policy, "errors" | "rules" | "reads" | "unserved">;
+}

@@ -1,0 +1,57 @@
+// All that a policy can learn beyond the request. Whoever runs the policy supplies it, and so confines it in one place.
+import type { AccessAnswer, AccessQuestion } from "../../cel/cel.ts";
+import type { RawObject } from "../../kube/object.ts";
+import type { Labels } from "../../kube/selectors.ts";
+
+type Answer<T> = T | Promise<T>;
+
+/** Objects of one kind. Each part is the policy's own text, or an object's: check it before it enters a path. */
+export interface Collection {
+  apiVersion: string;
+  /** The plural. */
+  resource: string;
+  /** Empty for a cluster-scoped kind, or for every namespace. */
+  namespace: string;
+}
+
+export interface HttpRequest {
+  method: "GET" | "POST";
+  url: string;
+  headers: Record<string, string>;
+  body?: unknown;
+  /** PEM, to trust in place of the system's authorities. */
+  caBundle?: string;
+}
+
+/** A method that throws or rejects fails the expression that called it. */
+export interface World {
+  get(from: Collection, name: string): Answer<RawObject | undefined>;
+  list(from: Collection, labels?: Labels): Answer<readonly RawObject[]>;
+  /** `resource.Post`, with which policies ask for reviews of access. */
+  post(to: Collection, object: RawObject): Answer<RawObject>;
+  /** Asked only about the request's own namespace, for `namespaceObject` and `namespaceSelector`. */
+  namespace(name: string): Answer<RawObject | undefined>;
+  /** About the request's user, unless the question names a service account. */
+  authorize(question: AccessQuestion): Answer<AccessAnswer>;
+  globalContext(entry: string, projection: string): Answer<unknown>;
+  /** The JSON of the reply. */
+  http(request: HttpRequest): Answer<unknown>;
+  /** Asked only by a policy that was compiled with `hasImageData`. */
+  imageData?(reference: string): Answer<unknown>;
+  /** What all of the policy's expressions may cost in this call. The API server's budget unless given. */
+  costBudget?: number;
+  /** Told what they did cost. */
+  spent?(cost: number): void;
+}
+
+/** What can be told from a policy's text about its use of the world. */
+export interface Reads {
+  /** One for each call of `resource`, and for a parameter. A part that is computed is undefined. */
+  lookups: (Partial<Collection> & { verb: "get" | "list" | "create"; field: string })[];
+  /** Each other method of `World` that it may call, with the path of the first field that does. */
+  uses: Partial<Record<"namespace" | "authorize" | "globalContext" | "http" | "imageData", string>>;
+  /** The CEL libraries that it calls. */
+  libraries: Set<string>;
+}
+
+export const noReads = (): Reads => ({ lookups: [], uses: {}, libraries: new Set() });

@@ -1,6 +1,6 @@
 import type { Reporter, TestCase } from "vitest/node";
 
-/** Prints the scenarios that ran under load, as the Markdown table in docs/availability.md. */
+/** Prints the scenarios that ran under load, as a Markdown table for docs/performance.md. */
 export class ScenarioTable implements Reporter {
   readonly #rows: string[] = [];
 

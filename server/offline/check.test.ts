@@ -90,7 +90,10 @@ test.each([
   [["good.yaml", "--old", "folder"], "folder holds no manifests"],
   [["list.json"], "list.json holds no manifests"],
 ])("what a failed render leaves is an error: %j", async (args, message) => {
-  expect(await check(folderOf(EMPTY_INPUTS), args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+  expect(await check(folderOf(EMPTY_INPUTS), args)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(message),
+  });
 });
 
 test("an empty List, as kubectl prints, means nothing on purpose, and an empty file in a folder is named", async () => {
@@ -101,13 +104,16 @@ test("an empty List, as kubectl prints, means nothing on purpose, and an empty f
   });
 });
 
-test.each(["text", "json", "junit", "github"])("no file name or value is a command to a CI runner in %s", async (format) => {
-  const hostile = `${ingress("a.example.com").replace("web", String.raw`"##[error]\u202e\x9b"`)}    - host: b.example.com`;
-  const dir = folderOf({ "::warning::z.yaml": hostile, "config.yaml": "domains: { unclaimed: Deny }" });
-  const { stdout } = await check(dir, [".", "--config", "config.yaml", "-o", format]);
-  expect(stdout).toContain("z.yaml");
-  expect(stdout).not.toMatch(/^\s*::warning::|##\[|[\u202e\x9b]/m);
-});
+test.each(["text", "json", "junit", "github"])(
+  "no file name or value is a command to a CI runner in %s",
+  async (format) => {
+    const hostile = `${ingress("a.example.com").replace("web", String.raw`"##[error]\u202e\x9b"`)}    - host: b.example.com`;
+    const dir = folderOf({ "::warning::z.yaml": hostile, "config.yaml": "domains: { unclaimed: Deny }" });
+    const { stdout } = await check(dir, [".", "--config", "config.yaml", "-o", format]);
+    expect(stdout).toContain("z.yaml");
+    expect(stdout).not.toMatch(/^\s*::warning::|##\[|[\u202e\x9b]/m);
+  },
+);
 
 test.each(["a\n::warning::b", "--a\n::warning::b"])("nor is the argument %j, in an error", (argument) => {
   expect(checkInChild(scratchDir(), [argument]).stderr).toMatch(/^\\u\{3a\}:warning::b/m);
@@ -154,7 +160,10 @@ test("a rule that ignores its probe is an error, as no replica would turn ready 
 
 test("--old may be all that there is, and cannot share standard input", async () => {
   const dir = folderOf({ "old/domain.yaml": DOMAIN, "new/notes.txt": "" });
-  expect(await check(dir, ["new", "--old", "old"])).toMatchObject({ status: 0, stdout: "Passed: 1 object, 1 to delete.\n" });
+  expect(await check(dir, ["new", "--old", "old"])).toMatchObject({
+    status: 0,
+    stdout: "Passed: 1 object, 1 to delete.\n",
+  });
   expect(await check(dir, ["-", "--old", "-"])).toMatchObject({
     status: 2,
     stderr: expect.stringContaining("cannot be both"),
@@ -173,5 +182,7 @@ test("a Namespace whose labels an override needs is asked for, unless it is in t
   });
   const namespace = "---\napiVersion: v1\nkind: Namespace\nmetadata: { name: known }\n---\n";
   const input = ingress("a.example.com") + namespace + ingress("b.example.com").replace("web", "web, namespace: known");
-  expect((await check(dir, ["-", "--config", "config.yaml"], input)).stderr).toMatch(/^warning: .* no labels: default\. Add/);
+  expect((await check(dir, ["-", "--config", "config.yaml"], input)).stderr).toMatch(
+    /^warning: .* no labels: default\. Add/,
+  );
 });

@@ -2,8 +2,9 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import { parseAllDocuments, stringify } from "yaml";
+import { stringify } from "yaml";
 import { findTools } from "../../server/dev/tools/tools.ts";
+import { readSource, sourcesIn } from "../../server/manifests/stream.ts";
 import { run } from "../run.ts";
 import { CHART, helm } from "./helm.ts";
 
@@ -20,9 +21,14 @@ export async function withFile<T>(name: string, content: object | string, use: (
   }
 }
 
+/** As kubectl reads them. */
 export function objectsIn({ code, stdout, stderr }: Awaited<ReturnType<typeof run>>) {
   if (code !== 0) throw new Error(stderr);
-  return parseAllDocuments(stdout, { version: "1.1" }).flatMap((document) => document.toJS() ?? []);
+  return [...sourcesIn(Buffer.from(stdout))].flatMap((source) => {
+    const { value, warnings: [warning] = [] } = readSource(source) ?? {};
+    if (warning) throw new Error(`line ${warning.line} ${warning.message}`);
+    return (value ?? []) as any;
+  });
 }
 
 /** What `helm template` makes of these values. */

@@ -1,9 +1,8 @@
 import { Console } from "node:console";
+import { randomUUID } from "node:crypto";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { vi } from "vitest";
-
-let runs = 0;
 
 /**
  * Runs the command line in this process, which has its code loaded already: a new one takes ten times as long.
@@ -25,7 +24,7 @@ export async function gatehouseInProcess(args: string[], { cwd = ".", input = ""
     process.argv = [process.execPath, "gatehouse", ...args];
     globalThis.console = new Console(stdout, stderr);
     // A module runs once for each URL.
-    await import(/* @vite-ignore */ `../server/cli/main.ts?run=${++runs}`);
+    await import(/* @vite-ignore */ `../server/cli/main.ts?run=${randomUUID()}`);
   } finally {
     for (const one of borrowed) one.mockRestore();
     process.chdir(before.cwd);

@@ -1,12 +1,16 @@
 import { readFile } from "node:fs/promises";
 import { parseStream } from "../manifests/yaml.ts";
+import { memoized } from "../support/collections.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { filesOf } from "./modules.ts";
 import { configSchemaWith, type Config, type ConfigPart } from "./schema.ts";
 import { validateSettings } from "./validate.ts";
 
+/** zod compiles a schema when it first parses with it, which takes far longer than the parsing. */
+const schemaWith = memoized(configSchemaWith);
+
 export function parseConfig(input: unknown, features: readonly ConfigPart[]): Config {
-  return validateSettings(configSchemaWith(features), input, () => "Config");
+  return validateSettings(schemaWith(features), input, () => "Config");
 }
 
 /** Reads a Config file, or gives the defaults. `modules` comes back as a list of absolute paths of files. */
@@ -29,5 +33,5 @@ export function readConfig(bytes: Uint8Array, source: string, features: readonly
     throw new UsageError(`${source}: the Config is empty. If you mean the defaults, write "kind: Config".`);
   if (document.error) throw new UsageError(`${source}:${document.error.line}: ${document.error.message}`);
   if (second) throw new UsageError(`${source}:${second.lineOf([])}: this is a second document. Keep one Config.`);
-  return validateSettings(configSchemaWith(features), document.value, (path) => `${source}:${document.lineOf(path)}`);
+  return validateSettings(schemaWith(features), document.value, (path) => `${source}:${document.lineOf(path)}`);
 }

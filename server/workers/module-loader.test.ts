@@ -130,6 +130,9 @@ async function importsFor(modules) {
       const { FEATURES } = await import("${dist}cli/features.js");
       const config = parseConfig(${JSON.stringify({ modules })}, FEATURES);
       const { workers } = await (await import("${dist}ruleset/load.js")).loadRuleSet(config, FEATURES);
+      // The hook sees nothing that is required.
+      const required = Object.keys((await import("node:module")).createRequire(import.meta.url).cache);
+      (await import("node:fs")).appendFileSync(new URL("imports.txt", import.meta.url), required.join("\\n"));
       console.log(workers !== undefined);`,
   });
   const { code, stdout } = await run(process.execPath, [join(dir, "main.mjs")]);

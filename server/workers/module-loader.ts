@@ -1,12 +1,16 @@
 // Runs modules. Only worker threads import this.
 import { readFileSync, realpathSync } from "node:fs";
-import { createJiti, type Jiti, type TransformOptions } from "jiti";
+import { createRequire } from "node:module";
+import type { Jiti, TransformOptions } from "jiti";
 import * as zod from "zod";
 import { checkRule } from "../rules/matches.ts";
 import type { Rule } from "../rules/rule.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { fieldsOf, isFields } from "../support/json.ts";
 import { isOwnCode, placeOf } from "./source-location.ts";
+
+// An import would first scan all of its code for exports, which triples the time that each worker takes to load it.
+const { createJiti } = createRequire(import.meta.url)("jiti") as typeof import("jiti");
 
 /** By file, its code as JavaScript. */
 export type Compiled = Record<string, string>;

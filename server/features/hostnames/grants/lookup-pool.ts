@@ -1,5 +1,5 @@
-import { getDomain } from "tldts";
 import { RoundRobin } from "../../../kube/round-robin.ts";
+import { publicSuffixes } from "../model/public-suffixes.ts";
 
 /** Resolves to whether DNS answered. It never rejects. */
 export type Lookup = () => Promise<boolean>;
@@ -31,7 +31,7 @@ export class LookupPool {
 
   /** Returns the way to cancel the lookup if it has not begun. */
   add(domain: { name: string; namespace: string }, lookup: Lookup): () => void {
-    const name = getDomain(domain.name) ?? domain.name;
+    const name = publicSuffixes().getDomain(domain.name) ?? domain.name;
     const zone = this.#zones.get(name) ?? { name, waiting: new RoundRobin(), running: 0, failing: false };
     this.#zones.set(name, zone);
     zone.waiting.add(lookup, domain.namespace);

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
-import { parse } from "tldts";
 import { isDnsName, normalize } from "./names.ts";
+import { publicSuffixes } from "./public-suffixes.ts";
 
 export interface NameProblem {
   code: string;
@@ -38,6 +38,6 @@ export function nameProblem(name: string): NameProblem | undefined {
 }
 
 export function isPublicSuffix(name: string): boolean {
-  const { isIcann, publicSuffix } = parse(name);
+  const { isIcann, publicSuffix } = publicSuffixes().parse(name);
   return isIcann === true && publicSuffix === name;
 }

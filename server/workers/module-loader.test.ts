@@ -6,6 +6,8 @@ import { run } from "../../test/run.ts";
 import { folderOf } from "../../test/scratch.ts";
 import { FEATURES } from "../cli/features.ts";
 import { loadConfig } from "../config/load.ts";
+import * as gatehouse from "../index.ts";
+import { ModuleLoader } from "./module-loader.ts";
 
 const moduleWith = (name, header = "") => `${header}
 import { defineRule, kinds } from "gatehouse";
@@ -19,6 +21,8 @@ export default defineRule({
 });`;
 
 const load = (dir, ...names) => loadRuleSet(parseConfig({ modules: names.map((name) => join(dir, name)) }));
+/** On this thread, which loads the compiler once, where each worker loads it again. */
+const loadHere = async (dir, name) => new ModuleLoader(gatehouse, {}).rulesIn(join(dir, name));
 const namesIn = ({ targets }) => targets.get("/validate/pods").rules.map(({ name }) => name);
 
 test("TypeScript and JavaScript load from a folder with no node_modules, laid out as the kubelet mounts it", async () => {
@@ -61,9 +65,17 @@ test.each([
   ["no default export", "export const a = 1;", "a.ts: cannot load the module: its default export must be a rule"],
 ])("%s is named by file and line", async (_, content, message) => {
   const dir = folderOf({ "a.ts": content, "helper.ts": "\nnull.a;" });
-  await expect(load(dir, "a.ts")).rejects.toMatchObject({
+  await expect(loadHere(dir, "a.ts")).rejects.toMatchObject({
     name: "UsageError",
     message: expect.stringContaining(join(dir, message)),
+  });
+});
+
+test("a worker passes on the error, with its file and line", async () => {
+  const dir = folderOf({ "a.ts": 'import "./helper.ts";', "helper.ts": "interface A {\n  a: 1;\n}\nnull.a;" });
+  await expect(load(dir, "a.ts")).rejects.toMatchObject({
+    name: "UsageError",
+    message: expect.stringContaining(join(dir, "helper.ts:4: cannot load the module")),
   });
 });
 

@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { findTools } from "../../server/dev/tools/tools.ts";
+import type { RawObject } from "../../server/kube/object.ts";
 import { readSource, sourcesIn } from "../../server/manifests/stream.ts";
 import { run } from "../run.ts";
 import { CHART, helm } from "./helm.ts";
@@ -27,7 +28,7 @@ export function objectsIn({ code, stdout, stderr }: Awaited<ReturnType<typeof ru
   return [...sourcesIn(Buffer.from(stdout))].flatMap((source) => {
     const { value, warnings: [warning] = [] } = readSource(source) ?? {};
     if (warning) throw new Error(`line ${warning.line} ${warning.message}`);
-    return (value ?? []) as any;
+    return value ? [value as RawObject] : [];
   });
 }
 

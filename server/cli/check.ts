@@ -9,6 +9,7 @@ import { finish } from "./finish.ts";
 
 export interface CheckFlags {
   config?: string;
+  policies: string[];
   namespace: string;
   as: string;
   asGroup: string[];
@@ -19,12 +20,21 @@ export interface CheckFlags {
 
 export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const config = await loadConfig(flags.config, FEATURES);
-  const ruleSet = await loadRuleSet(config, FEATURES);
+  // Whoever gives policies and no Config has not asked for the built-in rules.
+  let ruleSet = await loadRuleSet(config, flags.policies.length > 0 && !flags.config ? [] : FEATURES);
   await proveRuleSet(ruleSet);
 
   const { now, old, warnings } = await readInput(paths, flags.old, schemasOf(ruleSet));
 
   const { namespace, showMutations = false } = flags;
+  if (flags.policies.length > 0) {
+    const { withPolicies } = await import("../features/policies/offline/check.ts");
+    const objects = [...old, ...now.manifests].map(({ object }) => object);
+    const added = await withPolicies(ruleSet, config, { paths: flags.policies, objects, namespace });
+    ruleSet = added.ruleSet;
+    warnings.push(...added.warnings);
+  }
+
   const user = { username: flags.as, groups: [...flags.asGroup, "system:authenticated"] };
   const report = await checkManifests(now, { ruleSet, config, user, namespace, old, showMutations });
   for (const warning of [...warnings, ...unknownLabelsWarnings(config, report.results)])

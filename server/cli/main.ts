@@ -97,10 +97,12 @@ command(
   "give the rules' verdicts on manifests, with no cluster",
   "gatehouse check --config config.yaml manifests/",
   "kustomize build overlays/production | gatehouse check -",
+  "gatehouse check --policies policies/ manifests/",
   "gatehouse check -o github manifests/",
 )
   .argument("<path...>", 'YAML or JSON files, folders of them, or "-" for standard input')
   .addOption(config())
+  .addOption(repeatable("--policies <path>", "Kyverno's or Kubernetes' policies, in a file or a folder"))
   .option("-n, --namespace <name>", "the namespace of objects that name none", namespaceName, "default")
   .option("--as <user>", "the user that the rules see", "gatehouse-check")
   .addOption(repeatable("--as-group <group>", "a group of that user"))
@@ -108,6 +110,11 @@ command(
   .option("--show-mutations", "print what the mutators change")
   .addOption(output(...REPORT_FORMATS))
   .action(async (paths, flags) => (await import("./check.ts")).run(paths, flags));
+
+command("test", "run the tests of policies, as written for Kyverno's CLI", "gatehouse test policies/")
+  .argument("<path...>", "kyverno-test.yaml files, or folders to search for them")
+  .addOption(output("text", "json"))
+  .action(async (paths, flags) => (await import("./test.ts")).run(paths, flags));
 
 withCluster(
   command(

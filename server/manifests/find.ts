@@ -3,7 +3,7 @@ import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { messageOf, UsageError } from "../support/errors.ts";
-import { parseManifests, type KindSchema, type Manifests } from "./parse.ts";
+import { parseManifests, type KindSchema, type Manifests, type ReadOptions } from "./parse.ts";
 import { parseStream } from "./yaml.ts";
 
 /** Parsing takes some fifty times a file's size in memory. */
@@ -22,7 +22,11 @@ interface Content extends Manifests {
 }
 
 /** Reads files, folders and, for "-", standard input. */
-export async function findManifests(paths: readonly string[], schemas: readonly KindSchema[]): Promise<Found> {
+export async function findManifests(
+  paths: readonly string[],
+  schemas: readonly KindSchema[],
+  options?: ReadOptions,
+): Promise<Found> {
   const byRealPath = new Map<string, Content>();
   const named = new Set<string>();
   const empty: Found["empty"] = [];
@@ -33,7 +37,7 @@ export async function findManifests(paths: readonly string[], schemas: readonly 
     try {
       for await (const { file, real } of path === "-" ? [{ file: "<stdin>", real: "-" }] : filesAt(path)) {
         const open = () => (path === "-" ? process.stdin : createReadStream(file));
-        const content = byRealPath.get(real) ?? contentOf(await bytesOf(open(), file), file, schemas);
+        const content = byRealPath.get(real) ?? contentOf(await bytesOf(open(), file), file, schemas, options);
         byRealPath.set(real, content);
         isFolder = path !== "-" && file !== path;
         isEmpty &&= isFolder ? !hasManifests(content) : content.hasNoDocument;
@@ -63,8 +67,8 @@ export function hasManifests({ manifests, broken }: Manifests): boolean {
   return manifests.length > 0 || broken.some(({ notAnObject }) => !notAnObject);
 }
 
-function contentOf(bytes: Buffer, file: string, schemas: readonly KindSchema[]): Content {
-  const parsed = parseManifests(bytes, file, schemas);
+function contentOf(bytes: Buffer, file: string, schemas: readonly KindSchema[], options?: ReadOptions): Content {
+  const parsed = parseManifests(bytes, file, schemas, options);
   // An empty List and a kustomization are documents, though they give no object.
   const hasNoDocument = parsed.manifests.length + parsed.broken.length === 0 && parseStream(bytes).length === 0;
   return { ...parsed, size: bytes.length, hasNoDocument };

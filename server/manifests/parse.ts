@@ -46,13 +46,23 @@ const objectSchema = z.looseObject({
 /** A kind, with more that its objects must meet. */
 export type KindSchema = Resource<KubeObject> & { schema?: z.ZodType };
 
+export interface ReadOptions {
+  /** Otherwise a field that is null is left out, as the API server would leave it. */
+  keepsNulls?: boolean;
+}
+
 export interface Manifests {
   manifests: Manifest[];
   broken: Unreadable[];
 }
 
 /** The objects in a YAML or JSON stream, as kubectl reads them and with Lists unpacked, and what could not be read. */
-export function parseManifests(bytes: Uint8Array, file: string, schemas: readonly KindSchema[] = []): Manifests {
+export function parseManifests(
+  bytes: Uint8Array,
+  file: string,
+  schemas: readonly KindSchema[] = [],
+  { keepsNulls }: ReadOptions = {},
+): Manifests {
   const manifests: Manifest[] = [];
   const broken: Unreadable[] = [];
 
@@ -62,9 +72,10 @@ export function parseManifests(bytes: Uint8Array, file: string, schemas: readonl
     const { value, lineOf, warnings } = document;
     const first = manifests.length;
     for (const { item, at } of unpacked(value, [])) {
+      const object = (keepsNulls ? structuredClone(item) : item) as RawObject;
       dropNulls(item);
       const problem = problemWith(item, schemas);
-      if (!problem) manifests.push({ object: item as RawObject, file, lineOf: lazyLines(source, at, lineOf(at)) });
+      if (!problem) manifests.push({ object, file, lineOf: lazyLines(source, at, lineOf(at)) });
       else {
         const { path, ...rest } = problem;
         broken.push({ file, line: lineOf([...at, ...path]), ...rest });

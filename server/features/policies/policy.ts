@@ -13,6 +13,8 @@ export interface Policy {
   namespace?: string;
   /** If there are any, the rules only fail, with the first error as their reason. */
   errors: FieldError[];
+  /** What Kyverno accepts, but is probably a mistake. */
+  warnings?: FieldError[];
   rules: PolicyRule[];
   reads: Reads;
   /** The resources that it names and that are not served. Compile it again once they are. */
@@ -72,5 +74,8 @@ export interface LanguageOptions extends CompileOptions {
 /** How one kind of policy is compiled. */
 export interface Language {
   resource: Resource;
-  compile(object: RawObject, options: LanguageOptions): Pick<Policy, "errors" | "rules" | "reads" | "unserved">;
+  compile(
+    object: RawObject,
+    options: LanguageOptions,
+  ): Pick<Policy, "errors" | "warnings" | "rules" | "reads" | "unserved">;
 }

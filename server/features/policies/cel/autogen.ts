@@ -5,12 +5,26 @@ import { kinds } from "../../../kube/kinds.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
 import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
+import { didYouMean } from "../../../support/text.ts";
+import { fieldError, type FieldError } from "../field-errors.ts";
 import { selectsAll } from "./matching.ts";
 import type { MatchResources, Outline } from "./schemas.ts";
 
-const WORKLOADS = (Object.keys(TEMPLATE_PATHS) as PodKind[]).filter((kind) => kind !== "Pod").map((it) => kinds[it]);
+const WORKLOADS = [kinds.DaemonSet, kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet, kinds.Job, kinds.CronJob];
+const CONTROLLERS = WORKLOADS.map(({ plural }) => plural);
 
-const BY_DEFAULT = ["daemonsets", "deployments", "replicasets", "statefulsets", "jobs", "cronjobs"];
+/** Kyverno ignores a name that it does not know, and published policies have such names. */
+export function autogenWarnings({ autogen }: Outline): FieldError[] {
+  return (autogen?.podControllers?.controllers ?? []).flatMap((name, index) => {
+    if (name === "none" || CONTROLLERS.includes(name)) return [];
+    const path = ["spec", "autogen", "podControllers", "controllers", index];
+    return fieldError(
+      path,
+      `${JSON.stringify(name)} is no controller, so it has no effect.`,
+      didYouMean(name, CONTROLLERS),
+    );
+  });
+}
 
 /** The policy's constraints with those of its workloads, or undefined if it has none. */
 export function withWorkloads({ matchConstraints = {}, autogen }: Outline): MatchResources | undefined {
@@ -21,7 +35,7 @@ export function withWorkloads({ matchConstraints = {}, autogen }: Outline): Matc
   if (!isDeepStrictEqual([rule.apiGroups, rule.apiVersions, rule.resources], [[""], ["v1"], ["pods"]]))
     return undefined;
 
-  const wanted: string[] = autogen?.podControllers?.controllers ?? BY_DEFAULT;
+  const wanted: string[] = autogen?.podControllers?.controllers ?? CONTROLLERS;
   const more = WORKLOADS.filter(({ plural }) => wanted.includes(plural)).map(({ group, plural }) => {
     return { ...rule, apiGroups: [group], resources: [plural] };
   });
@@ -50,7 +64,8 @@ export class Template {
   }
 
   /** The workload whose template gives that Pod. */
-  withPod(workload: RawObject, { metadata: { labels, annotations } = {}, spec }: RawObject): RawObject {
+  withPod(workload: RawObject, { metadata: own, spec }: RawObject): RawObject {
+    const { labels, annotations } = own ?? {};
     const put = (parent: Fields, [key, ...rest]: readonly string[]): Fields => {
       if (key !== undefined) return { ...parent, [key]: put(fieldsOf(parent[key]), rest) };
       const changed = { ...(labels && { labels }), ...(annotations && { annotations }) };
@@ -62,6 +77,6 @@ export class Template {
 
   /** The CEL variables that differ from the request's own. */
   variablesOf({ object, oldObject }: AdmissionRequest): Fields {
-    return { object: object ? this.podOf(object) : null, oldObject: oldObject ? this.podOf(oldObject) : null };
+    return { object: object ? this.podOf(object) : {}, oldObject: oldObject ? this.podOf(oldObject) : {} };
   }
 }

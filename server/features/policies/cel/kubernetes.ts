@@ -39,10 +39,7 @@ export const compileMutatingAdmissionPolicy: Language["compile"] = (object, opti
     compileBody(expressions) {
       const mutations = compileMutations(spec.mutations, expressions);
       return async (call, patched) => {
-        for (const mutation of mutations) {
-          call.forgetVariables();
-          patched = await mutation.apply(call, patched);
-        }
+        for (const mutation of mutations) patched = await mutation.apply(call, patched);
         return { result: "pass", patched };
       };
     },

@@ -3,7 +3,7 @@ import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { parseFields } from "../field-errors.ts";
 import type { Judgement, Language, LanguageOptions, PolicyRule } from "../policy.ts";
-import { Template, withWorkloads } from "./autogen.ts";
+import { autogenWarnings, Template, withWorkloads } from "./autogen.ts";
 import { Call, PolicyError } from "./call.ts";
 import { matchesFor } from "./entries.ts";
 import { KYVERNO, NAMESPACED_KYVERNO } from "./environments.ts";
@@ -82,7 +82,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
       call.meets(own).catch((error: unknown) => {
         if (!request || !template) throw error;
         asPod();
-        return call.meets(own).finally(() => call.set({ object: request.object, oldObject: request.oldObject }));
+        return call.meets(own).finally(() => call.set(objectsOf(request)));
       });
     const excused = await excuse(call, (own) => orIgnored(meetsException(own), spec));
     if (excused) return excused;
@@ -108,6 +108,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
     reinvoke: body?.reinvoke,
     judge(request, world) {
       const call = new Call(setting, world, request);
+      call.set(objectsOf(request));
       return call.judge(async () => {
         const isOwn = !namespace || namespaceOf(request) === namespace;
         if (!isOwn || !(await isMatched(constraints, request, world))) return { result: "unmatched" };
@@ -122,8 +123,11 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
       return call.judge(() => decide(call, payload as RawObject));
     };
   }
-  return { errors, rules: [rule], reads, unserved };
+  return { errors, warnings: autogenWarnings(spec), rules: [rule], reads, unserved };
 }
+
+/** Where Kubernetes gives a policy null, Kyverno gives it an empty map. */
+const objectsOf = ({ object, oldObject }: AdmissionRequest) => ({ object: object ?? {}, oldObject: oldObject ?? {} });
 
 /** A JSON Patch that is written for a Pod seldom fits its workload, and the Pods will get it in any case. */
 function leaveToPods(error: unknown): Judgement {

@@ -27,7 +27,7 @@ export async function isMatched(match: MatchResources, request: AdmissionRequest
   if (excludeResourceRules.some(takesIn) || (resourceRules.length > 0 && !resourceRules.some(takesIn))) return false;
 
   const objects = [request.object, request.oldObject];
-  if (!objects.some((object) => object && selects(objectSelector, object.metadata?.labels))) return false;
+  if (!objects.some((object) => object && selects(objectSelector, object.metadata?.labels ?? {}))) return false;
   if (selectsAll(namespaceSelector)) return true;
 
   const subject = subjectOf(request);

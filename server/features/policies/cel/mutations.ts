@@ -26,6 +26,7 @@ export function compileMutations(mutations: readonly Mutation[], expressions: Ex
 
     async function apply(call: Call, object: RawObject): Promise<RawObject> {
       call.set({ object });
+      call.forgetVariables();
       const change = await call.json(expression);
       try {
         return (isJsonPatch ? applyJsonPatch : applyConfiguration)(object, change);

@@ -92,9 +92,7 @@ const mutating = {
   reinvocationPolicy: z.enum(["Never", "IfNeeded"]).optional(),
 };
 
-const CONTROLLERS = ["daemonsets", "deployments", "replicasets", "statefulsets", "jobs", "cronjobs"] as const;
-const controllers = z.array(z.enum([...CONTROLLERS, "replicationcontrollers", "none"])).optional();
-const podControllers = fields({ controllers }).optional();
+const podControllers = fields({ controllers: texts.optional() }).optional();
 const evaluation = { admission: toggle, background: toggle, mode: z.enum(["Kubernetes", "JSON", ""]).optional() };
 const webhookConfiguration = fields({ timeoutSeconds: z.int().min(1).max(30).optional() }).optional();
 

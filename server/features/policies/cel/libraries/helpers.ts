@@ -2,7 +2,7 @@
 import { createHash, randomInt } from "node:crypto";
 import { double, Timestamp, type Duration, type Evaluation, type Library, type Value } from "../../../../cel/cel.ts";
 import { fail, quoted } from "../../../../cel/errors.ts";
-import { parseStream } from "../../../../manifests/yaml.ts";
+import { readSource, sourcesIn } from "../../../../manifests/stream.ts";
 import { messageOf } from "../../../../support/errors.ts";
 import { fieldsOf } from "../../../../support/json.ts";
 
@@ -29,20 +29,23 @@ function toCron({ nanos }: Timestamp): string {
 }
 
 /** As in Go, every number is a double. */
-function unmarshal(this: Evaluation, text: string): Value {
-  this.charge(text.length);
-  try {
-    return JSON.parse(text, (_, value: Value) => (typeof value === "number" ? double(value) : value)) as Value;
-  } catch (error) {
-    return fail(`the text is not JSON: ${messageOf(error)}`);
-  }
+const parseJson = (text: string) =>
+  JSON.parse(text, (_, value: Value) => (typeof value === "number" ? double(value) : value)) as Value;
+
+function parseYaml(text: string): Value {
+  const [document] = [...sourcesIn(Buffer.from(text))].flatMap((source) => readSource(source) ?? []);
+  return parseJson(JSON.stringify(document?.value ?? null));
 }
 
-function parseYaml(this: Evaluation, text: string): Value {
-  this.charge(text.length * 5);
-  const [document] = parseStream(Buffer.from(text));
-  if (document?.error) return fail(`the text is not YAML: ${document.error.message}`);
-  return (document?.value ?? null) as Value;
+function parser(format: string, costOfCharacter: number, parse: (text: string) => Value) {
+  return function (this: Evaluation, text: string): Value {
+    this.charge(text.length * costOfCharacter);
+    try {
+      return parse(text);
+    } catch (error) {
+      return fail(`the text is not ${format}: ${messageOf(error)}`);
+    }
+  };
 }
 
 function listObjToMap(keys: Value[], values: Value[], keyName: string, valueName: string): Value {
@@ -98,8 +101,8 @@ export const helpers: Library<unknown> = {
     "time.truncate(timestamp, duration) -> timestamp": (time: Timestamp, { nanos }: Duration) =>
       nanos > 0n ? new Timestamp(time.nanos - ((time.nanos - YEAR_1) % nanos)) : time,
     "time.toCron(timestamp) -> string": toCron,
-    "json.unmarshal(string) -> dyn": unmarshal,
-    "yaml.parse(string) -> dyn": parseYaml,
+    "json.unmarshal(string) -> dyn": parser("JSON", 0.5, parseJson),
+    "yaml.parse(string) -> dyn": parser("YAML", 5, parseYaml),
     "listObjToMap(list, list, string, string) -> dyn": listObjToMap,
     "random() -> string": random,
     "random(string) -> string": random,

@@ -14,7 +14,8 @@ class Image extends Opaque {
 
   constructor(reference: string) {
     super();
-    const { repository, tag, digest } = parseImage(reference);
+    // Unlike containerd, Kyverno takes "localhost" with no port for an account on Docker Hub.
+    const { repository, tag, digest } = parseImage(reference.replace(/^localhost\//, `${DOCKER_HUB}/$&`));
     const [registry = "", ...path] = repository.split("/");
     this.registry = registry === DOCKER_HUB ? OLD_DOCKER_HUB : registry;
     this.repository = path.join("/");

@@ -1,0 +1,59 @@
+// Adds policies from files to the rules that `check` runs.
+import type { Config } from "../../../config/schema.ts";
+import { distinctKinds, keyOf, type RawObject, type Resource } from "../../../kube/object.ts";
+import { kindsIn, place } from "../../../offline/apply.ts";
+import { stateOf } from "../../../rules/state.ts";
+import type { LoadedRuleSet } from "../../../ruleset/load.ts";
+import { withRules } from "../../../ruleset/rule-set.ts";
+import { UsageError } from "../../../support/errors.ts";
+import { activatePolicy } from "../activate.ts";
+import { describeError } from "../field-errors.ts";
+import type { Policy } from "../policy.ts";
+import { compileFiles, objectsOf, readManifests, sortOut } from "./files.ts";
+import { servedAmong } from "./served.ts";
+import { worldAmong } from "./world.ts";
+
+export interface PolicyInput {
+  paths: readonly string[];
+  /** The objects that will be judged. */
+  objects: readonly RawObject[];
+  /** For the objects that name none. */
+  namespace: string;
+}
+
+/** It rejects with a UsageError if a policy cannot run. */
+export async function withPolicies(base: LoadedRuleSet, config: Config, { paths, objects, namespace }: PolicyInput) {
+  const files = sortOut(await readManifests(paths));
+  if (files.policies.length === 0) {
+    throw new UsageError(`there is no policy in ${paths.join(", ")}. Name a file or a folder that holds one.`);
+  }
+  const others = objectsOf(files.others);
+  const known = [...base.rules.map(({ resource }) => resource), ...(kindsIn(base) as Resource[])];
+  const served = servedAmong([...others, ...objects], known);
+  const given = stateOf(others.map((object) => place(object, served, namespace)));
+  for (const { object } of files.policies) object.metadata = { namespace, ...object.metadata };
+
+  const policies = compileFiles(files, { served }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  const rules = policies.flatMap((policy) =>
+    activatePolicy(
+      policy,
+      config,
+      { lookups: served, worldOf: ({ state }) => worldAmong([state, given], served) },
+      policy.kind.endsWith("AdmissionPolicy") ? { ignoresExemptions: true } : {},
+    ),
+  );
+  const ruleSet = { ...withRules(base, rules, config), lookups: distinctKinds([...base.lookups, ...served]) };
+  return { ruleSet, warnings: policies.flatMap(warningsOf) };
+}
+
+/** Mutators run in the order that they have in a cluster. */
+const sortKey = ({ name, kind, namespace }: Policy) => [name, kind, namespace].join(" ");
+
+function warningsOf(policy: Policy): string[] {
+  const title = `warning: ${policy.kind} ${keyOf(policy)}`;
+  if (policy.rules.length === 0) return [`${title} has no binding, so it judges nothing. Add one to --policies.`];
+  if (policy.rules.some((rule) => "judgeJson" in rule)) {
+    return [`${title} is in JSON mode, so it judges no manifest. Run it with gatehouse test.`];
+  }
+  return (policy.warnings ?? []).map((warning) => `${title}: ${describeError(warning)}`);
+}

@@ -1,0 +1,134 @@
+// Compares what came of a suite with its `results`.
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { keyOf, splitApiVersion, type RawObject } from "../../../kube/object.ts";
+import { diffOf } from "../../../offline/diff.ts";
+import { isFields } from "../../../support/json.ts";
+import { objectsOf, readManifests } from "../offline/files.ts";
+import type { Judgement, Policy } from "../policy.ts";
+import { beside, readDocuments } from "./documents.ts";
+import type { Outcome } from "./outcomes.ts";
+import { KIND_FLAGS, type Expectation } from "./schemas.ts";
+import { inNamespace, type Suite } from "./suite.ts";
+
+/** What one expectation came to, on one resource. */
+export interface Remark {
+  level: "passed" | "failed" | "warning";
+  text: string;
+  diff?: string[];
+}
+
+export const titleOf = ({ kind = "payload", metadata }: RawObject) => `${kind} ${keyOf(metadata)}`;
+
+export function messageOf(judgement: Judgement): string {
+  if (judgement.result === "fail") return judgement.findings[0]?.message ?? "";
+  return judgement.result === "error" ? judgement.reason : "";
+}
+
+/** Of a policy's rules, the first of these that any gives is the policy's result. */
+const GRAVEST_FIRST = ["fail", "error", "pass", "skip", "unmatched"];
+
+export async function compare(expected: Expectation, outcomes: Outcome[], suite: Suite, file: string) {
+  const policies = policiesFor(expected, suite);
+  if (policies.length === 0) return [{ level: "failed", text: `there is no policy ${expected.policy}` } as Remark];
+
+  const remarks: Remark[] = [];
+  const say = (level: Remark["level"], text: string, diff?: string[]) =>
+    remarks.push({ level, text: `${expected.policy}: ${text}`, diff });
+  const isRule = ({ name }: { name: string }) => name === expected.rule;
+  const hasRule = policies.some(({ rules }) => rules.some(isRule));
+  if (expected.rule && !hasRule)
+    say("warning", `there is no rule ${expected.rule}, so the whole policy's result counts`);
+
+  const judgementOf = ({ judgements }: Outcome): Judgement => {
+    const own = judgements.filter(
+      ({ policy, rule }) => policies.includes(policy) && (!expected.rule || !hasRule || isRule(rule)),
+    );
+    const all = own.map(({ judgement }) => judgement);
+    return GRAVEST_FIRST.flatMap((one) => all.filter(({ result }) => result === one))[0] ?? { result: "unmatched" };
+  };
+  const isJudged = (outcome: Outcome) => judgementOf(outcome).result !== "unmatched";
+
+  for (const { name, fits } of selectorsOf(expected)) {
+    const named = outcomes.filter(({ resource }) => fits(resource));
+    if (named.length === 0) say("warning", `there is no resource ${name}, so nothing was checked`);
+    // Kyverno goes by the name alone, so a test's `kind` may be wrong.
+    const judged = named.filter(isJudged);
+    const ofKind = judged.filter(({ resource }) => resource.kind === expected.kind);
+    for (const outcome of [ofKind, judged].find(({ length }) => length > 0) ?? named) {
+      const { patchedResources } = expected;
+      const patched = patchedResources && (await patchedIn(beside(file, patchedResources), outcome, suite));
+      const { level, text, diff } = remarkOn(expected, judgementOf(outcome), outcome.patched, patched);
+      say(level, `${titleOf(outcome.resource)}: ${text}`, diff);
+    }
+  }
+  return remarks;
+}
+
+/** Kyverno passes a result that it cannot check, and suites rely on that. So those are only warnings. */
+function remarkOn(
+  { result, patchedResources }: Expectation,
+  judgement: Judgement,
+  actual: unknown,
+  wanted: unknown,
+): Remark {
+  if (judgement.result === "unmatched") {
+    if (result === "skip") return { level: "passed", text: result };
+    return { level: "warning", text: "the policy does not match it, so nothing was checked" };
+  }
+  if (patchedResources && wanted === undefined) {
+    return { level: "warning", text: `it is not in ${patchedResources}, so nothing was checked` };
+  }
+  if (judgement.result !== result) {
+    const parts = [`expected ${result}, but got ${judgement.result}`, messageOf(judgement)];
+    return { level: "failed", text: parts.filter(Boolean).join(": ") };
+  }
+  const [before = {}, after = {}] = [wanted, actual].map(tidy) as RawObject[];
+  if (!patchedResources || isDeepStrictEqual(before, after)) return { level: "passed", text: result };
+  return { level: "failed", text: `it differs from ${patchedResources}:`, diff: diffOf(before, after) };
+}
+
+function policiesFor(expected: Expectation, suite: Suite): Policy[] {
+  const named = suite.policies
+    .map(({ policy }) => policy)
+    .filter((it) => [it.name, keyOf(it)].includes(expected.policy));
+  const ofKind = named.filter(({ kind }) => KIND_FLAGS.some((flag) => expected[flag] && kind.endsWith(flag.slice(2))));
+  return ofKind.length > 0 ? ofKind : named;
+}
+
+/** An expectation that names no resource is about them all. */
+function selectorsOf({ resources, resourceSpecs }: Expectation) {
+  const byName = resources.map((name) => ({
+    name,
+    fits: ({ metadata }: RawObject) => [metadata?.name, keyOf({ namespace: "default", ...metadata })].includes(name),
+  }));
+  const bySpec = resourceSpecs.map((wanted) => ({
+    name: keyOf(wanted),
+    fits({ apiVersion = "", kind, metadata }: RawObject) {
+      const own: Record<string, unknown> = { ...splitApiVersion(apiVersion), kind, ...metadata };
+      return Object.entries(wanted).every(
+        ([field, value]) => !value || field === "subresource" || own[field] === value,
+      );
+    },
+  }));
+  return byName.length + bySpec.length > 0 ? [...byName, ...bySpec] : [{ name: "at all", fits: () => true }];
+}
+
+async function patchedIn(file: string, { resource, patched }: Outcome, { served }: Suite): Promise<unknown> {
+  if (!resource.kind) return (await readDocuments(file, z.unknown()))[0].value;
+  const all = objectsOf(await readManifests([file])).map((object) => inNamespace(object, served));
+  return all.find((object) => titleOf(object) === titleOf(patched as RawObject));
+}
+
+/** Kyverno takes null, an empty list and an empty map for absent. */
+function tidy(value: unknown): unknown {
+  if (Array.isArray(value)) {
+    const items = value.map(tidy).filter((item) => item !== undefined);
+    return items.length > 0 ? items : undefined;
+  }
+  if (!isFields(value)) return value ?? undefined;
+  const entries = Object.entries(value)
+    .map(([key, field]) => [key, tidy(field)])
+    .filter(([, field]) => field !== undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

@@ -1,0 +1,97 @@
+// Reads all the files that one test names.
+import { basename } from "node:path";
+import { z } from "zod";
+import type { User } from "../../../kube/admission-review.ts";
+import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
+import { stateOf } from "../../../rules/state.ts";
+import { fieldsOf } from "../../../support/json.ts";
+import { MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
+import { compileFiles, objectsOf, readManifests, sortOut, type PolicyFiles } from "../offline/files.ts";
+import { servedAmong } from "../offline/served.ts";
+import { namespaceWith, worldAmong } from "../offline/world.ts";
+import type { Policy } from "../policy.ts";
+import type { World } from "../world.ts";
+import { beside, readDocuments, type Document } from "./documents.ts";
+import { contextSchema, userInfoSchema, valuesSchema, type Test, type Values } from "./schemas.ts";
+
+export interface Suite {
+  policies: { policy: Policy; object: RawObject }[];
+  resources: RawObject[];
+  payload?: { name: string; value: unknown };
+  served: Resource[];
+  subresources: Values["subresources"];
+  user: User;
+  world: World;
+}
+
+export async function loadSuite({ file, value: test }: Document<Test>): Promise<Suite> {
+  const manifestsIn = (paths: string[], keepsNulls = false) =>
+    readManifests(
+      paths.map((path) => beside(file, path)),
+      { keepsNulls },
+    );
+  const settingsIn = async <T>(path: string | undefined, schema: z.ZodType<T>) =>
+    path ? (await readDocuments(beside(file, path), schema))[0].value : undefined;
+
+  const files = sortOut(await manifestsIn([...test.policies, ...test.exceptions]));
+  const resources = objectsOf(await manifestsIn(test.resources, true));
+  const values = test.values ?? (await settingsIn(test.variables, valuesSchema)) ?? valuesSchema.parse({});
+  const context = (await settingsIn(test.context, contextSchema))?.spec;
+  const stored: RawObject[] = [
+    ...objectsOf([...files.others, ...(await manifestsIn([...test.paramResources, ...test.targetResources]))]),
+    ...(await clusterResourcesIn(test.clusterResources.map((path) => beside(file, path)))),
+    ...(context?.resources ?? []),
+    ...values.namespaceSelector.map(({ name, labels }) => namespaceWith(name, labels)),
+    ...values.namespaces.map((namespace) => ({ ...namespace, apiVersion: "v1", kind: "Namespace" })),
+  ];
+
+  const served = servedAmong([...stored, ...resources]);
+  const placed = (object: RawObject) => inNamespace(object, served);
+  const policies = compileFiles(files, { served, bindings: withOwnBindings(files), hasImageData: true });
+  const imageData = (reference: string) => {
+    const found = context?.images.find(({ image }) => image === reference);
+    if (!found) throw new Error(`the test's context has no image ${reference}`);
+    return found;
+  };
+  return {
+    policies: policies.map((policy, index) => ({ policy, object: files.policies[index]?.object ?? {} })),
+    resources: resources.map(placed),
+    payload: test.jsonPayload
+      ? { name: basename(test.jsonPayload), value: await settingsIn(test.jsonPayload, z.unknown()) }
+      : undefined,
+    served,
+    subresources: values.subresources,
+    user: (await settingsIn(test.userinfo, userInfoSchema))?.userInfo ?? {},
+    world: { ...worldAmong([stateOf(stored.map(placed))], served), imageData },
+  };
+}
+
+/** The namespace is the only default that an object gets. */
+export function inNamespace(object: RawObject, served: readonly Resource[]): RawObject {
+  if (object.metadata?.namespace || served.find((kind) => isKind(object, kind))?.namespaced === false) return object;
+  return { ...object, metadata: { ...object.metadata, namespace: "default" } };
+}
+
+async function clusterResourcesIn(files: readonly string[]): Promise<RawObject[]> {
+  const objects: RawObject[] = [];
+  for (const file of files) {
+    for (const { value } of await readDocuments(file, contextSchema)) {
+      const crds = await readManifests(value.spec.crds.map((path) => beside(file, path)));
+      objects.push(...value.spec.resources, ...objectsOf(crds));
+    }
+  }
+  return objects;
+}
+
+/** A test runs one of Kubernetes' own policies even if nothing binds it. */
+function withOwnBindings(files: PolicyFiles): RawObject[] {
+  const bindings = objectsOf(files.bindings);
+  const missing = objectsOf(files.policies).flatMap(({ apiVersion, kind, metadata }) => {
+    const binding = { apiVersion, kind: `${kind}Binding`, spec: { policyName: metadata?.name } };
+    const isBound = bindings.some(
+      (it) => it.kind === binding.kind && fieldsOf(it["spec"])["policyName"] === metadata?.name,
+    );
+    return !isBound && [VALIDATING_BINDINGS, MUTATING_BINDINGS].some((own) => isKind(binding, own)) ? [binding] : [];
+  });
+  return [...bindings, ...missing];
+}

@@ -1,3 +1,4 @@
+import { splitToken } from "../../server/entries/token.ts";
 import { kinds } from "../../server/kube/kinds.ts";
 import { CONFIGURATION } from "../../test/names.ts";
 import { client } from "./cluster.ts";
@@ -11,8 +12,9 @@ async function clientConfigs() {
   return configurations.flatMap((configuration) => configuration?.webhooks?.map((entry) => entry.clientConfig) ?? []);
 }
 
+/** Without their tokens. */
 export async function registeredPaths(): Promise<string[]> {
-  return (await clientConfigs()).map(({ service }) => service?.path ?? "");
+  return (await clientConfigs()).map(({ service }) => splitToken(service?.path ?? "").path);
 }
 
 /** Every certificate that some entry trusts. */

@@ -6,6 +6,7 @@ import { request } from "undici";
 import { loadRuleSet, parseConfig } from "../../test/config.ts";
 import { generatePods, OTHER_EDITS, SECURITY_EDITS } from "../../test/library/generate.ts";
 import { FIVE_RULES } from "../../test/library/objects.ts";
+import { asRegistered } from "../../test/tokens.ts";
 import { describeMachine, need, peakMemoryOf } from "./support/machine.ts";
 import { NAMESPACE, reviewsOf } from "./support/pod-reviews.ts";
 import { figure, judge, median, printTable } from "./support/report.ts";
@@ -82,7 +83,7 @@ async function startReplica(stage: Stage): Promise<Server> {
   const { entries } = await loadRuleSet(parseConfig(config));
   const entry = entries.find(({ path }) => path.endsWith("/validate/pods"));
   const server = await startGatehouse(stage, [], [`--config=${file}`]);
-  return { ...server, url: new URL(`${entry?.path}?timeout=5s`, server.url).href };
+  return { ...server, url: new URL(`${asRegistered(entry?.path ?? "")}?timeout=5s`, server.url).href };
 }
 
 async function writeReviews(stage: Stage, allowed: boolean): Promise<Reviews> {

@@ -8,6 +8,7 @@ import { admit } from "../../server/offline/admit.ts";
 import { stateOf } from "../../server/rules/state.ts";
 import { deepFreeze } from "../../server/support/json.ts";
 import { loadRuleSet, parseConfig } from "../../test/config.ts";
+import { asRegistered } from "../../test/tokens.ts";
 import { writeModules } from "./support/checks.ts";
 import { describeMachine, memoryOf, need, peakMemoryOf } from "./support/machine.ts";
 import { NAMESPACE, reviewsOf } from "./support/pod-reviews.ts";
@@ -87,7 +88,7 @@ async function startReplicas(stage: Stage): Promise<Server[]> {
   const path = entries.find((entry) => entry.path.endsWith("/validate/pods"))?.path;
   const start = async (name: string, cli?: string) => {
     const server = await startGatehouse(stage, [], [`--config=${file}`], cli);
-    return { ...server, name, url: new URL(`${path}?timeout=5s`, server.url).href };
+    return { ...server, name, url: new URL(`${asRegistered(path ?? "")}?timeout=5s`, server.url).href };
   };
   return [await start("In workers"), await start("On one thread", rival("one-thread.mjs"))];
 }

@@ -5,6 +5,7 @@ import { strictHostnames } from "../../test/hostnames/strict.ts";
 import { CONFIGURATION, CONTROLLER, SYSTEM_NAMESPACE } from "../../test/names.ts";
 import { gatehouse } from "../../test/run.ts";
 import { startSystem } from "../../test/system.ts";
+import { splitToken } from "../entries/token.ts";
 import { DOMAINS } from "../features/hostnames/model/resources.ts";
 import { waitForAdmission } from "../gate/gate.ts";
 import { kinds } from "../kube/kinds.ts";
@@ -172,7 +173,7 @@ describe("the gate", () => {
       const { webhooks } = await system.client.get(kind, ref);
       for (const entry of webhooks) {
         await register(webhooks.filter((other) => other !== entry));
-        const message = `no entry calls ${entry.clientConfig.service.path}, which the replicas serve`;
+        const message = `no entry calls ${splitToken(entry.clientConfig.service.path).path}, which the replicas serve`;
         await expect(waitForAdmission({ client: system.client, timeout: 0 })).rejects.toThrow(message);
         tried++;
       }

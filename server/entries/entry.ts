@@ -25,6 +25,8 @@ export interface Advertisement {
   revisions?: { id: string; generation: number; rules: string[] }[];
   /** Differs whenever `revisions` has changed. */
   version?: string;
+  /** Set if the replica tells the API server from other callers by a token in the path. */
+  takesToken?: boolean;
 }
 
 /** One phase of one resource: a path on the replicas, and an item in a webhook configuration. */

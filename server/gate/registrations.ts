@@ -1,4 +1,5 @@
 import type { Phase } from "../entries/entry.ts";
+import { splitToken } from "../entries/token.ts";
 import { phaseOf, type Configuration, type Webhook } from "../probe/configurations.ts";
 
 /** One item of a live configuration's `webhooks`. */
@@ -6,6 +7,7 @@ export interface Registration {
   configuration: string;
   name: string;
   phase: Phase;
+  /** Without a token. */
   path: string;
   /** PEM. */
   ca: string | undefined;
@@ -20,7 +22,7 @@ export function registrationsOf(configuration: Configuration): Registration[] {
       configuration: metadata?.name ?? "",
       name: webhook.name,
       phase: phaseOf(configuration),
-      path: url ? new URL(url).pathname : service?.path || "/",
+      path: url ? new URL(url).pathname : splitToken(service?.path || "/").path,
       ca: caBundle ? Buffer.from(caBundle, "base64").toString() : undefined,
       webhook,
     };

@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import type { Dispatcher } from "undici";
+import { hideTokens } from "../entries/token.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
 import { unlessAborted } from "../support/time.ts";
 import { IDENTITY_LIFETIME } from "./credentials.ts";
@@ -27,7 +28,7 @@ export class ApiError extends Error {
 
   constructor(status: number, body: unknown) {
     const { message, reason } = fieldsOf(body);
-    super(textOf(message) ?? `the API server answered ${status}: ${textOf(body)?.trim() ?? ""}`);
+    super(hideTokens(textOf(message) ?? `the API server answered ${status}: ${textOf(body)?.trim() ?? ""}`));
     this.status = status;
     this.reason = textOf(reason) ?? "";
   }

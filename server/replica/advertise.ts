@@ -26,7 +26,7 @@ export function addAdvertisement({ app }: Listener, options: AdvertiseOptions): 
       return { id, generation, rules: [...new Set(rules.map(({ name }) => name))] };
     });
     const changing = canChange && { version: current.version, revisions };
-    return { replica, ruleSet: hash, entries, degraded: options.degraded(), enforcing, ...changing };
+    return { replica, ruleSet: hash, entries, degraded: options.degraded(), enforcing, takesToken: true, ...changing };
   });
 
   app.get(CHANGES_PATH, async ({ query }, reply) => {

@@ -3,39 +3,45 @@ import { PROVED_ANNOTATION, type Installation } from "../config/installation.ts"
 import { isForbidden, isLoading, WatchCache } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
 import { kinds } from "../kube/kinds.ts";
-import type { KubeObject } from "../kube/object.ts";
+import { getConfigurations, type Configuration } from "../probe/configurations.ts";
 import type { Logger } from "../support/log.ts";
+import { KnownTokens, tokensOf, type Tokens } from "./known-tokens.ts";
 
-interface Configuration extends KubeObject {
-  webhooks?: { clientConfig: { caBundle?: string } }[];
-}
-
-interface Summary {
+interface Summary extends Tokens {
   provedRuleSet: string | undefined;
   /** Each different `caBundle` among the entries. */
   bundles: Certificate[][];
 }
 
-function summarize({ metadata, webhooks = [] }: Configuration): Summary {
+function summarize(configuration: Configuration): Summary {
+  const { metadata, webhooks = [] } = configuration;
   const bundles = new Set(webhooks.map(({ clientConfig }) => clientConfig.caBundle));
   return {
+    ...tokensOf(configuration),
     provedRuleSet: metadata?.annotations?.[PROVED_ANNOTATION],
     bundles: [...bundles].map((bundle) => parseBundle(fromBase64(bundle))),
   };
 }
 
 /**
- * What a replica reads from the two webhook configurations. It can do without: a roll-back to a release that had no
- * right to read them takes that right from replicas that are still serving.
+ * What a replica reads from the two webhook configurations. If it loses the right to read them, it goes on serving
+ * with the tokens that it knows.
  */
 export class Registration {
+  readonly tokens: KnownTokens;
   readonly #caches: WatchCache<Configuration, Summary>[];
 
-  constructor(client: KubeClient, { name }: Installation, log: Logger) {
+  constructor(client: KubeClient, { name }: Installation, settleTime: number, log: Logger) {
     const options = { log, fieldSelector: `metadata.name=${name}`, keep: summarize };
     this.#caches = [kinds.ValidatingWebhookConfiguration, kinds.MutatingWebhookConfiguration].map(
       (kind) => new WatchCache<Configuration, Summary>(client, kind, options),
     );
+    this.tokens = new KnownTokens({
+      cached: () => this.#caches.flatMap((cache) => cache.get(name) ?? []),
+      read: (signal) => getConfigurations(client, name, signal),
+      settleTime,
+    });
+    for (const cache of this.#caches) cache.onChange((_key, _now, before) => before && this.tokens.remember(before));
   }
 
   async run(signal: AbortSignal): Promise<void> {

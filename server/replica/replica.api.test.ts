@@ -15,6 +15,7 @@ import {
   routeReview,
   ROUTES_PATH,
 } from "../../test/review-fixtures.ts";
+import { asRegistered } from "../../test/tokens.ts";
 import { startOf } from "../certificates/x509.ts";
 import { PROVED_ANNOTATION } from "../config/installation.ts";
 import { issueAuthority, issueLeaf } from "../controller/certificates/issue.ts";
@@ -373,7 +374,7 @@ describe("drain", () => {
     expect(await replica.post(own())).toMatchObject({ response: { allowed: true }, headers: { connection: "close" } });
     const body = JSON.stringify(own());
     const headers = `host: x\r\ncontent-type: application/json\r\ncontent-length: ${body.length}`;
-    idle.write(`POST ${ROUTES_PATH} HTTP/1.1\r\n${headers}\r\n\r\n${body}`);
+    idle.write(`POST ${asRegistered(ROUTES_PATH)} HTTP/1.1\r\n${headers}\r\n\r\n${body}`);
     expect((await idle.toArray()).join("")).toContain('"allowed":true');
     await stopped;
   });

@@ -62,7 +62,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   const sources = features.flatMap((feature) => feature.ruleSource?.({ client, config, log, current }) ?? []);
   const load = new Load(options.limits);
   const drain = new Drain(options.drain);
-  const registration = new Registration(client, installation, log);
+  const registration = new Registration(client, installation, config.certificates.settleTime, log);
   const certificate = new ServingCertificate({
     client,
     installation,
@@ -94,6 +94,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
   addAdvertisement(listener, { replica, current, canChange: sources.length > 0, degraded: () => readiness.degraded() });
   addRoutes(listener, {
     review: createReviewer({ replica, current, state, metrics, log }),
+    tokens: registration.tokens,
     probeNamespace: installation.probeNamespace,
     load,
     requireClientCertificate: secure,

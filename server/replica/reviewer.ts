@@ -17,6 +17,7 @@ import type { ClusterState } from "./cluster-state.ts";
 import { createDecider, type Received } from "./decider.ts";
 import { logDecision } from "./log-decision.ts";
 import type { Metrics } from "./metrics.ts";
+import { decideForOutsider } from "./outsider.ts";
 import { enforces } from "./readiness.ts";
 
 export interface ReviewerOptions {
@@ -27,8 +28,8 @@ export interface ReviewerOptions {
   log: Logger;
 }
 
-/** Answers a request on a URL path, or throws a HandOff. */
-export type Reviewer = (path: string, received: Received) => Promise<AdmissionResponse>;
+/** Answers a request on an advertised path, or throws a HandOff. */
+export type Reviewer = (path: string, received: Received, isApiServer: boolean) => Promise<AdmissionResponse>;
 
 export function createReviewer({ replica, current, state, metrics, log }: ReviewerOptions): Reviewer {
   const decide = createDecider(state, metrics.timed);
@@ -46,11 +47,22 @@ export function createReviewer({ replica, current, state, metrics, log }: Review
     return problems.length > 0 ? problems.map(printable) : [formatEvidence({ nonce, path, replica, ruleSet: hash })];
   }
 
-  return async (url, received) => {
+  /** It is neither counted nor logged, since it is no write. A probe gets its evidence and no verdict. */
+  async function answerOutsider(path: AdmissionPath, url: string, received: Received): Promise<AdmissionResponse> {
+    const { request, deadline } = received;
+    const nonce = nonceOf(request);
+    if (nonce) return { uid: request.uid, allowed: true, warnings: await evidence(path, url, nonce, deadline) };
+    const decision = await decideForOutsider(path, received, current);
+    const room = warningRoom({ phase: path.entry.phase, isProbe: false, isOnlyEntry: true });
+    return respond(request.uid, path.role ? answerAs(path.role, decision) : decision, room);
+  }
+
+  return async (url, received, isApiServer) => {
     const { request, deadline } = received;
     const path = route(current.value, url, request);
     if (!path) return admitUnknownPath(url, request);
     checkShape(path, request);
+    if (!isApiServer) return answerOutsider(path, url, received);
 
     const startedAt = performance.now();
     const nonce = nonceOf(request);

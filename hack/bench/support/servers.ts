@@ -9,6 +9,7 @@ import { waitUntil } from "../../../server/dev/wait.ts";
 import { SERVER_NAME, WEBHOOK } from "../../../test/names.ts";
 import { locate, PROGRAMS } from "../../../test/programs/programs.ts";
 import { ROUTES_PATH } from "../../../test/review-fixtures.ts";
+import { asRegistered } from "../../../test/tokens.ts";
 import { SERVER_CORE } from "./machine.ts";
 import { SHIPPED } from "./overlay.ts";
 import type { Ground, Stage } from "./stage.ts";
@@ -55,7 +56,7 @@ export async function startGatehouse(
       ...flags,
     ],
     env: { ...SHIPPED.env, ...(await stage.serviceAccount(WEBHOOK)).env },
-    url: `https://${LOOPBACK}:${port}${ROUTES_PATH}?timeout=5s`,
+    url: `https://${LOOPBACK}:${port}${asRegistered(ROUTES_PATH)}?timeout=5s`,
     readyUrl: `http://${LOOPBACK}:${metricsPort}/readyz`,
   });
 }

@@ -4,6 +4,7 @@ import { startControlPlane, type ControlPlane } from "../../../server/dev/contro
 import { installBase } from "../../../server/dev/install/install.ts";
 import { Lifetime } from "../../../server/dev/lifetime.ts";
 import { newCertificate, publishCertificate, type Pem } from "../../../test/review-fixtures.ts";
+import { publishToken } from "../../../test/tokens.ts";
 import { figure } from "./report.ts";
 import { settle, tenantsOf, writeReviews, type Tenant } from "./tenants.ts";
 import type { Reviews } from "./wrk.ts";
@@ -44,7 +45,7 @@ export async function setStage(domains: number, lifetime: Lifetime): Promise<Sta
   await installBase(client);
 
   const ground = await prepareGround(dir, lifetime);
-  await publishCertificate(client, ground.pem);
+  await Promise.all([publishCertificate(client, ground.pem), publishToken(client)]);
 
   const tenants = tenantsOf(domains);
   await settle(client, tenants);

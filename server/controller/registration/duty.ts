@@ -26,6 +26,8 @@ export function registrationDuty(context: ControllerContext, report: (rules: Rul
   const { client, installation } = context;
   return (signal) => {
     let readySince: number | undefined;
+    // There may have been an outage that no leader saw.
+    let outageAt = Date.now();
     let listening = new AbortController();
 
     async function pass(_: AbortSignal, wake: () => void): Promise<number> {
@@ -49,7 +51,10 @@ export function registrationDuty(context: ControllerContext, report: (rules: Rul
 
       const ready = replicas.filter((replica) => replica.ready && !replica.terminating);
       readySince = ready.length > 0 ? (readySince ?? performance.now()) : undefined;
-      if (!service || readySince === undefined) return RESYNC;
+      if (!service || readySince === undefined) {
+        outageAt = Date.now();
+        return RESYNC;
+      }
       const registered = configurations.flatMap(({ webhooks = [] }) => webhooks);
       // With entries in service, the Service is in use already.
       const needsRouting = registered.length === 0 && service.spec?.type !== "ExternalName";
@@ -62,9 +67,12 @@ export function registrationDuty(context: ControllerContext, report: (rules: Rul
         const survey = await surveyReplicas(context, ready, { ca, connections, proved, signal });
         onRuleChange(survey.replies, wake, listening.signal);
         if (survey.offers.length === 0) return RETRY;
-        const outcomes = await registerAll(context, configurations, { connection, survey }, signal);
+        // Calls fail until the Service routes, and would show a new token as they did the last.
+        const exposedAt = routedIn > 0 ? undefined : outageAt;
+        const outcomes = await registerAll(context, configurations, { connection, survey, exposedAt }, signal);
+        const idle = Math.min(routedIn > 0 ? routedIn : RESYNC, ...outcomes.map(({ dueIn }) => dueIn));
         const isUnfinished = !survey.isComplete || outcomes.some(({ unproved }) => unproved);
-        if (!survey.offers.some(({ revisions }) => revisions)) return isUnfinished ? RETRY : RESYNC;
+        if (!survey.offers.some(({ revisions }) => revisions)) return isUnfinished ? RETRY : idle;
 
         const inForce = await rulesInForce(
           client,
@@ -73,7 +81,7 @@ export function registrationDuty(context: ControllerContext, report: (rules: Rul
           signal,
         );
         if (inForce) report(inForce);
-        return isUnfinished || !inForce ? RETRY : RESYNC;
+        return isUnfinished || !inForce ? RETRY : idle;
       } finally {
         connections.destroy();
       }

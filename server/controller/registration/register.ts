@@ -3,7 +3,9 @@ import type { Entry } from "../../entries/entry.ts";
 import { digestOf } from "../../entries/paths.ts";
 import { asPlainCall } from "../../entries/plain-call.ts";
 import { sentinelEntry, sentinelName } from "../../entries/sentinel.ts";
+import { NO_TOKEN } from "../../entries/token.ts";
 import { phaseOf, type Configuration, type Webhook } from "../../probe/configurations.ts";
+import { TOKENS_ANNOTATION } from "../../probe/tokens.ts";
 import type { ControllerContext } from "../duty.ts";
 import { holds, InvalidWebhooks, writeContent } from "./configurations.ts";
 import { entriesPastSizeLimit, whyUnsafe } from "./limits.ts";
@@ -11,6 +13,7 @@ import { planRegistration } from "./plan.ts";
 import { reportPlainCall, reportRefusal } from "./refusals.ts";
 import { expressionRecord, EXPRESSIONS_ANNOTATION, recordedExpressions } from "./selectors.ts";
 import type { Survey } from "./survey.ts";
+import { carrying, planTokens } from "./tokens.ts";
 import { areSame, byName, ownWebhooks, reconnected, toWebhook, type Connection } from "./webhooks.ts";
 
 export interface Registration {
@@ -19,28 +22,32 @@ export interface Registration {
   survey?: Survey;
   /** The rule set to record as proved, if every entry can be registered. */
   ruleSet?: string;
+  /** A token from before this time may have been seen by a tenant. */
+  exposedAt?: number;
 }
 
 export interface Outcome {
   written: boolean;
-  /** What the configuration holds now. */
+  /** What the configuration holds now, with the paths as they are advertised. */
   webhooks: Webhook[];
   /** An entry failed a probe, which may pass in a moment. */
   unproved: boolean;
   /** An entry was refused, which lasts until its rule changes. */
   refused: boolean;
+  /** In how many milliseconds a token must be replaced or dropped. */
+  dueIn: number;
 }
 
 /** Brings one configuration as far as it can go: whenever an entry turns out to be blocked, it plans again. */
 export async function register(
   context: ControllerContext,
   configuration: Configuration,
-  { connection, survey, ruleSet }: Registration,
+  { connection, survey, ruleSet, exposedAt }: Registration,
   signal: AbortSignal,
 ): Promise<Outcome> {
-  const { client, installation, log } = context;
+  const { client, config, installation, log } = context;
   const phase = phaseOf(configuration);
-  const live = new Map(ownWebhooks(configuration).map((webhook) => [webhook.name, webhook]));
+  const live = new Map(ownWebhooks(configuration).map((webhook) => [webhook.name, carrying(NO_TOKEN, webhook)]));
   const recorded = recordedExpressions(configuration);
   const advertisements = survey?.offers ?? [];
   const offers = advertisements.map(({ entries }) => entries.filter((entry) => entry.phase === phase));
@@ -88,14 +95,18 @@ export async function register(
     if (advertisements.some(({ revisions }) => revisions)) {
       webhooks.push(render(sentinelEntry(phase, digestOf(webhooks.map(identityOf)))));
     }
+    const { settleTime } = config.certificates;
+    const tokens = planTokens(configuration, { offers: advertisements, now: Date.now(), settleTime, exposedAt });
     const annotations = {
+      [TOKENS_ANNOTATION]: tokens.record && JSON.stringify(tokens.record),
       [EXPRESSIONS_ANNOTATION]: expressionRecord(recorded, wanted, webhooks),
       [PROVED_ANNOTATION]: (blocked.size === 0 && ruleSet) || configuration.metadata?.annotations?.[PROVED_ANNOTATION],
     };
-    const outcome = { webhooks, unproved: unproved.size > 0, refused: refused.size > 0 };
-    if (holds(configuration, { webhooks, annotations })) return { ...outcome, written: false };
+    const outcome = { webhooks, unproved: unproved.size > 0, refused: refused.size > 0, dueIn: tokens.dueIn };
+    const content = { webhooks: webhooks.map((webhook) => carrying(tokens.token, webhook)), annotations };
+    if (holds(configuration, content)) return { ...outcome, written: false };
     try {
-      await writeContent(client, configuration, { webhooks, annotations }, signal);
+      await writeContent(client, configuration, content, signal);
       log.info({ phase, entries: webhooks.map(({ name }) => name) }, "registered");
       return { ...outcome, written: true };
     } catch (error) {

@@ -7,6 +7,7 @@ import { createForTest } from "../../../test/create.ts";
 import { DISABLED_ANNOTATION } from "../../../test/names.ts";
 import { startSystem } from "../../../test/system.ts";
 import { startWebhook } from "../../../test/webhook-server.ts";
+import { splitToken } from "../../entries/token.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { waitForAdmission } from "../gate.ts";
 import { failuresOf, rowsOf } from "../report.ts";
@@ -36,7 +37,7 @@ async function tamper(change) {
     await write(webhooks);
     await waitForAdmission(own);
   });
-  await write(webhooks.flatMap((one) => (one.clientConfig.service.path === INGRESSES ? (change(one) ?? []) : one)));
+  await write(webhooks.flatMap((one) => (splitToken(one.clientConfig.service.path).path === INGRESSES ? (change(one) ?? []) : one)));
 }
 
 test("with the shipped rights, every served path is proved on each replica and through the API server", async () => {

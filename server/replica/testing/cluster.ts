@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { WEBHOOK } from "../../../test/names.ts";
 import { createDomain, grant, newCertificate, publishCertificate, type Pem } from "../../../test/review-fixtures.ts";
+import { publishToken } from "../../../test/tokens.ts";
 import { startControlPlane, type ControlPlane } from "../../dev/control-plane/control-plane.ts";
 import { installBase } from "../../dev/install/install.ts";
 import type { KubeClient } from "../../kube/client.ts";
@@ -21,7 +22,7 @@ export function useCluster() {
       await Promise.all([createDomain(client, name, domain), grant(client, name, domain)]);
     };
     await Promise.all([own("team-a", "shop.example.com"), own("team-b", "blog.example.com")]);
-    await publishCertificate(client, cluster.pem);
+    await Promise.all([publishCertificate(client, cluster.pem), publishToken(client)]);
   });
   afterAll(() => cluster.plane.stop());
 

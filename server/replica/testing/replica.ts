@@ -5,6 +5,7 @@ import { configSchema } from "../../../test/config.ts";
 import { strictHostnames } from "../../../test/hostnames/strict.ts";
 import { SERVER_NAME } from "../../../test/names.ts";
 import { ROUTES_PATH } from "../../../test/review-fixtures.ts";
+import { asRegistered } from "../../../test/tokens.ts";
 import { FEATURES } from "../../cli/features.ts";
 import type { ConfigInput } from "../../config/schema.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
@@ -49,8 +50,9 @@ export async function startReplica({ ca, config: given = {}, rules = [], feature
   const tls = { ca, servername: SERVER_NAME };
   const agent = new Agent({ connect: tls });
 
-  async function post(body: unknown, { path = ROUTES_PATH, dispatcher = agent } = {}) {
-    const reply = await request(`https://${LOOPBACK}:${webhook.port}${path}`, {
+  /** Calls as the API server does, unless `via` makes something else of the path. */
+  async function post(body: unknown, { path = ROUTES_PATH, dispatcher = agent, via = asRegistered } = {}) {
+    const reply = await request(`https://${LOOPBACK}:${webhook.port}${via(path)}`, {
       method: "POST",
       headers: { "content-type": "application/json", host: SERVER_NAME },
       body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),

@@ -5,6 +5,7 @@ import { connect as connectTls } from "node:tls";
 import { expect, onTestFinished, test } from "vitest";
 import { SYSTEM_NAMESPACE, WEBHOOK } from "../../../test/names.ts";
 import { route, ROUTES_PATH } from "../../../test/review-fixtures.ts";
+import { asRegistered } from "../../../test/tokens.ts";
 import { toWebhook } from "../../controller/registration/webhooks.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
 import { publishService } from "../../dev/service/service.ts";
@@ -51,7 +52,7 @@ test("a write that crosses a stopping replica's close gets its verdict from the 
   await publishService(client, proxy.port, []);
   const { entry } = next.ruleSet.paths.get(ROUTES_PATH);
   const service = { namespace: SYSTEM_NAMESPACE, name: WEBHOOK };
-  const webhooks = [toWebhook(entry, { service, port: proxy.port, caBundle: btoa(cluster.pem.ca) })];
+  const webhooks = [toWebhook({ ...entry, path: asRegistered(entry.path) }, { service, port: proxy.port, caBundle: btoa(cluster.pem.ca) })];
   await client.create(kinds.ValidatingWebhookConfiguration, { metadata: { name: "crossing" }, webhooks });
 
   const [path, body] = [pathOf(HTTP_ROUTES, { namespace: "team-b" }), route("team-b", "www.shop.example.com")];

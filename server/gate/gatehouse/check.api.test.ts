@@ -64,19 +64,20 @@ test("Pod rules with skipIf, one against privileged Pods, are proved on Pods and
     ...Object.fromEntries(validated.map((name) => [`/validate/${name}`, proved])),
     // Only a Pod that exists can be given one, and the gate stores none.
     "/validate/pods/ephemeralcontainers": ["proved", "proved", "reachable"],
+    "/validate/pods/resize": ["proved", "proved", "reachable"],
   });
   const { webhooks } = await system.client.get(kinds.ValidatingWebhookConfiguration, NAME);
   const conditions = JSON.stringify(webhooks.find(({ rules }) => rules[0].resources[0] === "pods").matchConditions);
   expect(conditions).toContain("!has(c.securityContext)");
 });
 
-test("not-registered: an entry that a shared one has replaced is still there", async () => {
+test("not-found: an entry that a shared one has replaced is still there", async () => {
   const path = "/validate/rules/unprivileged/pods";
   await tamper((webhook) => {
     const clientConfig = { ...webhook.clientConfig, service: { ...webhook.clientConfig.service, path } };
     return [webhook, { ...webhook, name: "superseded.gatehouse.dev", clientConfig }];
   });
-  expect(failuresOf(await expectDiagnosis(own, "not-registered"))[0].message).toContain(`replace ${path}`);
+  expect(failuresOf(await expectDiagnosis(own, "not-found"))[0].message).toContain(`does not serve ${path}`);
 });
 
 test("a path whose CRD is absent is reported as not served, in its row and beside the verdict", async () => {

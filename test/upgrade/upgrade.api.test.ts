@@ -3,7 +3,7 @@ import { setMaxListeners } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { parse, stringify } from "yaml";
 import { startControlPlane } from "../../server/dev/control-plane/control-plane.ts";
 import { installBase } from "../../server/dev/install/install.ts";
@@ -74,7 +74,7 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
     await rollouts.rollController(first);
     await blog.claim("xn--bcher-kva.example.org", { sharedWith: ["shop"] }, "books");
     await blog.until("books", "Granted");
-    await expect.poll(() => client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET })).toBeDefined();
+    await vi.waitUntil(() => client.get(kinds.Secret, { namespace: SYSTEM_NAMESPACE, name: LEAF_SECRET }), 60_000);
 
     await applyReleasedManifests();
     const { checkedRuleSet, grantModules } = await load(released, "dev/modules.js");

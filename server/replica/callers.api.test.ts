@@ -35,7 +35,10 @@ const refusingAfter = (read) =>
     lookups: [kinds.Namespace],
     probe: { object: { apiVersion: "v1", kind: "ConfigMap" } },
     async validate(_, context) {
-      if (context.namespace !== "gatehouse-probe") await Promise.resolve(context).then(read).catch(() => {});
+      if (context.namespace !== "gatehouse-probe")
+        await Promise.resolve(context)
+          .then(read)
+          .catch(() => {});
       return [VIOLATION];
     },
   });

@@ -12,7 +12,10 @@ import type { Received } from "./decider.ts";
 import { HttpError } from "./transport/http-error.ts";
 
 const refusal = () =>
-  new HttpError(401, "this verdict may depend on the cluster, so only the API server gets it. Use a server-side dry run");
+  new HttpError(
+    401,
+    "this verdict may depend on the cluster, so only the API server gets it. Use a server-side dry run",
+  );
 
 /** Decides as if there were no RuleExceptions, or throws a 401 if a rule reads anything but the request. */
 export async function decideForOutsider(

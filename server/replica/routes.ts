@@ -31,7 +31,10 @@ export function addRoutes(listener: Listener, options: RouteOptions): void {
     if (token === NO_TOKEN && nonceOf(request) !== undefined) return false;
     if (await tokens.confirm(token)) return true;
     if (token === NO_TOKEN) return false;
-    throw new HttpError(401, "the token in this path is not registered, or was replaced over certificates.settleTime ago");
+    throw new HttpError(
+      401,
+      "the token in this path is not registered, or was replaced over certificates.settleTime ago",
+    );
   }
 
   async function answer(url: string, body: unknown, call: FastifyRequest, arrivedAt: number, bytes: Buffer) {

@@ -37,7 +37,11 @@ async function tamper(change) {
     await write(webhooks);
     await waitForAdmission(own);
   });
-  await write(webhooks.flatMap((one) => (splitToken(one.clientConfig.service.path).path === INGRESSES ? (change(one) ?? []) : one)));
+  await write(
+    webhooks.flatMap((one) =>
+      splitToken(one.clientConfig.service.path).path === INGRESSES ? (change(one) ?? []) : one,
+    ),
+  );
 }
 
 test("with the shipped rights, every served path is proved on each replica and through the API server", async () => {
@@ -67,7 +71,7 @@ test("Pod rules with skipIf, one against privileged Pods, are proved on Pods and
     "/validate/pods/resize": ["proved", "proved", "reachable"],
   });
   const { webhooks } = await system.client.get(kinds.ValidatingWebhookConfiguration, NAME);
-  const conditions = JSON.stringify(webhooks.find(({ rules }) => rules[0].resources[0] === "pods").matchConditions);
+  const conditions = JSON.stringify(webhooks.find(({ name }) => name.startsWith("pods.shared.")).matchConditions);
   expect(conditions).toContain("!has(c.securityContext)");
 });
 

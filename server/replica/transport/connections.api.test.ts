@@ -52,7 +52,12 @@ test("a write that crosses a stopping replica's close gets its verdict from the 
   await publishService(client, proxy.port, []);
   const { entry } = next.ruleSet.paths.get(ROUTES_PATH);
   const service = { namespace: SYSTEM_NAMESPACE, name: WEBHOOK };
-  const webhooks = [toWebhook({ ...entry, path: asRegistered(entry.path) }, { service, port: proxy.port, caBundle: btoa(cluster.pem.ca) })];
+  const webhooks = [
+    toWebhook(
+      { ...entry, path: asRegistered(entry.path) },
+      { service, port: proxy.port, caBundle: btoa(cluster.pem.ca) },
+    ),
+  ];
   await client.create(kinds.ValidatingWebhookConfiguration, { metadata: { name: "crossing" }, webhooks });
 
   const [path, body] = [pathOf(HTTP_ROUTES, { namespace: "team-b" }), route("team-b", "www.shop.example.com")];

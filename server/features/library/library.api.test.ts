@@ -13,6 +13,7 @@ import { kinds } from "../../api.ts";
 import type { System } from "../../dev/system.ts";
 import { findTools } from "../../dev/tools/tools.ts";
 import { waitUntil } from "../../dev/wait.ts";
+import { evidenceIn, withNonce } from "../../entries/evidence.ts";
 import type { RawObject } from "../../kube/object.ts";
 import type { Call } from "../../kube/transport.ts";
 import { LIBRARY_RULES } from "./rules/index.ts";
@@ -46,7 +47,8 @@ const config = {
   },
   overrides: [
     ...Object.keys(POD_RULES).map((name) => ({ rules: [name], where: { namespaces: [name] }, mode: "enforce" })),
-    { rules: Object.keys(FIVE_RULES), where: { namespaces: ["warned"] }, mode: "warn" },
+    { rules: Object.keys(FIVE_RULES), where: { namespaces: ["warned", "flooded"] }, mode: "warn" },
+    { rules: ["default-resources", "image-mirror"], where: { namespaces: ["flooded"] }, mode: "warn" },
     {
       rules: ["required-labels"],
       where: { namespaces: ["together*"], namespaceLabels: { matchLabels: { env: "dev" } } },
@@ -94,6 +96,7 @@ beforeAll(async () => {
     "other",
     "vault",
     "warned",
+    "flooded",
   ])) {
     await client.create(kinds.Namespace, { metadata: { name, labels: labels[name] } });
   }
@@ -241,6 +244,17 @@ test("five rules in warn on three containers are each heard, and every warning i
   // Of each container: four controls, its registry, its tag and three resources. Of the Pod: its label.
   expect(warnings.length - 1 + left).toBe(3 * 9 + 1);
   for (const rule of Object.keys(FIVE_RULES)) expect(codesIn(warnings.join(), rule), rule).not.toEqual([]);
+});
+
+test("a probe's evidence from both phases survives a flood of warnings", async () => {
+  const evidenceWith = async (count: number) => {
+    const containers = Array.from({ length: count }, (_, n) => ({ name: `c${n}`, image: "nginx" }));
+    const { warnings } = await send(create("flooded", withNonce(pod({}, { containers }), "flood")));
+    return evidenceIn(warnings, "flood").map(({ path }) => path);
+  };
+  const paths = await evidenceWith(100);
+  for (const target of ["/mutate/pods", "/validate/pods"]) expect(paths).toContainEqual(expect.stringContaining(target));
+  expect(paths).toEqual(await evidenceWith(1));
 });
 
 const refusedFor = async (call: Call, rule: string) => codesIn((await send(call)).message, rule);

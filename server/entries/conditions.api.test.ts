@@ -1,4 +1,5 @@
 // What an entry's conditions do on a real API server: with many overrides, beside an injector, and in an outage.
+import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { newAuthority, newLeaf } from "../../test/certificates.ts";
 import { compliantContainer, object, pod, REGISTRY, workload } from "../../test/library/objects.ts";
@@ -11,14 +12,14 @@ import { pathOf } from "../kube/client.ts";
 import { kinds } from "../kube/kinds.ts";
 
 const thousand = (overrideOf) => Array.from({ length: 1000 }, (_, n) => overrideOf(n));
-const forRegistries = (where, registry) => ({
-  rules: ["allowed-registries"],
-  where,
-  options: { registries: [registry] },
-});
+const forRegistries = (where, registries) => ({ rules: ["allowed-registries"], where, options: { registries } });
+const forTenant = (n) => forRegistries({ namespaces: [`t${n}`] }, [`t${n}.example.com`]);
+const costly = (n) =>
+  forRegistries({ namespaces: ["costly"], names: [`c${n}`] }, [...thousand((m) => `${n}.${m}`).slice(0, 31), REGISTRY]);
 
 const config = {
   domains: { enabled: false },
+  modules: [fileURLToPath(new URL("../../test/modules/no-root-group.ts", import.meta.url))],
   rules: {
     "allowed-registries": { registries: [REGISTRY] },
     "pod-security": {},
@@ -28,7 +29,10 @@ const config = {
     "image-mirror": { mirrors: { "docker.io": `${REGISTRY}/hub` } },
   },
   overrides: [
-    ...thousand((n) => forRegistries({ namespaces: [`t${n}`] }, `t${n}.example.com`)),
+    forTenant(0),
+    // The API server cannot tell these apart, so each of their long lists is tried on every image.
+    ...thousand(costly).slice(0, 30),
+    ...thousand(forTenant).slice(1),
     ...thousand((n) => ({ rules: ["pod-security"], where: { names: [`n${n}`] }, mode: "off" })),
     ...thousand((n) => ({ rules: ["pod-security"], where: { labels: { matchLabels: { l: `${n}` } } }, mode: "off" })),
     ...thousand((n) => ({ rules: ["pod-security"], where: { users: [`u${n}`] }, mode: "off" })),
@@ -54,7 +58,7 @@ const config = {
 let system;
 beforeAll(async () => {
   system = await startSystem({ config, replicas: 1, controllers: 1 });
-  for (const name of ["shop", "t0", "t999", "g998-prod", "g998-dev", "m999"]) {
+  for (const name of ["shop", "costly", "t0", "t999", "g998-prod", "g998-dev", "m999"]) {
     await system.client.create(kinds.Namespace, { metadata: { name } });
   }
 }, 120_000);
@@ -101,10 +105,19 @@ describe("with a thousand overrides of each sort", () => {
     for (const count of [4, 8, 12, 16, 24, 32]) {
       const list = (prefix) =>
         Array.from({ length: count }, (_, n) => ({ ...compliantContainer(`${prefix}${n}`), image, ports }));
-      const { status, body } = await dryRun("shop", pod({}, { containers: list("c"), initContainers: list("i") }));
+      const { status, body } = await dryRun("costly", pod({}, { containers: list("c"), initContainers: list("i") }));
       expect(status, body.message).toBe(201);
     }
   });
+});
+
+test("a module's skipIf that loops over a huge list refuses no write for its cost, and hides no violation", async () => {
+  const groups = Array.from({ length: 300_000 }, () => 1);
+  const template = (supplementalGroups) =>
+    object("v1", "PodTemplate", { template: { spec: pod({}, { securityContext: { supplementalGroups } }).spec } });
+  const { status, body } = await dryRun("shop", template(groups));
+  expect(status, body.message).toBe(201);
+  expect((await dryRun("shop", template([...groups, 0]))).body.message).toContain("[no-root-group/root]");
 });
 
 test("an override for a workload's labels covers the Pods that its controller makes, and no tenant's", async () => {

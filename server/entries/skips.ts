@@ -1,4 +1,5 @@
 // A rule's `skipIf`, over all its overrides.
+import { withBoundedLoops } from "../cel/bound-loops.ts";
 import { allOf, anyOf, FALSE, not, withObjectAs } from "../cel/compose.ts";
 import type { RuleDescription, Variant } from "../engine/active-rule.ts";
 import { costPerItem } from "./budget.ts";
@@ -22,8 +23,10 @@ export function skipOf(rule: RuleDescription, most: number): Skip {
   const kept = skipIfsOf(rule).slice(0, most);
   if (kept.length === 0) return { expression: FALSE, costPerItem: 0 };
 
+  // Only a module's author can have forgotten that a list may be huge.
+  const bounded = (text: string) => (rule.getsCopies ? withBoundedLoops(text) : text);
   // The comment puts the rule's name into the API server's errors.
-  const named = (text: string) => (text === FALSE ? FALSE : `${text} // ${rule.name}`);
+  const named = (text: string) => (text === FALSE ? FALSE : `${bounded(text)} // ${rule.name}`);
   const cost = kept.reduce((sum, text) => sum + costPerItem(text), 0);
   if (rule.variants.length === 1) return { expression: named(kept.join()), costPerItem: cost };
 

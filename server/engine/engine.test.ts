@@ -233,7 +233,8 @@ test.each([
 test.each([
   ["the stored object did not meet", "object.spec.shown", false],
   ["the stored object met", "has(object.spec.shown)", true],
-  ["only the API server can evaluate", 'authorizer.path("/").check("get").allowed()', true],
+  ["fails on the stored object", "object.spec.shown || object.spec.absent", true],
+  ["asks what the user may do", 'authorizer.path("/").check("get").allowed()', false],
 ])("under a condition that %s (%s), an old violation is excused: %s", async (_, expression, allowed) => {
   const match = [{ resource: WIDGETS, matchConditions: [{ name: "shown", expression }] }];
   const [oldObject, object] = [false, true].map((shown) => widget({ colours: ["red"], shown }));

@@ -21,7 +21,7 @@ export function isRatcheted(rule: ActiveRule, request: AdmissionRequest): boolea
   return !(rule.watchesUser && rule.matchConditions.some(({ expression }) => READS_USER.test(expression)));
 }
 
-const READS_USER = /\buserInfo\b/;
+const READS_USER = /\b(userInfo|authorizer)\b/;
 
 /**
  * Judges the stored object as if it were created now, and keeps only the violations that the update adds. An update

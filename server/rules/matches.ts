@@ -4,6 +4,7 @@ import { isKind, resourceName, type RawObject, type Resource } from "../kube/obj
 import { UsageError } from "../support/errors.ts";
 import { isFields } from "../support/json.ts";
 import { didYouMean, printable } from "../support/text.ts";
+import { builtInMeantBy, describeKind } from "./built-in-kinds.ts";
 import type { Match, Probe, Rule } from "./rule.ts";
 
 /** One match of a rule, with its defaults filled in and its probe found. */
@@ -57,7 +58,18 @@ export function checkRule(rule: Rule): void {
       throw refuse("mutates on DELETE or CONNECT, where there is no object to change. Match CREATE or UPDATE.");
     }
   }
+  checkKinds(rule);
   bindingsOf(rule);
+}
+
+function checkKinds(rule: Rule): void {
+  const { match, lookups = [], liveLookups = [] } = rule;
+  for (const kind of [...match.map((one) => withDefaults(one).resource), ...lookups, ...liveLookups]) {
+    // A misspelt `kinds.Deploymnet` is undefined.
+    if (!kind?.plural) throw refusal(rule, "has a lookup that is no kind. Take one from kinds, or use resource().");
+    const meant = builtInMeantBy(kind);
+    if (meant) throw refusal(rule, `names ${describeKind(kind)}, which no cluster has. Write kinds.${meant.kind}.`);
+  }
 }
 
 function withDefaults(item: Resource | Match): Match & Pick<Binding, "operations"> {

@@ -1,8 +1,9 @@
 import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
+import { kinds } from "../kube/kinds.ts";
 import { UsageError } from "../support/errors.ts";
 import { matchesGlob } from "../support/glob.ts";
-import { didYouMean, printable } from "../support/text.ts";
+import { didYouMean, isSlipOf, printable } from "../support/text.ts";
 
 /** Throws unless each rule has a name of its own, and each name that the Config or an `after` uses is a rule's. */
 export function checkNames(names: readonly string[], active: readonly ActiveRule[], config: Config): void {
@@ -17,4 +18,17 @@ export function checkNames(names: readonly string[], active: readonly ActiveRule
     for (const pattern of rules) demand(`Config: overrides[${index}].rules: ${pattern}`, pattern);
   }
   for (const { name, after } of active) for (const other of after) demand(`rule "${name}": after: ${other}`, other);
+  checkKinds(active, config);
+}
+
+/** An override may list a kind that no rule judges yet, so only a slip in a known kind is refused. */
+function checkKinds(active: readonly ActiveRule[], { overrides }: Config): void {
+  const known = new Set([...Object.keys(kinds), ...active.map(({ resource }) => resource.kind)]);
+  for (const [index, { where }] of overrides.entries()) {
+    for (const kind of where?.kinds ?? []) {
+      const meant = !known.has(kind) && [...known].find((one) => isSlipOf(kind, one));
+      const place = `Config: overrides[${index}].where.kinds: ${kind}`;
+      if (meant) throw new UsageError(printable(`${place}: there is no such kind. Did you mean "${meant}"?`));
+    }
+  }
 }

@@ -28,6 +28,13 @@ test.each([
   ["an unknown operation", { match: [{ resource: PODS, operations: ["PATCH"] }] }, 'the operation "PATCH"'],
   ["a kind given as text", { match: ["Pod"] }, "has a match with no resource"],
   ["one kind twice", { match: [PODS, PODS] }, "matches pods twice"],
+  ["a misspelt built-in kind", { match: [resource("apps/v1", "Deploymnet")] }, "Write kinds.Deployment."],
+  ["a kind in the wrong group", { match: [resource("v1", "Deployment")] }, "Write kinds.Deployment."],
+  ["a version that is gone", { match: [resource("batch/v1beta1", "CronJob")] }, "Write kinds.CronJob."],
+  ["a kind of the wrong scope", { match: [resource("v1", "Namespace")] }, "Write kinds.Namespace."],
+  ["a misspelt lookup", { lookups: [resource("v1", "Secrets")] }, "Write kinds.Secret."],
+  ["a lookup with the wrong plural", { liveLookups: [resource("v1", "Endpoints")] }, "Write kinds.Endpoints."],
+  ["a lookup that is undefined", { lookups: [undefined] }, "has a lookup that is no kind"],
   ["no match", { match: [] }, "matches nothing"],
   ["two functions", { mutate() {} }, "either a validate or a mutate"],
   ["a misspelt field", { lookup: [] }, 'unknown field "lookup". Did you mean "lookups"?'],
@@ -52,6 +59,22 @@ test("the Config's keys and options are checked against the rules, with the near
   expect(() => build(rules, { rules: { test: { mod: "warn" } } })).toThrow('Did you mean "mode"?');
   expect(() => build(rules, { rules: { test: { limit: "2" } } })).toThrow("rules.test.limit: Invalid input");
   expect(() => build([rule(), rule()])).toThrow('two rules are named "test"');
+});
+
+test("a rule may read a CRD's kind, or a built-in one that the package does not list", () => {
+  const lookups = [
+    resource("serving.knative.dev/v1", "Service"),
+    resource("events.k8s.io/v1", "Event"),
+    resource("apps/v1", "ControllerRevision"),
+    resource("autoscaling/v1", "HorizontalPodAutoscaler"),
+  ];
+  expect(build([rule({ lookups })]).lookups).toEqual(lookups);
+});
+
+test("a misspelt kind in an override is refused, also where it would have turned the rule on", () => {
+  const over = (kind) => ({ overrides: [{ rules: ["test"], where: { kinds: [kind] }, mode: "enforce" }] });
+  expect(() => build([rule({ optIn: true })], over("Deploymnet"))).toThrow('Did you mean "Deployment"?');
+  expect(build([rule()], over("Rollout")).rules).toHaveLength(1);
 });
 
 test("a module rule with conditions has an entry of its own, with its own failure policy", () => {

@@ -54,7 +54,16 @@ const lettersOf = (name: string) => name.toLowerCase().replace(/["_-]/g, "");
 function isClose(a: string, b: string): boolean {
   const [short, long] = a.length < b.length ? [a, b] : [b, a];
   if (short.length >= 4 && (long.startsWith(short) || long.endsWith(short))) return true;
-  const slips = distance(a, b);
+  return distance(a, b) <= Math.min(3, Math.floor((long.length + 1) / 4)) || areSwapped(a, b);
+}
+
+/** Whether the two differ in no more than their case and one letter, or one swap. */
+export function isSlipOf(written: string, name: string): boolean {
+  const [a, b] = [written.toLowerCase(), name.toLowerCase()];
+  return distance(a, b) <= 1 || areSwapped(a, b);
+}
+
+function areSwapped(a: string, b: string): boolean {
   const sorted = (word: string) => word.split("").toSorted().join("");
-  return slips <= Math.min(3, Math.floor((long.length + 1) / 4)) || (slips === 2 && sorted(a) === sorted(b));
+  return distance(a, b) === 2 && sorted(a) === sorted(b);
 }

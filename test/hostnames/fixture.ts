@@ -42,7 +42,7 @@ export interface Fixture {
 export function pathFor(rule: string, { object, config = {} }: Pick<Fixture, "object" | "config">) {
   const only = HOSTNAME_RULES.filter(({ name }) => name === rule).map((one) => ({ ...one, mode: "enforce" as const }));
   const { paths } = buildRuleSet(only, configSchema.parse(strictHostnames(config)));
-  return [...paths.values()].find(({ rules }) => isKind(object, rules[0].resource));
+  return [...paths.values()].find(({ rules }) => isKind(object, rules[0].resource) && !rules[0].subresource);
 }
 
 export function requestFor({ object, old }: Pick<Fixture, "object" | "old">) {

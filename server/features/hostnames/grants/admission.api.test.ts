@@ -3,6 +3,7 @@ import { parseConfig } from "../../../../test/config.ts";
 import { startRig } from "../../../../test/hostnames/rig.ts";
 import { Tenant } from "../../../../test/hostnames/tenant.ts";
 import { Deadline } from "../../../engine/deadline.ts";
+import { pathOf } from "../../../kube/client.ts";
 import { ReadBudget } from "../../../kube/read-budget.ts";
 import { silentLogger } from "../../../support/log.ts";
 import { parseHost } from "../model/names.ts";
@@ -50,6 +51,20 @@ test("a Domain that had to wait can be used as soon as it is Ready, even on a re
   await exempt.stopServing("www.a.waited.example");
   await blue.until("a.waited.example", "Granted");
   expect(await blue.serve("a.waited.example")).toBe("admitted");
+});
+
+test("a write to an Ingress's status brings in no other namespace's hostname", async () => {
+  await hold(red, "aliased.example");
+  await hold(blue, "aliasing.example");
+  expect(await blue.serve("aliasing.example", INGRESSES)).toBe("admitted");
+  const path = pathOf(INGRESSES, { namespace: "blue", name: "aliasing.example" }, "status");
+  const headers = { "content-type": "application/merge-patch+json" };
+  const alias = (name) => {
+    const body = { metadata: { annotations: { "nginx.ingress.kubernetes.io/server-alias": name } } };
+    return rig.client.send({ method: "PATCH", path, headers, body });
+  };
+  expect((await alias("aliased.example")).body.message).toContain("hostname-ownership/taken");
+  expect((await alias("www.aliasing.example")).status).toBe(200);
 });
 
 test("every kind is the owner's alone, and a refusal tells nothing of the owner", async () => {

@@ -10,9 +10,8 @@ import { conflicts } from "../model/conflict.ts";
 import { eachHost, type HostUse } from "../model/hosts.ts";
 import { lineage } from "../model/names.ts";
 import { access, mayUse, policyOf, type Access } from "../model/ownership.ts";
-import { ROUTING_KINDS } from "../model/resources.ts";
 import { HostnameState } from "../model/state.ts";
-import { whenHostsChange } from "./shared/conditions.ts";
+import { HOST_CHANGES } from "./shared/conditions.ts";
 import { domain, routingObject } from "./shared/samples.ts";
 
 const PROBED = "ownership.gatehouse-probe.invalid";
@@ -24,12 +23,10 @@ export const hostnameOwnership = defineRule({
     /** More annotations whose values are lists of hostnames. */
     annotations: z.array(z.string().regex(/^[\w./-]{1,317}$/, "expected an annotation's key")).default([]),
   }),
-  match: ROUTING_KINDS.map((resource) => ({
-    resource,
-    matchConditions: ({ config }) => whenHostsChange(resource, config),
-  })),
-  probe: ROUTING_KINDS.map((kind) => ({
-    object: routingObject(kind, PROBED),
+  match: HOST_CHANGES,
+  probe: HOST_CHANGES.map(({ resource, subresource }) => ({
+    object: routingObject(resource, PROBED),
+    subresource,
     state: [domain(PROBED, "another-namespace")],
   })),
 

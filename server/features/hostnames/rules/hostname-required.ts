@@ -5,8 +5,8 @@ import type { Violation } from "../../../rules/rule.ts";
 import { fieldsOf, listOf, textOf } from "../../../support/json.ts";
 import { includes, parentsOf, scopesOf } from "../model/attachment.ts";
 import { eachItem } from "../model/hosts.ts";
-import { hasListeners, ROUTING_KINDS } from "../model/resources.ts";
-import { whenHostsChange } from "./shared/conditions.ts";
+import { hasListeners } from "../model/resources.ts";
+import { HOST_CHANGES } from "./shared/conditions.ts";
 import { routingObject } from "./shared/samples.ts";
 
 export const hostnameRequired = defineRule({
@@ -14,11 +14,8 @@ export const hostnameRequired = defineRule({
   // An object with no host gets the unclaimed names too, so a Config that denies those asks for this.
   mode: ({ domains }) => (domains.unclaimed === "Deny" ? "enforce" : "warn"),
   excusable: false,
-  match: ROUTING_KINDS.map((resource) => ({
-    resource,
-    matchConditions: ({ config }) => whenHostsChange(resource, config),
-  })),
-  probe: ROUTING_KINDS.map((kind) => ({ object: routingObject(kind, undefined) })),
+  match: HOST_CHANGES,
+  probe: HOST_CHANGES.map(({ resource, subresource }) => ({ object: routingObject(resource, undefined), subresource })),
 
   validate(object, { namespace, config, oldObject }) {
     if (config.platformNamespaces.includes(namespace)) return [];

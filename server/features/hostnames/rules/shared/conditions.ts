@@ -1,9 +1,10 @@
 import type { Config } from "../../../../config/schema.ts";
 import type { Resource } from "../../../../kube/object.ts";
-import type { MatchCondition } from "../../../../rules/rule.ts";
+import type { Match, MatchCondition } from "../../../../rules/rule.ts";
 import { extraAnnotations } from "../../config.ts";
 import { HOSTNAME_KEYS, patternFor } from "../../model/annotations.ts";
 import { INGRESS_CLASS_ANNOTATIONS } from "../../model/attachment.ts";
+import { INGRESSES, ROUTING_KINDS } from "../../model/resources.ts";
 
 /** With more annotations than this the replica is called, since searching them could pass CEL's cost limit. */
 const MOST_ANNOTATIONS = 256;
@@ -22,9 +23,28 @@ export function specField(name: string, otherwise: string, then = ""): Part {
   return (side) => `${side}.?spec.?${name}.orValue(${otherwise})${then}`;
 }
 
-/** Matches the writes that change which hostnames an object has, or where they take effect. */
-export function whenHostsChange({ kind }: Resource, config: Config): MatchCondition[] {
-  const keys = [...HOSTNAME_KEYS, ...extraAnnotations(config)];
+/** The writes that change which hostnames an object has, or where they take effect. */
+export const HOST_CHANGES: Match[] = [
+  ...ROUTING_KINDS.map((resource): Match => ({
+    resource,
+    matchConditions: ({ config }) => whenHostsChange(resource, config),
+  })),
+  // A write to an Ingress's status can change its annotations. One to a custom resource's status cannot.
+  {
+    resource: INGRESSES,
+    subresource: "status",
+    operations: ["UPDATE"],
+    matchConditions: ({ config }) => whenChanged([ingressClasses], setsAnnotation("metadata", keysIn(config))),
+  },
+];
+
+const keysIn = (config: Config) => [...HOSTNAME_KEYS, ...extraAnnotations(config)];
+
+const ingressClasses: Part = (side) =>
+  `${JSON.stringify(INGRESS_CLASS_ANNOTATIONS)}.map(key, ${annotation(side, "metadata")})`;
+
+function whenHostsChange({ kind }: Resource, config: Config): MatchCondition[] {
+  const keys = keysIn(config);
   const annotated = setsAnnotation("metadata", keys);
   const listeners = specField("listeners", "[]", ".map(l, [l.?hostname, l.?protocol, l.?port])");
 
@@ -45,7 +65,7 @@ export function whenHostsChange({ kind }: Resource, config: Config): MatchCondit
           specField("tls", "[]", ".map(t, t.?hosts.orValue([]))"),
           specField("ingressClassName", '""'),
           (side) => `${side}.?spec.?defaultBackend.hasValue()`,
-          (side) => `${JSON.stringify(INGRESS_CLASS_ANNOTATIONS)}.map(key, ${annotation(side, "metadata")})`,
+          ingressClasses,
         ],
         annotated,
       );

@@ -66,9 +66,8 @@ export const serviceTypes = defineRule({
 const isSolver = ({ metadata, spec }: k8s.V1Service) =>
   spec?.type === "NodePort" && metadata?.labels?.[SOLVER_LABEL] === "true";
 
-/** The ratchet would let a tenant point a solver's port at its own Pods, or keep it once the challenge is over. */
+/** The ratchet would let a tenant point a solver's port elsewhere, or take the label off. */
 function takesOverSolver(service: k8s.V1Service, stored: k8s.V1Service): boolean {
-  const useOf = ({ metadata, spec }: k8s.V1Service) => [spec, metadata?.labels, metadata?.ownerReferences];
-  const gainsFinalizer = service.metadata?.finalizers?.some((one) => !stored.metadata?.finalizers?.includes(one));
-  return isSolver(stored) && (gainsFinalizer === true || !isDeepStrictEqual(useOf(service), useOf(stored)));
+  const useOf = ({ metadata, spec }: k8s.V1Service) => [spec, metadata?.labels];
+  return isSolver(stored) && !isDeepStrictEqual(useOf(service), useOf(stored));
 }

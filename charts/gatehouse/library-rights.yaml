@@ -188,7 +188,7 @@ drainable-budgets:
 rbac-limits:
   lookups:
     - apiGroups: [rbac.authorization.k8s.io]
-      resources: [clusterroles]
+      resources: [clusterroles, roles]
       verbs: [get, list, watch]
   probes: []
   clusterProbes: []

@@ -5,7 +5,7 @@ metadata:
   name: gatehouse-library-rbac-lookups
 rules:
   - apiGroups: [rbac.authorization.k8s.io]
-    resources: [clusterroles]
+    resources: [clusterroles, roles]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

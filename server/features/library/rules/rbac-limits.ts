@@ -27,7 +27,7 @@ export const rbacLimits = defineRule<k8s.V1ClusterRole & Partial<k8s.V1ClusterRo
   optIn: true,
   codes: ["wildcard", "escalation", "aggregation", "cluster-admin", "anonymous", "everyone"],
   match: [kinds.Role, kinds.ClusterRole, kinds.RoleBinding, kinds.ClusterRoleBinding],
-  lookups: [kinds.ClusterRole],
+  lookups: [kinds.ClusterRole, kinds.Role],
   ratchet: true,
 
   validate(object, context) {

@@ -48,6 +48,21 @@ describe("rbac-limits", () => {
   });
 
   test.for([
+    ["shop", allowing("*", "*", "*"), ["cluster-admin"]],
+    ["shop", allowing("rbac.authorization.k8s.io", "roles", "escalate"), ["cluster-admin"]],
+    ["shop", allowing("", "pods", "get"), []],
+    ["other", allowing("*", "*", "*"), []],
+  ] as const)("binding a Role that %s has with %j finds %j", async ([namespace, rules, expected]) => {
+    const stored = object(RBAC, "Role", { ...rules, metadata: { name: "admin", namespace } });
+    const bound = object(RBAC, "RoleBinding", {
+      metadata: { namespace: "shop" },
+      roleRef: { kind: "Role", name: "admin" },
+      subjects: [{ kind: "Group", name: "team" }],
+    });
+    expect(await codes(rbacLimits, bound, { state: [stored] })).toEqual(expected);
+  });
+
+  test.for([
     [{ "kubernetes.io/bootstrapping": "rbac-defaults" }, ["aggregation"]],
     [{ tier: "wrapper" }, ["aggregation"]],
     [{ tier: "tenant" }, []],

@@ -1,6 +1,6 @@
-import type { k8s, RuleContext, Violation } from "../../../../api.ts";
-import { allOf, anyOf, every, literal, valueAt } from "../../shared/cel.ts";
-import { isBroad, TENANT_ROLES } from "./broad-roles.ts";
+import type { RuleContext, Violation } from "../../../../api.ts";
+import { allOf, every, literal, valueAt } from "../../shared/cel.ts";
+import { isBroad, isBroadRole, TENANT_ROLES } from "./broad-roles.ts";
 import { isKubeadmBinding, type Binding } from "./kubeadm.ts";
 
 const ANONYMOUS = new Map([
@@ -22,16 +22,21 @@ const PUBLIC_ROLES = [
 
 export async function checkBinding(binding: Binding, { namespace, state }: RuleContext<unknown, unknown>) {
   if (isKubeadmBinding(binding, namespace)) return [];
-  const clusterRole = binding.roleRef?.kind === "ClusterRole" ? binding.roleRef.name : "";
-  return violationsOf(binding.subjects ?? [], clusterRole, clusterRole !== "" && (await isBroad(clusterRole, state)));
+  const { kind, name = "" } = binding.roleRef ?? {};
+  const isRole = kind === "Role" && namespace !== "";
+  const isTooBroad = name !== "" && (await (isRole ? isBroadRole(name, namespace, state) : isBroad(name, state)));
+  return violationsOf(binding, isTooBroad);
 }
 
-function* violationsOf(subjects: k8s.RbacV1Subject[], clusterRole: string, isTooBroad: boolean): Generator<Violation> {
+function* violationsOf(binding: Binding, isTooBroad: boolean): Generator<Violation> {
+  const { roleRef } = binding;
+  const subjects = binding.subjects ?? [];
+  const isPublic = roleRef?.kind === "ClusterRole" && PUBLIC_ROLES.includes(roleRef.name);
   if (isTooBroad) {
     yield {
       code: "cluster-admin",
       field: "roleRef.name",
-      value: clusterRole,
+      value: roleRef?.name,
       scopes: subjects.map(({ kind, namespace = "", name }) => `${kind}:${namespace}:${name}`),
       message: "This role reaches every resource, or lets its holder gain any right.",
       remedy: "Bind a narrower role, such as admin, edit or view.",
@@ -46,7 +51,7 @@ function* violationsOf(subjects: k8s.RbacV1Subject[], clusterRole: string, isToo
         message: "This grants the role to anyone who can reach the API server.",
         remedy: "Name a user, group or service account that signs in.",
       };
-    } else if (kind === "Group" && EVERYONE.includes(name) && !PUBLIC_ROLES.includes(clusterRole)) {
+    } else if (kind === "Group" && EVERYONE.includes(name) && !isPublic) {
       yield {
         code: "everyone",
         field: `subjects[${index}].name`,
@@ -58,11 +63,9 @@ function* violationsOf(subjects: k8s.RbacV1Subject[], clusterRole: string, isToo
   }
 }
 
-/** A Role reaches only its own namespace. Any other ClusterRole has to be looked up. */
+/** Any other role has to be looked up. */
 export const BINDING_IS_PLAIN = allOf(
-  anyOf(
-    `${valueAt("object.roleRef.kind", '""')} == "Role"`,
-    `${valueAt("object.roleRef.name", '""')} in ${literal(TENANT_ROLES)}`,
-  ),
+  `${valueAt("object.roleRef.kind", '""')} == "ClusterRole"`,
+  `${valueAt("object.roleRef.name", '""')} in ${literal(TENANT_ROLES)}`,
   every("object.subjects", "v", `!(${valueAt("v.name", '""')} in ${literal([...ANONYMOUS.values(), ...EVERYONE])})`),
 );

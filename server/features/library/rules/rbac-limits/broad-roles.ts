@@ -1,4 +1,4 @@
-// The ClusterRoles that are as good as cluster-admin, by their own rules or by those that they aggregate.
+// The roles that are as good as cluster-admin, by their own rules or by those that they aggregate.
 import { kinds, selects, type k8s, type RuleContext } from "../../../../api.ts";
 
 export type State = RuleContext<unknown, unknown>["state"];
@@ -47,6 +47,11 @@ export async function isBroad(name: string, state: State): Promise<boolean> {
   const role = await state.get(kinds.ClusterRole, name);
   if (!role) return false;
   return broadRolesAmong(role.aggregationRule ? [role, ...state.list(kinds.ClusterRole)] : [role]).has(role);
+}
+
+/** Such a Role is to its namespace what a RoleBinding to cluster-admin is. */
+export async function isBroadRole(name: string, namespace: string, state: State): Promise<boolean> {
+  return (await state.get(kinds.Role, name, namespace))?.rules?.some(isBroadRule) ?? false;
 }
 
 /** The names of the ClusterRoles that take in this one's rules. */

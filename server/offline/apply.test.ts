@@ -39,6 +39,17 @@ const exception = (spec) => manifest("gatehouse.dev/v1alpha1", "RuleException")(
 const ingress = manifest("networking.k8s.io/v1", "Ingress")("name: web", "spec: { rules: [host: shop.example.com] }");
 const DEBUG = "data: { debug: all }";
 
+test("a CRD anywhere in the input gives its objects their defaults before a rule sees them", async () => {
+  const route = manifest("gateway.networking.k8s.io/v1", "HTTPRoute")("name: web", "spec: {}");
+  const crd = manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition")(
+    "name: httproutes.gateway.networking.k8s.io",
+    `spec: { group: gateway.networking.k8s.io, names: { kind: HTTPRoute }, versions: [{ name: v1, schema:
+      { openAPIV3Schema: { properties: { spec: { properties: { hostnames: { default: [a.example.com] } } } } } } }] }`,
+  );
+  expect(await outcomes([route])).toEqual(["CREATE web: admitted"]);
+  expect(await outcomes([route, crd])).toContain("CREATE web: refused");
+});
+
 test("an object on both sides is an update, whose old violations the ratchet excuses", async () => {
   const old = [configMap("name: a, namespace: default", DEBUG), configMap("name: b"), configMap("name: c")];
   const now = [configMap("name: a", DEBUG), configMap("name: b", DEBUG), configMap("name: c", "data: { owner: me }")];

@@ -15,6 +15,7 @@ import {
 import type { Manifest } from "../manifests/parse.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { admit, type Admission, type Write } from "./admit.ts";
+import { crdDefaulter } from "./api-server/crd-defaults.ts";
 import { asStored, beforeMutation, beforeValidation } from "./api-server/stages.ts";
 import { InputState } from "./input-state.ts";
 
@@ -76,7 +77,8 @@ export function changesBetween(old: readonly Manifest[], now: readonly Manifest[
 export async function* apply(changes: readonly Change[], applier: Applier): AsyncGenerator<Outcome> {
   const { ruleSet, config, user, namespace } = applier;
   const known = kindsIn(ruleSet);
-  const placed = ({ object }: Manifest) => place(object, known, namespace);
+  const withCrdDefaults = crdDefaulter(changes.map(({ manifest }) => manifest.object));
+  const placed = ({ object }: Manifest) => withCrdDefaults(place(object, known, namespace));
 
   const simulated = ruleSet.features.flatMap(({ state }) => state?.simulate(config) ?? []);
   const store = (object: RawObject) => simulated.forEach((one) => one.store(object));
@@ -105,7 +107,7 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
   async function write(manifest: Manifest, serial: number, oldObject?: RawObject): Promise<Judged> {
     const before = withLimitRanges(beforeMutation(placed(manifest), oldObject));
     let after = before;
-    const afterMutation = (mutated: RawObject) => beforeValidation((after = mutated), serial, oldObject);
+    const afterMutation = (mutated: RawObject) => beforeValidation(withCrdDefaults((after = mutated)), serial, oldObject);
     const request: Write = { operation: oldObject ? "UPDATE" : "CREATE", object: before, oldObject, user };
     const decision = await admit(ruleSet, request, atTheEnd.during(before, serial, oldObject), { afterMutation });
     return { decision, before, after, oldObject };

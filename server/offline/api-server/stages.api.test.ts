@@ -11,11 +11,13 @@ import { generate } from "selfsigned";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { gatehouse } from "../../../test/run.ts";
 import { startControlPlane } from "../../dev/control-plane/control-plane.ts";
+import { install } from "../../dev/install/install.ts";
 import { pathOf } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { resource } from "../../kube/object.ts";
 import { generatedObjects, TYPES } from "../testing/generated-objects.ts";
 import RULES from "../testing/recorder.ts";
+import { crdDefaulter } from "./crd-defaults.ts";
 
 const OBJECTS = generatedObjects(Number(process.env.OBJECT_SEED ?? 1));
 const NAMESPACE = "samples";
@@ -157,4 +159,32 @@ test("on an update of what the cluster has stored, they do too", async () => {
   };
   await check(edited.map(asWritten), stored);
   expectAgreement("UPDATE", chosen.length);
+});
+
+test("a custom resource gets the defaults that the API server takes from its CRD", async () => {
+  const size = { type: "integer", default: 1 };
+  const sized = { type: "object", properties: { size } };
+  const properties = {
+    size,
+    maybe: { ...size, nullable: true },
+    plain: { type: "string" },
+    absent: sized,
+    filled: { ...sized, default: {} },
+    list: { type: "array", items: sized },
+    map: { type: "object", additionalProperties: sized },
+  };
+  const openAPIV3Schema = { type: "object", properties: { spec: { type: "object", properties } } };
+  const versions = [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema } }];
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "crates.example.com" },
+    spec: { group: "example.com", scope: "Namespaced", names: { kind: "Crate", plural: "crates" }, versions },
+  };
+  await install(plane.client, [crd]);
+  for (const spec of [{}, { size: null, maybe: null, plain: null }, { size: 0, list: [{}, { size: 2 }], map: { a: {} } }]) {
+    const crate = { apiVersion: "example.com/v1", kind: "Crate", metadata: { name: "a", namespace: NAMESPACE }, spec };
+    const stored = await plane.client.create(resource("example.com/v1", "Crate"), crate, { query: { dryRun: "All" } });
+    expect(crdDefaulter([crd])(crate).spec).toEqual(stored.spec);
+  }
 });

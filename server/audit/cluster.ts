@@ -1,10 +1,11 @@
 import type { KubeClient } from "../kube/client.ts";
 import { apiVersionOf, distinctKinds, resourceName, type Resource } from "../kube/object.ts";
 import { listStored, storedPages } from "../kube/stored.ts";
-import { groupKindOf, resultOf, type Report } from "../offline/report.ts";
+import { countByKind, groupKindOf, resultOf, type Report } from "../offline/report.ts";
 import { stateOf, type State } from "../rules/state.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { messageOf } from "../support/errors.ts";
+import { CustomWorkloads } from "./custom-workloads.ts";
 import { createAuditor } from "./judge.ts";
 import { OwnerFaults, ownersFirst } from "./owner-references.ts";
 
@@ -14,6 +15,7 @@ export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): 
   const kinds = [...new Set(auditor.kinds.map(nameOf))];
   const report: Report = { passed: false, objects: 0, unjudged: {}, kinds, results: [], errors: [] };
   const owners = new OwnerFaults();
+  const custom = new CustomWorkloads(auditor.kinds);
   let problems = 0;
   for (const kind of ownersFirst(auditor.kinds)) {
     try {
@@ -26,6 +28,7 @@ export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): 
           }))
           .filter(({ violations, excused, failures }) => [...violations, ...excused, ...failures].length > 0);
         for (const { violations, failures } of faulty) problems += violations.length + failures.length;
+        for (const { object, judged } of decisions) if (judged) custom.noteOwnerOf(object);
         report.objects += page.length;
         const unjudged = decisions.filter(({ judged }) => !judged).length;
         if (unjudged > 0) report.unjudged[nameOf(kind)] = (report.unjudged[nameOf(kind)] ?? 0) + unjudged;
@@ -35,6 +38,8 @@ export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): 
       report.errors.push({ message: `cannot list ${resourceName(kind)}: ${messageOf(error)}` });
     }
   }
+  report.objects += custom.all.length;
+  Object.assign(report.unjudged, countByKind(custom.all));
   return { ...report, passed: problems + report.errors.length === 0 };
 }
 

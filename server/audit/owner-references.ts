@@ -1,6 +1,6 @@
 // A fault in a Deployment's template is also in its ReplicaSets and its Pods. It is reported where it can be mended.
 import type { RawObject, Resource } from "../kube/object.ts";
-import { fieldsOf, listOf, textOf } from "../support/json.ts";
+import { fieldsOf, listOf, textOf, type Fields } from "../support/json.ts";
 
 /** Kinds that have a pod template, or are made from one, each after those that may own it. */
 const WORKLOADS = [
@@ -33,7 +33,7 @@ export class OwnerFaults {
       this.#faults.set(`${namespace}/${uid}`, new Set(faults.map(keyOf)));
     }
 
-    const owner = ownerOf(object);
+    const owner = textOf(controllerOf(object)?.["uid"]);
     if (owner === undefined || owner === uid) return faults;
     // A Deployment keeps its earlier versions for roll-backs. Nobody edits those, and they run nothing.
     if (kind === "ReplicaSet" && fieldsOf(object["spec"])["replicas"] === 0) return [];
@@ -42,7 +42,7 @@ export class OwnerFaults {
   }
 }
 
-function ownerOf({ metadata }: RawObject): string | undefined {
+export function controllerOf({ metadata }: RawObject): Fields | undefined {
   const references = listOf(fieldsOf(metadata)["ownerReferences"]).map(fieldsOf);
-  return textOf(references.find(({ controller }) => controller === true)?.["uid"]);
+  return references.find(({ controller }) => controller === true);
 }

@@ -51,6 +51,16 @@ test("audit uses the installed Config, and says what no rule looked at", async (
   expect(stdout).toContain("Failed: 2 objects, 1 refused, 1 that no rule looked at.");
 });
 
+test("audit names a custom workload, whose template no rule looked at", async () => {
+  await installWith("rules: { pinned-images: {} }");
+  const rollout = { apiVersion: "argoproj.io/v1alpha1", kind: "Rollout", name: "canary", uid: "1", controller: true };
+  for (const name of ["canary-1", "canary-2"]) {
+    const { metadata, spec } = workload("default", name, { containers: [{ name: "app", image: "nginx:1" }] });
+    await createForTest(client, kinds.ReplicaSet, { metadata: { ...metadata, ownerReferences: [rollout] }, spec });
+  }
+  expect((await run("audit")).stdout).toContain("notice: no rule looked at 1 Deployment.apps, 1 Rollout.argoproj.io\n");
+});
+
 test("audit runs no code from the cluster, and adopt needs none", async () => {
   await installWith("modules: [rules.js]");
   expect(await run("audit")).toEqual(refusal("has modules"));

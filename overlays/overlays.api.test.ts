@@ -146,6 +146,11 @@ test("applying the admission policies again changes nothing", async () => {
   expect((await apply()).stdout).toMatch(/^(\S+ unchanged\n){5}$/);
 });
 
+test("Flux substitutes no variable in a module that an overlay adds", async () => {
+  const { metadata } = objectsIn(await build("examples/rules")).find(({ data }) => data?.["required-labels.ts"]);
+  expect(metadata.annotations).toMatchObject({ "kustomize.toolkit.fluxcd.io/substitute": "disabled" });
+});
+
 test("a new image or Config gives the gate's Job a new name, so that it runs again", async () => {
   const configMap = { name: "gatehouse-config", namespace: "gatehouse-system", behavior: "merge" };
   const upgrades = [

@@ -51,3 +51,5 @@ configMapGenerator:
         # The old pods need the old ConfigMap until the rollout ends, and a stalled rollout never does.
         argocd.argoproj.io/sync-options: PruneLast=true
         kustomize.toolkit.fluxcd.io/prune: disabled
+        # Flux's postBuild would take a module's template literals for variables, and empty them.
+        kustomize.toolkit.fluxcd.io/substitute: disabled

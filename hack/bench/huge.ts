@@ -71,10 +71,10 @@ export function run(args: string[]): Promise<boolean> {
         "Peak with eight": figure(peak),
       })),
     );
-    const most = (of: "ms" | "rise" | "peak") => Math.round(Math.max(...results.map((one) => one[of])));
+    const most = (of: "ms" | "updateRise" | "peak") => Math.round(Math.max(...results.map((one) => one[of])));
     return judge([
       { what: "slowest verdict on a create or an update, in ms", value: most("ms"), atMost: DEADLINE },
-      { what: "largest rise in peak memory from one write, in MiB", value: most("rise"), atMost: 99 },
+      { what: "largest rise in peak memory from a create or an update, in MiB", value: most("updateRise"), atMost: 99 },
       { what: `highest peak with ${AT_ONCE} at once, in MiB`, value: most("peak"), atMost: SHIPPED.memoryLimitMib },
       { what: "replies without a verdict", value: results.reduce((sum, one) => sum + one.undecided, 0), atMost: 0 },
     ]);

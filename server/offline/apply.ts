@@ -107,7 +107,8 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
   async function write(manifest: Manifest, serial: number, oldObject?: RawObject): Promise<Judged> {
     const before = withLimitRanges(beforeMutation(placed(manifest), oldObject));
     let after = before;
-    const afterMutation = (mutated: RawObject) => beforeValidation(withCrdDefaults((after = mutated)), serial, oldObject);
+    const afterMutation = (mutated: RawObject) =>
+      beforeValidation(withCrdDefaults((after = mutated)), serial, oldObject);
     const request: Write = { operation: oldObject ? "UPDATE" : "CREATE", object: before, oldObject, user };
     const decision = await admit(ruleSet, request, atTheEnd.during(before, serial, oldObject), { afterMutation });
     return { decision, before, after, oldObject };

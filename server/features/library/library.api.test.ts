@@ -253,7 +253,8 @@ test("a probe's evidence from both phases survives a flood of warnings", async (
     return evidenceIn(warnings, "flood").map(({ path }) => path);
   };
   const paths = await evidenceWith(100);
-  for (const target of ["/mutate/pods", "/validate/pods"]) expect(paths).toContainEqual(expect.stringContaining(target));
+  for (const target of ["/mutate/pods", "/validate/pods"])
+    expect(paths).toContainEqual(expect.stringContaining(target));
   expect(paths).toEqual(await evidenceWith(1));
 });
 

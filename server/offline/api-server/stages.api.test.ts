@@ -182,7 +182,11 @@ test("a custom resource gets the defaults that the API server takes from its CRD
     spec: { group: "example.com", scope: "Namespaced", names: { kind: "Crate", plural: "crates" }, versions },
   };
   await install(plane.client, [crd]);
-  for (const spec of [{}, { size: null, maybe: null, plain: null }, { size: 0, list: [{}, { size: 2 }], map: { a: {} } }]) {
+  for (const spec of [
+    {},
+    { size: null, maybe: null, plain: null },
+    { size: 0, list: [{}, { size: 2 }], map: { a: {} } },
+  ]) {
     const crate = { apiVersion: "example.com/v1", kind: "Crate", metadata: { name: "a", namespace: NAMESPACE }, spec };
     const stored = await plane.client.create(resource("example.com/v1", "Crate"), crate, { query: { dryRun: "All" } });
     expect(crdDefaulter([crd])(crate).spec).toEqual(stored.spec);

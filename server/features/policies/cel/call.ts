@@ -52,7 +52,6 @@ export class Call {
       return await decide();
     } catch (error) {
       if (error instanceof StateUnavailable) throw error;
-      if (this.#unavailable) throw this.#unavailable;
       return { result: "error", reason: messageOf(error) };
     } finally {
       this.#world.spent?.(this.#evaluation.cost);
@@ -107,7 +106,8 @@ export class Call {
     try {
       return await this.#evaluation.settle(() => convert(program.evaluate(this.#values, this.#evaluation)));
     } catch (error) {
-      throw error instanceof CelError ? new PolicyError(`${field}: ${error.message}`) : error;
+      if (!(error instanceof CelError)) throw error;
+      throw this.#unavailable ?? new PolicyError(`${field}: ${error.message}`);
     }
   }
 

@@ -2,6 +2,7 @@
 import { describeError, fieldError } from "../field-errors.ts";
 import type { Judgement, LanguageOptions, PolicyRule } from "../policy.ts";
 import type { Reads } from "../world.ts";
+import { PolicyError } from "./call.ts";
 import { selectsAll } from "./matching.ts";
 import type { MatchResources, Outline } from "./schemas.ts";
 
@@ -30,5 +31,8 @@ export function failureFor({ errors: [first] }: LanguageOptions): (() => Promise
 
 /** Under `failurePolicy: Ignore`, a condition that fails leaves the write out. */
 export function orIgnored(isMet: Promise<boolean>, { failurePolicy }: Outline): Promise<boolean> {
-  return failurePolicy === "Ignore" ? isMet.catch(() => false) : isMet;
+  return isMet.catch((error: unknown) => {
+    if (failurePolicy === "Ignore" && error instanceof PolicyError) return false;
+    throw error;
+  });
 }

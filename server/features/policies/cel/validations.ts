@@ -1,5 +1,5 @@
 import type { Finding, Judgement } from "../policy.ts";
-import { PolicyError, type Call } from "./call.ts";
+import type { Call } from "./call.ts";
 import type { Expressions } from "./expressions.ts";
 import type { Annotation, Validation } from "./schemas.ts";
 
@@ -70,6 +70,4 @@ export function compileAnnotations(annotations: readonly Annotation[], expressio
 const LONGEST_ANNOTATION = 10 * 1024;
 
 /** What a policy says of a verdict never changes that verdict. */
-function asAbsent(error: unknown): undefined {
-  if (!(error instanceof PolicyError)) throw error;
-}
+const asAbsent = () => undefined;

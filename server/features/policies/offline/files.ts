@@ -64,7 +64,7 @@ export function compileFiles(files: PolicyFiles, options: CompileOptions): Polic
 export const placeOf = ({ file, lineOf }: Manifest) => `${file}:${lineOf([])}`;
 
 function linesOf({ file, lineOf, object }: Manifest, errors: readonly FieldError[]): string[] {
-  const title = `${object.kind} ${keyOf(object.metadata)}`;
+  const title = `${object.kind} ${object.metadata?.name ?? ""}`;
   return errors.map((error) => `${file}:${lineOf(error.path)}: ${title}: ${describeError(error)}`);
 }
 

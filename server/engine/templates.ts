@@ -10,6 +10,13 @@ import { runMutators, SHARE_OF_DEADLINE } from "./mutators.ts";
 import { withPodDefaults, type DefaultResources } from "./pod-defaults.ts";
 import { Scope } from "./scope.ts";
 
+const TO_PODS = {
+  kind: { group: "", version: "v1", kind: "Pod" },
+  resource: { group: "", version: "v1", resource: "pods" },
+  requestKind: undefined,
+  requestResource: undefined,
+};
+
 /** The Pods that a workload will make, as the API server and the mutators will leave them. */
 export class Templates {
   /** Set if this replica could not read what a mutator needs, so that a Pod may lack what another would give it. */
@@ -42,7 +49,7 @@ export class Templates {
     const pod = sent && withPodDefaults(sent, defaults);
     if (!pod || podMutators.length === 0) return pod;
 
-    const request = { ...asCreate(this.#review.request, pod), name: "", dryRun: true };
+    const request = { ...asCreate(this.#review.request, pod), ...TO_PODS, name: "", dryRun: true };
     const deadline = this.#review.deadline.share(SHARE_OF_DEADLINE);
     const review = { ...this.#review, request, bytes: undefined, deadline, checkConditions: true };
     const trial = emptyDecision(pod);

@@ -7,7 +7,7 @@ import type { Entry, FailurePolicy } from "./entry.ts";
 import { failsClosed, namespacesUnder } from "./failure-policy.ts";
 import { digestOf, formatPath, targetOf, WILDCARD } from "./paths.ts";
 import { companionsOf, type Role } from "./reinvocation.ts";
-import { commonVersions, probeOf, webhookFor } from "./webhook-settings.ts";
+import { canBeReinvoked, commonVersions, probeOf, webhookFor } from "./webhook-settings.ts";
 import { isWildcard } from "./wildcard.ts";
 
 /** One webhook entry, with every rule that runs there. */
@@ -34,8 +34,21 @@ interface Group {
 }
 
 export function layOut(rules: readonly ActiveRule[], config: Config): AdmissionPath[] {
-  const paths = groupsOf(rules).flatMap((group) => pathsOf(group, config));
-  return paths.flatMap((path) => [{ ...path, otherRules: otherRulesOf(path, paths) }, ...companionsOf(path, config)]);
+  const groups = groupsOf(rules);
+  const paths = groups.flatMap((group) => pathsOf(group, config));
+  return [
+    ...paths.flatMap((path) => [{ ...path, otherRules: otherRulesOf(path, paths) }, ...companionsOf(path, config)]),
+    ...groups.flatMap(toReinvoke).flatMap((group) => pathsOf(group, config)),
+  ];
+}
+
+/**
+ * An entry is not reinvoked if one of its mutators may not be, so the idempotent ones get a second entry that is.
+ * Its path is that of a rule's own entry, where no mutator that runs once is ever run. No rule's name has a dot.
+ */
+function toReinvoke({ rules, version = "any" }: Group): Group[] {
+  const [first, ...rest] = rules.filter(({ phase, once }) => phase === "mutate" && !once);
+  return first && !rules.every(canBeReinvoked) ? [{ rules: [first, ...rest], rule: `reinvoked.${version}` }] : [];
 }
 
 /** The API server sends an entry one version of the object, and says nothing of which rule's conditions it met. */

@@ -15,6 +15,10 @@ export function commonVersions([first = [], ...others]: readonly (readonly strin
   return first.filter((version) => others.every((versions) => versions.includes(version)));
 }
 
+/** A mutator that appends, and runs `once`, would append again. */
+export const canBeReinvoked = ({ phase, once, reinvoked = false }: RuleDescription) =>
+  phase === "mutate" && (!once || reinvoked);
+
 /** The settings that send an entry the requests that its rules ask for. */
 export function webhookFor(
   rules: readonly [ActiveRule, ...ActiveRule[]],
@@ -39,7 +43,7 @@ export function webhookFor(
       matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values: exemptNamespaces(config) }],
     },
     ...(matchConditions.length > 0 && { matchConditions }),
-    ...(first.phase === "mutate" && { reinvocationPolicy: "IfNeeded" }),
+    ...(rules.every(canBeReinvoked) && { reinvocationPolicy: "IfNeeded" }),
   };
 }
 

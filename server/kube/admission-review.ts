@@ -16,7 +16,8 @@ export type AdmissionRequest = {
   uid: string;
   kind?: { group?: string; version?: string; kind?: string };
   resource?: { group?: string; version?: string; resource?: string };
-  /** What the client wrote to, if the API server has converted the object. */
+  /** What the client wrote, if the API server has converted the object. */
+  requestKind?: { group?: string; version?: string; kind?: string };
   requestResource?: { group?: string; version?: string; resource?: string };
   subResource?: string;
   name?: string;

@@ -79,6 +79,7 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
   const known = kindsIn(ruleSet);
   const withCrdDefaults = crdDefaulter(changes.map(({ manifest }) => manifest.object));
   const placed = ({ object }: Manifest) => withCrdDefaults(place(object, known, namespace));
+  const pluralOf = (object: RawObject) => known.find((kind) => isKind(object, kind))?.plural;
 
   const simulated = ruleSet.features.flatMap(({ state }) => state?.simulate(config) ?? []);
   const store = (object: RawObject) => simulated.forEach((one) => one.store(object));
@@ -109,7 +110,13 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
     let after = before;
     const afterMutation = (mutated: RawObject) =>
       beforeValidation(withCrdDefaults((after = mutated)), serial, oldObject);
-    const request: Write = { operation: oldObject ? "UPDATE" : "CREATE", object: before, oldObject, user };
+    const request: Write = {
+      operation: oldObject ? "UPDATE" : "CREATE",
+      object: before,
+      oldObject,
+      user,
+      plural: pluralOf(before),
+    };
     const decision = await admit(ruleSet, request, atTheEnd.during(before, serial, oldObject), { afterMutation });
     return { decision, before, after, oldObject };
   }
@@ -120,7 +127,13 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
     }
     const oldObject = old && (held.get(old) ?? withLimitRanges(asStored(placed(old), serial)));
     if (oldObject && operation === "DELETE") {
-      return unchanged(await admit(ruleSet, { operation, object: oldObject, oldObject, user }, beforePruning));
+      return unchanged(
+        await admit(
+          ruleSet,
+          { operation, object: oldObject, oldObject, user, plural: pluralOf(oldObject) },
+          beforePruning,
+        ),
+      );
     }
     const judged = await write(manifest, serial, oldObject);
     if (verdictOf(judged.decision) === "admitted") store(judged.decision.object);

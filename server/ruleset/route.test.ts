@@ -54,6 +54,23 @@ test("a mutator that runs once does so in one entry, also as a plain call", () =
   }
 });
 
+test("the API server reinvokes no mutator that runs once, and still reinvokes those beside it", () => {
+  const match = [{ resource: kinds.Secret }];
+  const reinvokedAmong = (...all) =>
+    withRules(
+      base,
+      all.flatMap(([name, traits]) => activateCompiled({ name, match, mutate }, config, traits)),
+      config,
+    )
+      .entries.filter(({ webhook }) => webhook.reinvocationPolicy === "IfNeeded")
+      .flatMap(({ rules }) => rules);
+  expect(reinvokedAmong(["appends"], ["idempotent", { once: false }])).toEqual(["idempotent"]);
+  expect(reinvokedAmong(["asks", { reinvoked: true }], ["idempotent", { once: false }])).toEqual([
+    "idempotent",
+    "asks",
+  ]);
+});
+
 test("no path brings a Lease to a wildcard", () => {
   const leases = resource("coordination.k8s.io/v1", "Lease");
   const { path } = ruleSet.entries.find(({ name }) => name === "wildcard.shared.validate.gatehouse.dev");

@@ -5,7 +5,18 @@ import { StateUnavailable, stateOf } from "../../rules/state.ts";
 import { checkException, compilePolicy } from "./compile.ts";
 import { servedAmong } from "./offline/served.ts";
 import { worldAmong } from "./offline/world.ts";
-import { applying, DEPLOYMENT, exception, jsonPatch, mutating, on, POD, policy, rule, validating } from "./testing/objects.ts";
+import {
+  applying,
+  DEPLOYMENT,
+  exception,
+  jsonPatch,
+  mutating,
+  on,
+  POD,
+  policy,
+  rule,
+  validating,
+} from "./testing/objects.ts";
 
 const served = servedAmong([]);
 const compile = (object, exceptions = []) => compilePolicy(object, { served, exceptions });
@@ -17,7 +28,9 @@ function judge(object, { subject = POD, world = {}, exceptions = [] } = {}) {
 
 const REMOVE = jsonPatch('JSONPatch{op: "remove", path: "/spec/tolerations"}');
 const nested = (depth) => (depth === 0 ? {} : { a: nested(depth - 1) });
-const variables = (...expressions) => ({ variables: expressions.map((expression, at) => ({ name: `v${at}`, expression })) });
+const variables = (...expressions) => ({
+  variables: expressions.map((expression, at) => ({ name: `v${at}`, expression })),
+});
 
 test.for([
   ["spec.validation", 'Did you mean "validations"', policy("ValidatingPolicy", "a", { validation: [] })],
@@ -25,7 +38,11 @@ test.for([
   ["spec.validations[0].expression", "1:8", validating("a", "object.(")],
   ["spec.validations[0].expression", "bool", validating("a", "'text'")],
   ["spec.validations[0].expression", "image data", validating("a", "image.GetMetadata('a').size > 1")],
-  ["spec.validations[0].expression", "resource.Get", validating("a", "resource.Get('v1', 'secrets', 'other', 'a').x", {}, "NamespacedValidatingPolicy")],
+  [
+    "spec.validations[0].expression",
+    "resource.Get",
+    validating("a", "resource.Get('v1', 'secrets', 'other', 'a').x", {}, "NamespacedValidatingPolicy"),
+  ],
   ["spec.validations[0].expression", "sha256", validating("a", "sha256('a') == ''", {}, "ValidatingAdmissionPolicy")],
   ["spec.variables[1].expression", "v2", validating("a", "true", variables("1", "variables.v2", "1"))],
   ["spec.variables[0].expression", "variables", validating("a", "true", variables("variables.v0"))],
@@ -33,7 +50,11 @@ test.for([
   ["spec.validationActions[0]", "Deny", validating("a", "true", { validationActions: ["Enforce"] })],
   ["spec.matchConstraints.resourceRules", "matches nothing", validating("a", "true", { matchConstraints: {} })],
   ["spec.matchConstraints.resourceRules[0].resources[0]", "lower case", validating("a", "true", on(["Pod"]))],
-  ["spec.evaluation.mutateExisting.enabled", "existing", mutating("a", REMOVE, { evaluation: { mutateExisting: { enabled: true } } })],
+  [
+    "spec.evaluation.mutateExisting.enabled",
+    "existing",
+    mutating("a", REMOVE, { evaluation: { mutateExisting: { enabled: true } } }),
+  ],
   ["spec.targetMatchConstraints", "existing", mutating("a", REMOVE, { targetMatchConstraints: {} })],
   ["spec.mutations[0].patchType", "JSONPatch", mutating("a", { patchType: "Merge" })],
   ["spec.mutations[0].applyConfiguration.expression", "Object", mutating("a", applying("[1]"))],
@@ -47,7 +68,11 @@ test.for([
 });
 
 test("a policy with errors keeps its match and its mode, and fails only the writes that it matches", async () => {
-  const broken = validating("a", "true", { ...on(["pods"], { resourceNames: ["web"] }), validationActions: ["Audit"], typo: 1 });
+  const broken = validating("a", "true", {
+    ...on(["pods"], { resourceNames: ["web"] }),
+    validationActions: ["Audit"],
+    typo: 1,
+  });
   expect(compile(broken).rules).toMatchObject([{ mode: "audit", match: [{ resource: { plural: "pods" } }] }]);
   expect(await judge(broken)).toEqual({ result: "error", reason: expect.stringContaining("spec.typo") });
   expect(await judge(broken, { subject: { ...POD, metadata: { name: "other" } } })).toEqual({ result: "unmatched" });
@@ -101,7 +126,9 @@ describe("the world", () => {
   test("sets the budget", async () => {
     const costly = validating("a", "lists.range(1000).all(i, i >= 0)");
     expect(await judge(costly)).toMatchObject({ result: "pass" });
-    expect(await judge(costly, { world: { costBudget: 100 } })).toMatchObject({ reason: expect.stringContaining("budget") });
+    expect(await judge(costly, { world: { costBudget: 100 } })).toMatchObject({
+      reason: expect.stringContaining("budget"),
+    });
   });
 });
 
@@ -111,7 +138,10 @@ test("a message or an annotation that fails changes no verdict", async () => {
     const validations = [{ expression, message: "No.", messageExpression: "object.none" }];
     return policy("ValidatingPolicy", "a", { validations, auditAnnotations });
   };
-  expect(await judge(saying("false"))).toEqual({ result: "fail", findings: [{ code: "validation-0", message: "No." }] });
+  expect(await judge(saying("false"))).toEqual({
+    result: "fail",
+    findings: [{ code: "validation-0", message: "No." }],
+  });
   expect(await judge(saying("true"))).toEqual({ result: "pass" });
 });
 
@@ -143,7 +173,9 @@ test("an exception is checked", () => {
 });
 
 test("a patch that doubles the object again and again is stopped", async () => {
-  const doubling = { expression: 'lists.range(100).map(i, JSONPatch{op: "copy", from: "/spec", path: "/spec/a" + string(i)})' };
+  const doubling = {
+    expression: 'lists.range(100).map(i, JSONPatch{op: "copy", from: "/spec", path: "/spec/a" + string(i)})',
+  };
   const judgement = await judge(mutating("a", { patchType: "JSONPatch", jsonPatch: doubling }));
   expect(judgement).toMatchObject({ result: "error", reason: expect.stringContaining("too large") });
 });

@@ -36,7 +36,11 @@ export class Call {
     this.#values = {
       object,
       oldObject,
-      request: { requestKind: kind, requestResource: resource, ...request },
+      request: {
+        ...request,
+        requestKind: request?.requestKind ?? kind,
+        requestResource: request?.requestResource ?? resource,
+      },
       params: null,
       get namespaceObject() {
         return namespaceObject();

@@ -5,11 +5,24 @@ import { folderOf } from "../../../../test/scratch.ts";
 import { startControlPlane } from "../../../dev/control-plane/control-plane.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import { applyJsonPatch } from "../json-patch.ts";
-import { applying, binding, configMap, jsonPatch, mutating, namespace, on, validating, yaml } from "../testing/objects.ts";
+import {
+  applying,
+  binding,
+  configMap,
+  jsonPatch,
+  mutating,
+  namespace,
+  on,
+  validating,
+  yaml,
+} from "../testing/objects.ts";
 
 let plane;
 beforeAll(async () => {
-  const apiServerFlags = ["--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"];
+  const apiServerFlags = [
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+  ];
   plane = await startControlPlane({ apiServerFlags });
 });
 afterAll(() => plane?.stop());
@@ -23,7 +36,12 @@ function bound(name, expression, spec = {}, bindingSpec = {}) {
 }
 
 const withParams = (name, paramRef) =>
-  bound(name, "int(object.data.size) <= int(params.data.most)", { paramKind }, { paramRef: { parameterNotFoundAction: "Deny", ...paramRef } });
+  bound(
+    name,
+    "int(object.data.size) <= int(params.data.most)",
+    { paramKind },
+    { paramRef: { parameterNotFoundAction: "Deny", ...paramRef } },
+  );
 
 const MUTATOR = {
   ...mutating(
@@ -32,7 +50,12 @@ const MUTATOR = {
       applying('Object{data: {"most": params.data.most}}'),
       jsonPatch('JSONPatch{op: "add", path: "/data/keys", value: string(variables.keys)}'),
     ],
-    { ...on(["configmaps"]), paramKind, reinvocationPolicy: "Never", variables: [{ name: "keys", expression: "size(object.data)" }] },
+    {
+      ...on(["configmaps"]),
+      paramKind,
+      reinvocationPolicy: "Never",
+      variables: [{ name: "keys", expression: "size(object.data)" }],
+    },
     "MutatingAdmissionPolicy",
   ),
   apiVersion: "admissionregistration.k8s.io/v1beta1",

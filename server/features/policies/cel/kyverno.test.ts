@@ -7,7 +7,21 @@ import { readDocuments } from "../suites/documents.ts";
 import { outcomesOf } from "../suites/outcomes.ts";
 import { testSchema } from "../suites/schemas.ts";
 import { loadSuite } from "../suites/suite.ts";
-import { applying, configMap, CRON_JOB, DEPLOYMENT, exception, jsonPatch, mutating, namespace, on, POD, rule, validating, yaml } from "../testing/objects.ts";
+import {
+  applying,
+  configMap,
+  CRON_JOB,
+  DEPLOYMENT,
+  exception,
+  jsonPatch,
+  mutating,
+  namespace,
+  on,
+  POD,
+  rule,
+  validating,
+  yaml,
+} from "../testing/objects.ts";
 
 const KYVERNO = program("kyverno");
 
@@ -44,7 +58,9 @@ async function agreed(policies, resources, exceptions = []) {
       kind,
       resources: [metadata.name],
       result,
-      ...(phase === "mutate" ? { isMutatingPolicy: true, patchedResources: "patched.yaml" } : { isValidatingPolicy: true }),
+      ...(phase === "mutate"
+        ? { isMutatingPolicy: true, patchedResources: "patched.yaml" }
+        : { isValidatingPolicy: true }),
     })),
   );
 
@@ -52,9 +68,17 @@ async function agreed(policies, resources, exceptions = []) {
   const results = ours.map((one) => ({ ...one, result: one.result.replace("unmatched", "warn") }));
   const patched = yaml(...outcomes.map((outcome) => outcome.patched));
   const cwd = folderOf({ ...files, "patched.yaml": patched, "kyverno-test.yaml": yaml({ ...suite, results }) });
-  const { stdout, stderr } = await run(KYVERNO, ["test", ".", "--remove-color", "--detailed-results"], { cwd, env: { HOME: cwd } });
-  const rows = stdout.split("\n").filter((line) => /^│ \d/.test(line)).map((row) => row.split(/\s*│\s*/));
-  const theirs = rows.filter((row) => row[6] !== "Excluded").map((row) => `${row[2]} ${row[4].split("/").at(-1)} ${row[6]}`);
+  const { stdout, stderr } = await run(KYVERNO, ["test", ".", "--remove-color", "--detailed-results"], {
+    cwd,
+    env: { HOME: cwd },
+  });
+  const rows = stdout
+    .split("\n")
+    .filter((line) => /^│ \d/.test(line))
+    .map((row) => row.split(/\s*│\s*/));
+  const theirs = rows
+    .filter((row) => row[6] !== "Excluded")
+    .map((row) => `${row[2]} ${row[4].split("/").at(-1)} ${row[6]}`);
   const matched = ours.filter(({ result }) => result !== "unmatched");
   expect(theirs, stdout + stderr).toEqual(matched.map(({ policy, resources: [name] }) => `${policy} ${name} Ok`));
   return ours.map(({ result }) => result);
@@ -83,13 +107,18 @@ const TRUTHS = [
 ];
 
 test.skipIf(!KYVERNO)("Kyverno's libraries give its values", async () => {
-  const results = await agreed(TRUTHS.map((expression, index) => validating(`p${index}`, expression)), [POD]);
+  const results = await agreed(
+    TRUTHS.map((expression, index) => validating(`p${index}`, expression)),
+    [POD],
+  );
   expect(results).toEqual(TRUTHS.map(() => "pass"));
 });
 
 test.skipIf(!KYVERNO)("matches, conditions, autogen and exceptions give Kyverno's results", async () => {
   const matching = (more) => ({ matchConstraints: { resourceRules: [rule(["pods"])], ...more } });
-  const when = (...expressions) => ({ matchConditions: expressions.map((expression, at) => ({ name: `c${at}`, expression })) });
+  const when = (...expressions) => ({
+    matchConditions: expressions.map((expression, at) => ({ name: `c${at}`, expression })),
+  });
   const all = { apiGroups: ["*"], apiVersions: ["*"], operations: ["*"] };
   const refusing = Object.entries({
     plain: {},
@@ -120,12 +149,19 @@ test.skipIf(!KYVERNO)("matches, conditions, autogen and exceptions give Kyverno'
     exception("reported", "true", { reportResult: "pass" }),
     exception("images", "object.kind == 'Pod'", { images: ["nginx"] }),
   ];
-  const results = await agreed(policies, [POD, DEPLOYMENT, CRON_JOB, configMap("settings"), namespace("shop")], exceptions);
+  const results = await agreed(
+    policies,
+    [POD, DEPLOYMENT, CRON_JOB, configMap("settings"), namespace("shop")],
+    exceptions,
+  );
   expect(new Set(results)).toEqual(new Set(["pass", "fail", "skip", "error", "unmatched"]));
 });
 
 test.skipIf(!KYVERNO)("patches give Kyverno's objects", async () => {
-  const containers = (...items) => applying(`Object{spec: Object.spec{containers: [${items.map((item) => `Object.spec.containers{${item}}`).join()}]}}`);
+  const containers = (...items) =>
+    applying(
+      `Object{spec: Object.spec{containers: [${items.map((item) => `Object.spec.containers{${item}}`).join()}]}}`,
+    );
   const patch = (...operations) => jsonPatch(operations.map((operation) => `JSONPatch{${operation}}`).join());
   const count = (key) => patch(`op: "add", path: "/metadata/labels/${key}", value: variables.count`);
   const mutations = [
@@ -140,12 +176,20 @@ test.skipIf(!KYVERNO)("patches give Kyverno's objects", async () => {
     patch('op: "remove", path: "/spec/none"'),
     patch('op: "add", path: "/spec/subdomain", value: "a"', 'op: "test", path: "/kind", value: "Job"'),
     patch('op: "copy", from: "/spec/tolerations/0", path: "/spec/tolerations/-"'),
-    patch('op: "move", from: "/spec/containers/0", path: "/spec/containers/2"', 'op: "remove", path: "/spec/containers/-1"'),
+    patch(
+      'op: "move", from: "/spec/containers/0", path: "/spec/containers/2"',
+      'op: "remove", path: "/spec/containers/-1"',
+    ),
     patch('op: "add", path: "/metadata/labels/" + jsonpatch.escapeKey("a.test/b"), value: "c"'),
     [count("first"), count("second")],
   ];
   const variables = [{ name: "count", expression: "string(size(object.metadata.labels))" }];
-  const results = await agreed(mutations.map((mutation, index) => mutating(`p${index}`, mutation, { variables })), [POD]);
+  const results = await agreed(
+    mutations.map((mutation, index) => mutating(`p${index}`, mutation, { variables })),
+    [POD],
+  );
   expect(results.filter((result) => result === "error")).toHaveLength(4);
-  expect(await agreed([mutating("a", applying('Object{spec: Object.spec{hostname: "a"}}'))], [DEPLOYMENT, CRON_JOB])).toEqual(["pass", "pass"]);
+  expect(
+    await agreed([mutating("a", applying('Object{spec: Object.spec{hostname: "a"}}'))], [DEPLOYMENT, CRON_JOB]),
+  ).toEqual(["pass", "pass"]);
 });

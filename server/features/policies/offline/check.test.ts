@@ -1,7 +1,19 @@
 import { expect, test } from "vitest";
 import { gatehouseInProcess } from "../../../../test/in-process.ts";
 import { folderOf } from "../../../../test/scratch.ts";
-import { applying, configMap, DEPLOYMENT, exception, jsonPatch, mutating, namespace, on, POD, validating, yaml } from "../testing/objects.ts";
+import {
+  applying,
+  configMap,
+  DEPLOYMENT,
+  exception,
+  jsonPatch,
+  mutating,
+  namespace,
+  on,
+  POD,
+  validating,
+  yaml,
+} from "../testing/objects.ts";
 
 function check(policies, objects, args = [], files = {}) {
   const cwd = folderOf({ "policies/all.yaml": yaml(...policies), "in.yaml": yaml(...objects), ...files });
@@ -17,7 +29,8 @@ async function resultsOf(policies, objects, args = [], files = {}) {
 test("a refusal shows the policy's message and name", async () => {
   expect(await check([validating("team", "has(object.metadata.labels.team)")], [DEPLOYMENT])).toMatchObject({
     status: 1,
-    stdout: "in.yaml:1: error: Deployment shop/front: team says no. [team/validation-0]\nFailed: 1 object, 1 refused.\n",
+    stdout:
+      "in.yaml:1: error: Deployment shop/front: team says no. [team/validation-0]\nFailed: 1 object, 1 refused.\n",
   });
 });
 
@@ -30,7 +43,10 @@ test("policies of one name all run, each in its own mode, and a tenant's in its 
   const elsewhere = { ...POD, metadata: { name: "web" } };
   const audited = { rule: "pod-security:ValidatingPolicy", mode: "audit", properties: { who: "web" } };
   expect(await resultsOf(policies, [POD, elsewhere])).toMatchObject([
-    { verdict: "admitted", violations: [{ rule: "pod-security:NamespacedValidatingPolicy:shop", mode: "warn" }, audited] },
+    {
+      verdict: "admitted",
+      violations: [{ rule: "pod-security:NamespacedValidatingPolicy:shop", mode: "warn" }, audited],
+    },
     { verdict: "admitted", violations: [audited] },
   ]);
 });
@@ -61,6 +77,25 @@ test("lookups see the manifests and the policies' files, and an exception counts
   expect(await verdictIn("tin", [exception("a", "object.metadata.name == 'web'")])).toBe("admitted");
 });
 
+test("a CRD gives its kind's plural and scope", async () => {
+  const spec = {
+    group: "example.test",
+    names: { kind: "Mouse", plural: "mice" },
+    scope: "Cluster",
+    versions: [{ name: "v1" }],
+  };
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: "a" },
+    spec,
+  };
+  const expression = "request.resource.resource == 'mice' && !has(object.metadata.namespace)";
+  const policies = [validating("a", expression, on(["*"], { apiGroups: ["example.test"] })), crd];
+  const mouse = { apiVersion: "example.test/v1", kind: "Mouse", metadata: { name: "a" } };
+  expect(await resultsOf(policies, [mouse])).toMatchObject([{ judged: true, verdict: "admitted" }]);
+});
+
 test("a list of objects can be narrowed by labels", async () => {
   const counting = validating("a", "resource.List('v1', 'configmaps', '', {'x': 'y'}).items.size() == 1");
   const policies = [counting, configMap("a", {}, { labels: { x: "y" } }), configMap("b")];
@@ -68,7 +103,9 @@ test("a list of objects can be narrowed by labels", async () => {
 });
 
 test("updates and deletions are judged, with no ratchet", async () => {
-  const policies = [validating("a", "oldObject.data.locked != 'yes'", on(["configmaps"], { operations: ["UPDATE", "DELETE"] }))];
+  const policies = [
+    validating("a", "oldObject.data.locked != 'yes'", on(["configmaps"], { operations: ["UPDATE", "DELETE"] })),
+  ];
   const [a, b] = ["a", "b"].map((name) => configMap(name, { locked: "yes" }));
   expect(await resultsOf(policies, [a], ["--old", "old.yaml"], { "old.yaml": yaml(a, b) })).toMatchObject([
     { operation: "UPDATE", verdict: "refused" },
@@ -81,14 +118,25 @@ test.for([
   ["IfNeeded", "aba"],
 ])("mutators run once and by name, and under %s the trail is %s", async ([reinvocationPolicy, trail]) => {
   const appending = (name, spec) =>
-    mutating(name, jsonPatch(`JSONPatch{op: "add", path: "/data/trail", value: object.data.trail + "${name}"}`), { ...on(["configmaps"]), ...spec });
-  const policies = [appending("b"), appending("a", { reinvocationPolicy }), validating("c", `object.data.trail == '${trail}'`, on(["configmaps"]))];
+    mutating(name, jsonPatch(`JSONPatch{op: "add", path: "/data/trail", value: object.data.trail + "${name}"}`), {
+      ...on(["configmaps"]),
+      ...spec,
+    });
+  const policies = [
+    appending("b"),
+    appending("a", { reinvocationPolicy }),
+    validating("c", `object.data.trail == '${trail}'`, on(["configmaps"])),
+  ];
   expect(await resultsOf(policies, [configMap("a", { trail: "" })])).toMatchObject([{ verdict: "admitted" }]);
 });
 
 test("a patch holds only what changed", async () => {
-  const containers = 'Object.spec.containers{name: "first", image: "a"}, Object.spec.containers{name: "app", image: "b"}';
-  const [{ patch }] = await resultsOf([mutating("a", applying(`Object{spec: Object.spec{containers: [${containers}]}}`))], [POD]);
+  const containers =
+    'Object.spec.containers{name: "first", image: "a"}, Object.spec.containers{name: "app", image: "b"}';
+  const [{ patch }] = await resultsOf(
+    [mutating("a", applying(`Object{spec: Object.spec{containers: [${containers}]}}`))],
+    [POD],
+  );
   expect(patch).toEqual([
     { op: "add", path: "/spec/containers/0", value: { name: "first", image: "a" } },
     { op: "replace", path: "/spec/containers/1/image", value: "b" },
@@ -97,9 +145,14 @@ test("a patch holds only what changed", async () => {
 
 test("a Pod rule judges a template as a policy will leave its Pods", async () => {
   const config = { rules: { "pinned-images": { mode: "enforce" } } };
-  const pinning = mutating("a", applying('Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", image: "nginx:1.27"}]}}'), { autogen: { podControllers: { controllers: [] } } });
+  const pinning = mutating(
+    "a",
+    applying('Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", image: "nginx:1.27"}]}}'),
+    { autogen: { podControllers: { controllers: [] } } },
+  );
   const files = { "config.yaml": yaml({ apiVersion: "gatehouse.dev/v1alpha1", kind: "Config", ...config }) };
-  const verdictUnder = async (one) => (await resultsOf([one], [DEPLOYMENT], ["--config", "config.yaml"], files))[0].verdict;
+  const verdictUnder = async (one) =>
+    (await resultsOf([one], [DEPLOYMENT], ["--config", "config.yaml"], files))[0].verdict;
   expect(await verdictUnder(validating("a", "true"))).toBe("refused");
   expect(await verdictUnder(pinning)).toBe("admitted");
 });
@@ -117,7 +170,10 @@ test.for([
 test.for([
   ["has no binding", validating("a", "false", {}, "ValidatingAdmissionPolicy")],
   ["is in JSON mode", validating("a", "false", { evaluation: { mode: "JSON" } })],
-  ['"Deployment" is no controller', validating("a", "false", { autogen: { podControllers: { controllers: ["Deployment"] } } })],
+  [
+    '"Deployment" is no controller',
+    validating("a", "false", { autogen: { podControllers: { controllers: ["Deployment"] } } }),
+  ],
 ])("a policy that judges less than it seems to gets a warning: %s", async ([message, one]) => {
   expect(await check([one], [DEPLOYMENT])).toMatchObject({ status: 0, stderr: expect.stringContaining(message) });
 });

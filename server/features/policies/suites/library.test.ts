@@ -7,7 +7,8 @@ import { scratchDir } from "../../../../test/scratch.ts";
 import { exitCodeOf, formatReports, runSuites } from "./run.ts";
 
 const LIBRARY = process.env.KYVERNO_POLICIES;
-if (!LIBRARY) process.stderr.write("SKIPPED: Kyverno's public suites. Set KYVERNO_POLICIES: see docs/development.md.\n");
+if (!LIBRARY)
+  process.stderr.write("SKIPPED: Kyverno's public suites. Set KYVERNO_POLICIES: see docs/development.md.\n");
 
 const read = (...path) => readFileSync(join(...path), "utf8");
 
@@ -25,7 +26,9 @@ describe.skipIf(!LIBRARY)("Kyverno's public suites", { timeout: 120_000 }, () =>
     const reports = await runSuites(suitesOfOurKinds());
     expect(exitCodeOf(reports), formatReports(reports)).toBe(0);
     expect(reports.length).toBeGreaterThanOrEqual(136);
-    expect(reports.flatMap(({ remarks }) => remarks).filter(({ level }) => level === "warning").length).toBeLessThan(10);
+    expect(reports.flatMap(({ remarks }) => remarks).filter(({ level }) => level === "warning").length).toBeLessThan(
+      10,
+    );
   });
 
   test("each fails once its results are flipped, and once its patched files are changed", async () => {
@@ -44,7 +47,8 @@ describe.skipIf(!LIBRARY)("Kyverno's public suites", { timeout: 120_000 }, () =>
       const files = new Set(suite.results.flatMap(({ patchedResources }) => patchedResources ?? []));
       if (files.size === 0) return flipped;
       const changed = copyOf(folder, "changed");
-      for (const file of files) writeFileSync(join(changed, file), read(changed, file).replace(/^kind:/gm, "extra: 1\nkind:"));
+      for (const file of files)
+        writeFileSync(join(changed, file), read(changed, file).replace(/^kind:/gm, "extra: 1\nkind:"));
       return [flipped, changed];
     });
     const reports = await runSuites(spoilt);

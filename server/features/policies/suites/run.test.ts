@@ -29,7 +29,11 @@ test.for([
   [0, "1 result as expected.", expecting({ resources: ["shop/web"], isVALIDATINGPolicy: true })],
   [0, "1 result as expected.", expecting({ resources: ["settings"], result: "skip" })],
   [0, "1 result as expected.", expecting({ policy: "m", patchedResources: "patched.yaml" })],
-  [0, "1 result as expected.", { checks: [{ match: { policy: { metadata: { name: "a" } } }, assert: { status: "pass" } }] }],
+  [
+    0,
+    "1 result as expected.",
+    { checks: [{ match: { policy: { metadata: { name: "a" } } }, assert: { status: "pass" } }] },
+  ],
   [0, "warning: a: there is no resource wbe", expecting({ resources: ["wbe"] })],
   [0, "warning: a: there is no rule typo", expecting({ rule: "typo" })],
   [0, "warning: a: ConfigMap shop/settings: the policy does not match it", expecting({ resources: ["settings"] })],
@@ -60,10 +64,17 @@ test("a test's users, namespaces, parameters, CRDs, subresources and payload rea
     validating("user", "request.userInfo.groups == ['ops'] && namespaceObject.metadata.labels.tier == 'gold'"),
     validating("crd", "resource.List('example.test/v1', 'mice', '').items.size() == 1"),
     validating("exec", "object.command == ['ls']", on(["pods/exec"])),
-    policy("ValidatingPolicy", "json", { evaluation: { mode: "JSON" }, validations: [{ expression: "object.a == 1" }] }),
+    policy("ValidatingPolicy", "json", {
+      evaluation: { mode: "JSON" },
+      validations: [{ expression: "object.a == 1" }],
+    }),
   ];
   const names = { kind: "Mouse", plural: "mice" };
-  const crd = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", spec: { group: "example.test", names, scope: "Cluster", versions: [{ name: "v1" }] } };
+  const crd = {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    spec: { group: "example.test", names, scope: "Cluster", versions: [{ name: "v1" }] },
+  };
   const mouse = { apiVersion: "example.test/v1", kind: "Mouse", metadata: { name: "a" } };
   const exec = { apiVersion: "v1", kind: "PodExecOptions", metadata: { name: "shell" }, command: ["ls"] };
   const subresource = { name: "pods/exec", kind: "PodExecOptions" };
@@ -78,7 +89,13 @@ test("a test's users, namespaces, parameters, CRDs, subresources and payload rea
         namespaceSelector: [{ name: "shop", labels: { tier: "gold" } }],
         subresources: [{ subresource, parentResource: { name: "pods", kind: "Pod", version: "v1" } }],
       },
-      results: [passing("params"), passing("user"), passing("crd"), passing("exec", "shell"), passing("json", "payload.json")],
+      results: [
+        passing("params"),
+        passing("user"),
+        passing("crd"),
+        passing("exec", "shell"),
+        passing("json", "payload.json"),
+      ],
     },
     {
       "policies.yaml": yaml(...policies),

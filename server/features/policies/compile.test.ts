@@ -7,6 +7,7 @@ import { servedAmong } from "./offline/served.ts";
 import { worldAmong } from "./offline/world.ts";
 import {
   applying,
+  binding,
   DEPLOYMENT,
   exception,
   jsonPatch,
@@ -47,6 +48,16 @@ test.for([
   ["spec.variables[1].expression", "v2", validating("a", "true", variables("1", "variables.v2", "1"))],
   ["spec.variables[0].expression", "variables", validating("a", "true", variables("variables.v0"))],
   ["spec.variables", "more than 500", validating("a", "true", variables(...Array(501).fill("1")))],
+  [
+    "spec.matchConstraints.resourceRules",
+    "more than 1000",
+    validating("a", "true", on(Array(40).fill("*"), { apiGroups: Array(40).fill("a") })),
+  ],
+  [
+    "spec.matchConditions[1].name",
+    "earlier item",
+    validating("a", "true", { matchConditions: Array(2).fill({ name: "a", expression: "true" }) }),
+  ],
   ["spec.validationActions[0]", "Deny", validating("a", "true", { validationActions: ["Enforce"] })],
   ["spec.matchConstraints.resourceRules", "matches nothing", validating("a", "true", { matchConstraints: {} })],
   ["spec.matchConstraints.resourceRules[0].resources[0]", "lower case", validating("a", "true", on(["Pod"]))],
@@ -87,6 +98,16 @@ test.for([
   const [{ match }] = compile(validating("a", "true", { matchConstraints: { resourceRules } })).rules;
   const names = match.map(({ resource, subresource }) => [resource.plural, subresource].filter(Boolean).join("/"));
   expect(names.join(" ")).toBe(expected);
+});
+
+test("Leases are matched only by Kubernetes' own policies, and in tests", () => {
+  const leases = on(["leases"], { apiGroups: ["coordination.k8s.io"] });
+  const options = { served: servedAmong([{ apiVersion: "coordination.k8s.io/v1", kind: "Lease" }]) };
+  const native = validating("a", "true", leases, "ValidatingAdmissionPolicy");
+  const matchOf = (object, more) => compilePolicy(object, { ...options, ...more }).rules[0].match;
+  expect(matchOf(validating("a", "true", leases))).toHaveLength(0);
+  expect(matchOf(validating("a", "true", leases), { matchesAnyKind: true })).toHaveLength(1);
+  expect(matchOf(native, { bindings: [binding(native)] })).toHaveLength(1);
 });
 
 test("a policy says what it reads", () => {

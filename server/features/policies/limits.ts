@@ -8,6 +8,9 @@ const MOST_NESTED = 64;
 /** Of validations, variables, mutations, audit annotations or resource rules. */
 export const MOST_ITEMS = 500;
 
+/** Pairs of a group and a resource, in all of a policy's resource rules. */
+export const MOST_RESOURCES = 1000;
+
 export function sizeErrors({ spec }: RawObject): FieldError[] {
   if (isDeeperThan(MOST_NESTED, spec)) {
     return [fieldError(["spec"], `It is nested more than ${MOST_NESTED} deep.`, "Flatten it.")];

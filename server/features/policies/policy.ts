@@ -63,6 +63,8 @@ export interface CompileOptions {
   bindings?: readonly RawObject[];
   /** Whether the world has `imageData`, as only a test's does. */
   hasImageData?: boolean;
+  /** Whether it may match the kinds that no webhook of ours is sent, such as Leases. A test's policy may. */
+  matchesAnyKind?: boolean;
 }
 
 export interface LanguageOptions extends CompileOptions {

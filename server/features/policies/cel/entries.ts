@@ -16,7 +16,7 @@ const isOutOfReach = (resource: Resource) =>
 export function matchesFor(
   { resourceRules = [], matchPolicy }: MatchResources,
   phase: PolicyRule["phase"],
-  { served, namespace }: Pick<LanguageOptions, "served" | "namespace">,
+  { served, namespace, matchesAnyKind }: LanguageOptions,
 ): { match: Match[]; unserved: string[] } {
   const possible: readonly Operation[] = phase === "mutate" ? ["CREATE", "UPDATE"] : OPERATIONS;
   const unserved = new Set<string>();
@@ -27,7 +27,7 @@ export function matchesFor(
       const resources = plural === ANY ? wildcardsOf(rule) : servedOf(rule, plural, served, matchPolicy === "Exact");
       if (resources.length === 0) unserved.add([plural, rule.apiGroups[0]].filter(Boolean).join("."));
       for (const resource of resources) {
-        if (isOutOfReach(resource) || (namespace && !resource.namespaced)) continue;
+        if ((isOutOfReach(resource) && !matchesAnyKind) || (namespace && !resource.namespaced)) continue;
         add(match, { resource, subresource, operations });
       }
     }

@@ -72,7 +72,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
   const run = sound?.compileBody(expressions);
   const failure = failureFor(options);
   const constraints = spec.matchConstraints ?? {};
-  const { match, unserved } = matchesFor(constraints, phase, options);
+  const { match, unserved } = matchesFor(constraints, phase, { ...options, matchesAnyKind: true });
   noteSelector(constraints, "spec.matchConstraints", reads);
 
   /** A write must pass with each parameter, and each mutates it in turn. */

@@ -1,7 +1,7 @@
 // The fields of the CEL policies. Every version of a kind has the same ones.
 import { z } from "zod";
 import { OPERATIONS } from "../../../kube/admission-review.ts";
-import { MOST_ITEMS } from "../limits.ts";
+import { MOST_ITEMS, MOST_RESOURCES } from "../limits.ts";
 
 const { strictObject: fields } = z;
 const text = z.string();
@@ -18,9 +18,12 @@ const lacking = (what: string) => `Gatehouse does not ${what}. Remove this field
 
 function distinct<T>(key: keyof T & string) {
   return (items: T[], context: z.RefinementCtx) => {
+    const seen = new Set();
     for (const [index, item] of items.entries()) {
-      if (items.findIndex((other) => other[key] === item[key]) === index) continue;
-      context.addIssue({ code: "custom", path: [index, key], message: "An earlier item has this too. Rename one." });
+      if (seen.has(item[key])) {
+        context.addIssue({ code: "custom", path: [index, key], message: "An earlier item has this too. Rename one." });
+      }
+      seen.add(item[key]);
     }
   };
 }
@@ -48,9 +51,15 @@ const resourceRule = fields({
   scope: z.enum(["Cluster", "Namespaced", "*"]).optional(),
 });
 
+const resourceRules = upTo(MOST_ITEMS, resourceRule).refine(
+  (rules) =>
+    rules.reduce((sum, { apiGroups, resources }) => sum + apiGroups.length * resources.length, 0) <= MOST_RESOURCES,
+  `It names more than ${MOST_RESOURCES} resources. Split the policy, or use a wildcard.`,
+);
+
 const matchResources = fields({
-  resourceRules: upTo(MOST_ITEMS, resourceRule).optional(),
-  excludeResourceRules: upTo(MOST_ITEMS, resourceRule).optional(),
+  resourceRules: resourceRules.optional(),
+  excludeResourceRules: resourceRules.optional(),
   matchPolicy: z.enum(["Exact", "Equivalent"]).optional(),
   namespaceSelector: selector,
   objectSelector: selector,

@@ -47,7 +47,12 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
 
   const served = servedAmong([...stored, ...resources]);
   const placed = (object: RawObject) => inNamespace(object, served);
-  const policies = compileFiles(files, { served, bindings: withOwnBindings(files), hasImageData: true });
+  const policies = compileFiles(files, {
+    served,
+    bindings: withOwnBindings(files),
+    hasImageData: true,
+    matchesAnyKind: true,
+  });
   const imageData = (reference: string) => {
     const found = context?.images.find(({ image }) => image === reference);
     if (!found) throw new Error(`the test's context has no image ${reference}`);

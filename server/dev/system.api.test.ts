@@ -69,7 +69,7 @@ describe("on a cluster that gains Gateway API", () => {
     const objects = Object.values(ROUTING_KINDS).map(({ of }) => of(["nobody.example.org"]));
     expect((await apply(objects)).stderr.match(/hostname-ownership\/unclaimed/g)).toHaveLength(objects.length);
     const { code, stdout } = await gatehouse("gate", "--kubeconfig", system.kubeconfig);
-    expect(stdout).toMatch(/PASSED after .*: 30 proved\n/);
+    expect(stdout).toMatch(/PASSED after .*: 32 proved, 1 reachable\n/);
     expect(code).toBe(0);
   });
 });
@@ -180,7 +180,7 @@ describe("the gate", () => {
       expect(await gate()).toMatchObject({ code: 1, stdout: expect.stringContaining("not-registered") });
       await register(webhooks);
     }
-    expect(tried).toBe(10);
+    expect(tried).toBe(11);
   });
 
   test("exits 1 and names the replica when one is frozen", async () => {

@@ -100,7 +100,7 @@ describe("with a thousand overrides of each sort", () => {
   });
 
   test("no Pod is refused for what its conditions cost", async () => {
-    const image = `${REGISTRY}/${"a".repeat(230)}:1`;
+    const image = `${REGISTRY}/${"a".repeat(370)}:1`;
     const ports = Array.from({ length: 64 }, (_, n) => ({ containerPort: n + 1 }));
     for (const count of [4, 8, 12, 16, 24, 32]) {
       const list = (prefix) =>

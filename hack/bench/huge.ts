@@ -12,6 +12,7 @@ import { SECOND } from "../../server/support/time.ts";
 import { loadRuleSet, parseConfig } from "../../test/config.ts";
 import { Filler, HUGE_WRITES } from "../../test/library/huge.ts";
 import type { Fields } from "../../test/library/objects.ts";
+import { asRegistered } from "../../test/tokens.ts";
 import { describeMachine, memoryOf, need, peakMemoryOf, resetPeak } from "./support/machine.ts";
 import { SHIPPED } from "./support/overlay.ts";
 import { figure, judge, printTable } from "./support/report.ts";
@@ -126,7 +127,7 @@ async function measure(stage: Stage, { rules, write, make }: Trial) {
   const [create, update] = [reviewOf("CREATE"), reviewOf("UPDATE", placed(STORED))];
 
   const server = await startGatehouse(stage, [], [`--config=${file}`]);
-  const url = new URL(`${entry.path}?timeout=5s`, server.url).href;
+  const url = new URL(`${asRegistered(entry.path)}?timeout=5s`, server.url).href;
   const agent = trusting(stage);
   try {
     const before = memoryOf(server.pid);

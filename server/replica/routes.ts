@@ -37,7 +37,7 @@ export function addRoutes(listener: Listener, options: RouteOptions): void {
     );
   }
 
-  async function answer(url: string, body: unknown, call: FastifyRequest, arrivedAt: number, bytes: Buffer) {
+  async function answer(url: string, body: unknown, call: FastifyRequest, arrivedAt: number, bytes?: Buffer) {
     const request = requestOf(body);
     const hasCertificate = requireClientCertificate && (call.socket as TLSSocket).authorized;
     if (requireClientCertificate && !hasCertificate && !isProbe(request, options.probeNamespace)) {

@@ -1,6 +1,6 @@
 // Keeps each worker, and all of them together, within what the pod can spare.
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
+import { getHeapStatistics } from "node:v8";
+import { collectGarbage } from "../support/garbage.ts";
 import { Slot } from "./protocol.ts";
 
 export const MEBIBYTE = 2 ** 20;
@@ -38,9 +38,9 @@ export function guardMemory(status: Int32Array, onExcess: () => void): void {
   }
   setInterval(() => {
     if (!isOver()) return;
-    setFlagsFromString("--expose-gc");
     // Twice, since the first collection only starts to free Buffers.
-    runInNewContext("gc(); gc()");
+    collectGarbage("all");
+    collectGarbage("all");
     if (isOver()) onExcess();
   }, INTERVAL).unref();
 }

@@ -3,6 +3,7 @@ import { MalformedReview } from "../../kube/admission-review.ts";
 import { messageOf } from "../../support/errors.ts";
 import { parseSharingEmptyItems } from "./empty-items.ts";
 import { HttpError } from "./http-error.ts";
+import { bufferFor, collectWhileReading, takeText } from "./huge-body.ts";
 import { FEW_VALUES } from "./turns.ts";
 
 export const MIB = 2 ** 20;
@@ -36,9 +37,10 @@ export function readBody(call: IncomingMessage): Promise<Buffer> {
       const start = bytes;
       if ((bytes += chunk.length) > BODY_LIMIT) return reject(tooLarge());
       const length = declaredLength(call);
-      // Joining the chunks at the end would hold a large body twice. Pages that are never written take no memory.
+      // Joining the chunks at the end would hold a large body twice.
       if (chunk.length === length) body = chunk;
-      else chunk.copy((body ??= Buffer.allocUnsafe(length)), start);
+      else chunk.copy((body ??= bufferFor(length)), start);
+      collectWhileReading(start, bytes);
     });
     call.on("end", () => resolve(body?.subarray(0, bytes) ?? Buffer.alloc(0)));
     call.on("error", () => reject(new HttpError(400, "the connection closed before the body had arrived")));
@@ -55,7 +57,7 @@ export function valuesIn(body: Buffer): number {
 /** JSON.parse keeps `__proto__` as an ordinary key, which it is in a ConfigMap. fastify's parser would refuse it. */
 export function parseBody(body: Buffer, values = 0): unknown {
   try {
-    return values > MANY_VALUES ? parseSharingEmptyItems(body) : JSON.parse(body.toString());
+    return values > MANY_VALUES ? parseSharingEmptyItems(body) : JSON.parse(takeText(body));
   } catch (error) {
     throw new MalformedReview(`the body is not JSON: ${messageOf(error)}`);
   }

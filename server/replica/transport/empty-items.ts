@@ -1,5 +1,6 @@
 // A list of a million `{}` is 3 MiB as JSON and 95 MiB once parsed. Here all of its items are one frozen object.
 import { isFields } from "../../support/json.ts";
+import { takeText } from "./huge-body.ts";
 
 const EMPTY = Object.freeze({});
 
@@ -10,7 +11,7 @@ const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN, CLOSE, MINUS, ZERO] = Buffer.fr
 
 export function parseSharingEmptyItems(body: Buffer): unknown {
   const marked = withMarks(body);
-  const parsed: unknown = JSON.parse((marked ?? body).toString());
+  const parsed: unknown = JSON.parse(takeText(marked ?? body));
   if (marked) replaceMarks(parsed);
   return parsed;
 }

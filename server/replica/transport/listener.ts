@@ -31,7 +31,7 @@ const ERROR_HEADERS = { "content-type": "text/plain; charset=utf-8", connection:
 const BACKLOG = 128;
 
 /** Resolves to the reply, as an object for JSON. `arrivedAt` is when the call's headers came. */
-export type Answer = (body: unknown, call: FastifyRequest, arrivedAt: number, bytes: Buffer) => Promise<unknown>;
+export type Answer = (body: unknown, call: FastifyRequest, arrivedAt: number, bytes?: Buffer) => Promise<unknown>;
 
 export interface Listener {
   app: FastifyInstance<Server>;
@@ -91,7 +91,9 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       await batch.join();
       // After a flood, deciding the calls of those who gave up would only delay those who have not.
       if (!raw.socket.writable) return void reply.hijack();
-      const json = JSON.stringify(await answer(parseBody(body, values), call, arrivedAt, body));
+      const parsed = parseBody(body, values);
+      // Parsing empties a huge body.
+      const json = JSON.stringify(await answer(parsed, call, arrivedAt, body.length > 0 ? body : undefined));
       const headers = ["content-type", "application/json", "content-length", Buffer.byteLength(json)];
       if (drain.started || arrivedAt > connection.closeAfter) headers.push("connection", "close");
       reply.hijack().raw.writeHead(200, headers).end(json);

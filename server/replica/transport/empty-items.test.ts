@@ -19,7 +19,9 @@ test("it reads what JSON.parse does", () => {
     ),
   }));
   fc.assert(
-    fc.property(json, (text) => expect(parse(text)).toEqual(JSON.parse(text))),
+    fc.property(json, (text) => {
+      expect(parse(text)).toEqual(JSON.parse(text));
+    }),
     { seed: 3, numRuns: 500 },
   );
 });

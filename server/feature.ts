@@ -9,7 +9,9 @@ import type { KubeClient } from "./kube/client.ts";
 import type { KubeObject, RawObject, Resource } from "./kube/object.ts";
 import type { ReadBudget } from "./kube/read-budget.ts";
 import type { Rule, RuleViolation } from "./rules/rule.ts";
+import type { PolicyRule } from "./ruleset/rights.ts";
 import type { RuleSource, RuleSourceContext } from "./ruleset/source.ts";
+import type { Fields } from "./support/json.ts";
 
 export interface Feature extends ConfigPart {
   isEnabled(config: Config): boolean;
@@ -17,7 +19,9 @@ export interface Feature extends ConfigPart {
   /** Ready-made rules that are registered as modules are. A module of the same name wins. */
   library?: readonly Rule[];
   /** For rules that come from objects of the cluster, and so change while a replica serves. */
-  ruleSource?(context: RuleSourceContext): RuleSource;
+  ruleSource?(context: RuleSourceContext): RuleSource | undefined;
+  /** Reads the files that the Config names for it, if there are any. It rejects with a UsageError. */
+  readFiles?(config: Config): Promise<FeatureFiles | undefined>;
   /** What its rules read of the cluster, through `state.of`. */
   state?: StateSource;
   /** Asynchronous, so that a replica never loads the leader's code. */
@@ -26,6 +30,19 @@ export interface Feature extends ConfigPart {
   crds?: readonly (Resource<KubeObject> & { schema?: ZodType })[];
   /** The other kinds on which the overlays grant rights for its sake. */
   rights?: readonly Resource<KubeObject>[];
+  /** The folders of overlays/components that it needs, which `dev` installs. */
+  components?: readonly string[];
+}
+
+export interface FeatureFiles {
+  paths: string[];
+  objects: RawObject[];
+  /** What the replicas must be allowed to read for their sake. */
+  lookups: PolicyRule[];
+  /** The one file that holds the objects in a bundle. */
+  bundledAs: string;
+  /** The Config as it was written, but naming that file. */
+  bundledConfig(written: Fields): Fields;
 }
 
 /** The ways to a feature's state, one for each place where rules run. */

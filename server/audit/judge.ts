@@ -7,7 +7,7 @@ import type { State } from "../rules/state.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
 import { groupBy } from "../support/collections.ts";
 
-const AUDITOR = { username: "gatehouse-audit", groups: [] };
+export const AUDITOR = { username: "gatehouse-audit", groups: [] };
 
 export interface Auditor {
   /** A kind comes twice if two rules read it at different versions. */

@@ -32,6 +32,6 @@ export interface AuditAnswer {
 /** It has no values, because Events and reports have other readers than the object has. */
 export interface Judgement {
   findings: Omit<RuleViolation, "value">[];
-  excused: Omit<ExcusedViolation, "value">[];
+  excused?: Omit<ExcusedViolation, "value">[];
   failures: Failure[];
 }

@@ -33,14 +33,18 @@ export async function bundleConfig(file: string, features: readonly Feature[]): 
   const ruleSet = await provedRuleSet(config, features);
 
   const compiled = config.modules.length > 0 ? await compile(config.modules, resolve(dirname(file))) : undefined;
-  const written = { ...(await asWritten(file)), modules: compiled ? [MODULE_FILE] : [] };
-  const size = checkedSize(toYaml(written), compiled);
+  const { featureFiles = [] } = ruleSet;
+  const withModules: Fields = { ...(await asWritten(file)), modules: compiled ? [MODULE_FILE] : [] };
+  const written = featureFiles.reduce((fields, files) => files.bundledConfig(fields), withModules);
+  const others = Object.fromEntries(featureFiles.map(({ bundledAs, objects }) => [bundledAs, toYaml(...objects)]));
+  const size = checkedSize(toYaml(written) + Object.values(others).join(""), compiled);
+  const rights = rightsOf(ruleSet);
   if (compiled) await proveCompiled(compiled, config, features);
   return {
     config: written,
     installation: installationOf(config.installation),
-    modules: compiled ? { [MODULE_FILE]: compiled.code } : {},
-    rights: rightsOf(ruleSet),
+    modules: { ...(compiled && { [MODULE_FILE]: compiled.code }), ...others },
+    rights: { ...rights, lookups: [...rights.lookups, ...featureFiles.flatMap(({ lookups }) => lookups)] },
     size,
     warnings: compiled?.warnings ?? [],
   };

@@ -34,7 +34,8 @@ function kustomize({ config, installation, modules, rights }: Bundle, dir: strin
   return {
     [join(dir, "kustomization.yaml")]: toYaml(component),
     [join(dir, "config.yaml")]: toYaml(config),
-    [join(dir, MODULE_FILE)]: modules[MODULE_FILE],
+    [join(dir, MODULE_FILE)]: undefined,
+    ...Object.fromEntries(Object.entries(modules).map(([name, text]) => [join(dir, name), text])),
     [join(dir, "rbac.yaml")]: rbac.length > 0 ? toYaml(...rbac) : undefined,
   };
 }

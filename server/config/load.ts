@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { parseStream } from "../manifests/yaml.ts";
 import { memoized } from "../support/collections.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
@@ -21,7 +22,8 @@ export async function loadConfig(file: string | undefined, features: readonly Co
   });
   const config = readConfig(bytes, file, features);
   const modules = await Promise.all(config.modules.map((module) => filesOf(module, file)));
-  return { ...config, modules: [...new Set(modules.flat())] };
+  const located = features.reduce((fields, part) => part.locateFiles?.(fields, dirname(file)) ?? fields, config);
+  return { ...located, modules: [...new Set(modules.flat())] };
 }
 
 /** A Config's text, with `modules` as it is written. Errors name `source` and the line. */

@@ -60,6 +60,8 @@ export interface ConfigPart {
   config: z.ZodRawShape;
   /** Rewrites the fields that have moved since a Config was stored. It sees the Config before any schema does. */
   migrateConfig?: (written: unknown) => unknown;
+  /** Makes the paths among its fields absolute. `dir` is the folder of the Config's file. */
+  locateFiles?: (config: Config, dir: string) => Config;
 }
 
 export function configSchemaWith(parts: readonly ConfigPart[]): z.ZodType<Config, ConfigInput> {

@@ -1,6 +1,7 @@
 import type { Registry } from "prom-client";
 import type { Installation } from "../config/installation.ts";
 import type { Config } from "../config/schema.ts";
+import type { Remark } from "../entries/entry.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Logger } from "../support/log.ts";
 
@@ -17,6 +18,8 @@ export interface ControllerContext {
 export interface RulesInForce {
   /** By the id of their object: the revisions that every ready replica runs, and every API server calls. */
   generations: ReadonlyMap<string, number>;
+  /** By the same ids: what the replicas say of those revisions. */
+  remarks: ReadonlyMap<string, Remark>;
   /** The rules that cannot work on some replica. */
   degraded: readonly { rule: string; reason: string }[];
 }

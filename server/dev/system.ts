@@ -64,7 +64,8 @@ export function startSystem(options: SystemOptions): Promise<System> {
       // A feature that was switched off stays installed, since the replicas from before still need it.
       const wanted = [...new Set([...(installed ?? []), ...ruleSet.features])];
       const without = features.filter((feature) => !wanted.includes(feature));
-      if (wanted.length !== installed?.length) await installBase(client, { ...options, without });
+      const components = wanted.flatMap((feature) => feature.components ?? []);
+      if (wanted.length !== installed?.length) await installBase(client, { ...options, without, components });
       installed = wanted;
       await grantModules(client, ruleSet);
       await publishConfig(client, configFile);

@@ -22,11 +22,19 @@ export interface Advertisement {
   /** The names of the rules that enforce anywhere. */
   enforcing?: string[];
   /** Only where rules change while the replica serves: the objects that they come from, and the names of each's. */
-  revisions?: { id: string; generation: number; rules: string[] }[];
+  revisions?: { id: string; generation: number; rules: string[]; remark?: Remark }[];
   /** Differs whenever `revisions` has changed. */
   version?: string;
   /** Set if the replica tells the API server from other callers by a token in the path. */
   takesToken?: boolean;
+}
+
+/** What a replica has to say of a revision, for its object's status. */
+export interface Remark {
+  /** Whether it does less than its object asks. */
+  isFault: boolean;
+  reason: string;
+  message: string;
 }
 
 /** One phase of one resource: a path on the replicas, and an item in a webhook configuration. */
@@ -48,7 +56,7 @@ export interface WebhookSettings {
   sideEffects: "None";
   matchPolicy: "Equivalent";
   admissionReviewVersions: ["v1"];
-  namespaceSelector: { matchExpressions: { key: string; operator: "NotIn"; values: string[] }[] };
+  namespaceSelector: { matchExpressions: { key: string; operator: "In" | "NotIn"; values: string[] }[] };
   matchConditions?: MatchCondition[];
   reinvocationPolicy?: "IfNeeded";
 }

@@ -5,18 +5,23 @@ import type { MatchCondition } from "../rules/rule.ts";
 
 export const ANY = "*";
 
-interface Matched {
+export interface Matched {
   resource: Resource;
   subresource?: string;
 }
 
-/** Leases, Events, reviews of tokens and access, and Gatehouse's own objects. */
+/** Leases, Events, reviews of tokens and access, Gatehouse's own objects, policies and their reports. */
 const SPARED_GROUPS = [
   "coordination.k8s.io",
   "events.k8s.io",
   "authentication.k8s.io",
   "authorization.k8s.io",
   "gatehouse.dev",
+  "policies.kyverno.io",
+  "kyverno.io",
+  "reports.kyverno.io",
+  "wgpolicyk8s.io",
+  "openreports.io",
 ];
 
 /** The controller registers no wildcard without this. */
@@ -36,15 +41,20 @@ export const isWildcard = ({ resource, subresource }: Matched) =>
 /** Those of the rules whose wildcards cover the request, each with what the request writes in their place. */
 export function coveringRules<T extends Matched>(rules: readonly T[], request: AdmissionRequest): T[] {
   const written = writtenBy(request);
+  return rules.filter((rule) => covers(rule, written)).map((rule) => ({ ...rule, ...written }));
+}
+
+/** Whether a wildcard reaches that resource, at the first of its versions. */
+export function covers({ resource, subresource }: Matched, written: Matched): boolean {
   const { group, versions, plural } = written.resource;
-  if (isSpared(group, plural)) return [];
-  const covers = (pattern = "", value = "") => pattern === ANY || pattern === value;
-  const isCovering = ({ resource, subresource }: Matched) =>
-    covers(resource.group, group) &&
-    covers(resource.plural, plural) &&
-    covers(subresource, written.subresource) &&
-    resource.versions.some((version) => covers(version, versions[0]));
-  return rules.filter(isCovering).map((rule) => ({ ...rule, ...written }));
+  const fits = (pattern = "", value = "") => pattern === ANY || pattern === value;
+  return (
+    !isSpared(group, plural) &&
+    fits(resource.group, group) &&
+    fits(resource.plural, plural) &&
+    fits(subresource, written.subresource) &&
+    resource.versions.some((version) => fits(version, versions[0]))
+  );
 }
 
 export function writtenBy(request: AdmissionRequest): Matched {

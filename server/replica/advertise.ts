@@ -22,8 +22,8 @@ export function addAdvertisement({ app }: Listener, options: AdvertiseOptions): 
     // The gate fails while one of these is degraded, and a tenant's object must not be able to cause that.
     const proved = current.value.rules.filter(({ probe }) => !probe.isPlaceholder);
     const enforcing = [...new Set(proved.filter(enforces).map(({ name }) => name))];
-    const revisions = [...current.revisions].map(([id, { generation, rules }]) => {
-      return { id, generation, rules: [...new Set(rules.map(({ name }) => name))] };
+    const revisions = [...current.revisions].map(([id, { generation, rules, remark }]) => {
+      return { id, generation, rules: [...new Set(rules.map(({ name }) => name))], remark };
     });
     const changing = canChange && { version: current.version, revisions };
     return { replica, ruleSet: hash, entries, degraded: options.degraded(), enforcing, takesToken: true, ...changing };

@@ -56,8 +56,8 @@ export function addAuditRoute(listener: Listener, options: AuditRouteOptions): v
   });
 }
 
-function findingOf({ rule, mode, code, field, message, remedy }: RuleViolation) {
-  return { rule, mode, code, field, message, remedy };
+function findingOf({ rule, mode, code, field, message, remedy, properties }: RuleViolation) {
+  return { rule, mode, code, field, message, remedy, properties };
 }
 
 function isLeaders(body: unknown, leafKey: string | undefined): body is AuditCall {

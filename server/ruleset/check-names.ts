@@ -10,7 +10,8 @@ export function checkNames(names: readonly string[], active: readonly ActiveRule
   const repeated = names.find((name, index) => names.indexOf(name) !== index);
   if (repeated) throw new UsageError(`two rules are named "${printable(repeated)}". Rename one.`);
   const demand = (place: string, pattern: string) => {
-    if (names.some((name) => matchesGlob(pattern, name))) return;
+    // With a colon it names a policy's rule, which may be applied later.
+    if (pattern.includes(":") || names.some((name) => matchesGlob(pattern, name))) return;
     throw new UsageError(printable(`${place}: there is no such rule. ${didYouMean(pattern, names)}`));
   };
   for (const name of Object.keys(config.rules)) demand(`Config: rules.${name}`, name.replaceAll("*", "?"));

@@ -3,6 +3,7 @@ import { EventEmitter } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
+import type { Remark } from "../entries/entry.ts";
 import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
 import { withRules, type RuleSet } from "./rule-set.ts";
 
@@ -10,6 +11,7 @@ import { withRules, type RuleSet } from "./rule-set.ts";
 export interface Revision {
   generation: number;
   rules: readonly ActiveRule[];
+  remark?: Remark;
 }
 
 /** Starts to cache these kinds, and resolves once they can be read, to the way to say that they are needed no more. */

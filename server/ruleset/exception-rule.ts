@@ -81,6 +81,8 @@ function problemWithRule(item: string, field: string, names: readonly string[], 
   if (name === NAME || rule?.excusable === false) {
     return problem("inexcusable", "No exception can excuse this rule.", "Remove it.");
   }
+  // A policy's rule, which may be applied later.
+  if (name.includes(":")) return [];
   if (!names.includes(name)) return problem("unknown-rule", "There is no such rule.", didYouMean(name, names));
   if (rule?.phase === "mutate" && rule.variants.every(({ mode }) => mode === "enforce" || mode === "off")) {
     return problem("mutator", "An exception does not stop a mutator.", "Turn it off with an override in the Config.");

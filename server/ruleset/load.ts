@@ -1,7 +1,7 @@
 import { parseConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { Deadline } from "../engine/deadline.ts";
-import { enabledFeatures, type Feature } from "../feature.ts";
+import { enabledFeatures, type Feature, type FeatureFiles } from "../feature.ts";
 import { stateOf } from "../rules/state.ts";
 import { UsageError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
@@ -18,8 +18,9 @@ export interface LoadedRuleSet extends RuleSet {
   /** Those that the Config has enabled. */
   features: readonly Feature[];
   fixtures: Fixtures;
-  /** The modules, and all that they import. */
+  /** The modules, all that they import, and the features' files. */
   files: string[];
+  featureFiles?: FeatureFiles[];
   /** Where the modules' rules run, if there are any. */
   workers?: WorkerPool;
 }
@@ -31,6 +32,8 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
   const workers = description && new WorkerPool(config, description);
   const { names = [], digest = "", files = [] } = description ?? {};
   const modules = { names, active: workers?.rules ?? [], sources: [digest] };
+  const read = await Promise.all(features.map(async (feature) => feature.readFiles?.(config)));
+  const featureFiles = read.filter((one) => one !== undefined);
   const library = features
     .flatMap((feature) => feature.library ?? [])
     .filter(({ name }) => !modules.names.includes(name));
@@ -45,9 +48,13 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
   ];
   const known = { names: parts.flatMap((part) => part.names), active: parts.flatMap((part) => part.active) };
   const core = activateAll([exceptionRule(() => known)], config, BUILT_IN);
-  const ruleSet = ruleSetOf([core, ...parts], config, [VERSION]);
+  const ruleSet = ruleSetOf([core, ...parts], config, [
+    VERSION,
+    ...featureFiles.map(({ objects }) => JSON.stringify(objects)),
+  ]);
   await checkModulesCel(ruleSet);
-  return { ...ruleSet, features, fixtures: fixturesOf(all), files, workers };
+  const paths = [...files, ...featureFiles.flatMap((one) => one.paths)];
+  return { ...ruleSet, features, fixtures: fixturesOf(all), files: paths, featureFiles, workers };
 }
 
 /** Tries each rule on its probe. A replica would say the same, but only in its log, and stay unready. */

@@ -4,6 +4,7 @@ import { failurePolicyIn } from "../entries/failure-policy.ts";
 import type { AdmissionPath } from "../entries/layout.ts";
 import { parsePath, phaseOfTarget, targetOf, WILDCARD, type PathParts } from "../entries/paths.ts";
 import { sentinelAt } from "../entries/sentinel.ts";
+import { tenantRulesFor, tenantTarget } from "../entries/tenants.ts";
 import { coveringRules, isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
 import type { RuleSet } from "./rule-set.ts";
@@ -11,11 +12,27 @@ import type { RuleSet } from "./rule-set.ts";
 /** Undefined if this rule set has no rule for the write. */
 export function route(ruleSet: RuleSet, url: string, request: AdmissionRequest): AdmissionPath | undefined {
   const path = ruleSet.paths.get(url);
+  if (path?.rules[0]?.tenant) return { ...path, rules: tenantRulesFor(path.rules, request) };
   if (path) return isWildcard(path.entry.probe) ? narrowed(path, request) : path;
   const sentinel = sentinelAt(url);
   if (sentinel) return { entry: sentinel, rules: [], otherRules: [] };
   const parts = parsePath(url);
-  return parts && outdated(ruleSet, parts, request);
+  if (!parts) return undefined;
+  const isForTenants = parts.target === tenantTarget(phaseOfTarget(parts.target));
+  return (isForTenants ? outdatedOfTenants : outdated)(ruleSet, parts, request);
+}
+
+/** A validator may be moving between the two entries. A mutator runs once, and so only in its own. */
+function outdatedOfTenants(
+  { targets }: RuleSet,
+  called: PathParts,
+  request: AdmissionRequest,
+): AdmissionPath | undefined {
+  const { rules: all = [], paths: [path] = [] } = targets.get(called.target) ?? {};
+  const rules = tenantRulesFor(all, request).filter(
+    (rule) => rule.phase === "validate" || called.policy === failurePolicyIn(rule, request.namespace ?? ""),
+  );
+  return path && { entry: path.entry, rules, otherRules: [], isOutdated: true };
 }
 
 function narrowed({ entry, rules, otherRules }: AdmissionPath, request: AdmissionRequest): AdmissionPath {

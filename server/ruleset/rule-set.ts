@@ -7,6 +7,7 @@ import { inOrder } from "../engine/mutators.ts";
 import type { Entry } from "../entries/entry.ts";
 import { layOut, type AdmissionPath } from "../entries/layout.ts";
 import { targetOf } from "../entries/paths.ts";
+import { layOutTenants, tenantTarget } from "../entries/tenants.ts";
 import { kinds } from "../kube/kinds.ts";
 import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
 import { checkRule } from "../rules/matches.ts";
@@ -102,11 +103,14 @@ export function withRules<T extends RuleSet>(base: T, more: readonly ActiveRule[
 }
 
 function layoutOf(active: readonly ActiveRule[], config: Config, previous?: RuleSet["targets"]) {
-  const byTarget = groupBy(active, targetOf);
+  const registered = active.filter(({ onlyInAudits }) => !onlyInAudits);
+  const byTarget = groupBy(registered, (rule) => (rule.tenant ? tenantTarget(rule.phase) : targetOf(rule)));
   const podMutators = inRunningOrder(byTarget.get("/mutate/pods") ?? []).filter(
     ({ operations, variants }) => operations.includes("CREATE") && variants.some(({ mode }) => mode === "enforce"),
   );
-  const judged = new Set(active.map(({ name, resource }) => `${name} ${resource.kind}`));
+  const judged = new Set(
+    active.filter(({ templatePath }) => templatePath).map(({ name, resource }) => `${name} ${resource.kind}`),
+  );
   const withItsPods = (rule: ActiveRule): ActiveRule => {
     const alsoJudges = kindsCreatedBy(rule.resource.kind).filter((kind) => judged.has(`${rule.name} ${kind}`));
     return { ...rule, podMutators, alsoJudges };
@@ -121,14 +125,14 @@ function layoutOf(active: readonly ActiveRule[], config: Config, previous?: Rule
       continue;
     }
     const rules = inRunningOrder(given).map((rule) => (judgesTemplates(rule) ? withItsPods(rule) : rule));
-    targets.set(target, { rules, paths: layOut(rules, config), inputs });
+    targets.set(target, { rules, paths: (rules[0]?.tenant ? layOutTenants : layOut)(rules, config), inputs });
   }
 
   const all = [...targets.values()];
   const paths = all.flatMap((target) => target.paths).toSorted((a, b) => (a.entry.path < b.entry.path ? -1 : 1));
   return {
     targets,
-    rules: all.flatMap((target) => target.rules),
+    rules: [...all.flatMap((target) => target.rules), ...active.filter(({ onlyInAudits }) => onlyInAudits)],
     paths: new Map(paths.map((path) => [path.entry.path, path])),
     entries: paths.map(({ entry }) => entry),
   };

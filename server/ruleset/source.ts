@@ -16,4 +16,6 @@ export interface RuleSourceContext {
   config: Config;
   log: Logger;
   current: Pick<CurrentRuleSet, "set" | "delete">;
+  /** Set where the rules run on a user's own machine, from which nothing found in a cluster may call a URL. */
+  isLocal?: true;
 }

@@ -53,14 +53,15 @@ export async function publishReports(
 
 function contentOf({ summary, offenders }: NamespaceResults) {
   const results = offenders.flatMap(({ object: { apiVersion, kind, metadata }, results }) =>
-    results.map(({ rule, code, outcome, message, exception }) => ({
+    results.map(({ rule, code, outcome, message, exception, properties }) => ({
       source: SOURCE,
-      policy: rule,
+      // After a colon, a policy's rule has the policy's kind and namespace.
+      policy: rule.replace(/:.*/, ""),
       rule: code,
       result: outcome,
       message,
       resources: [{ apiVersion, kind, ...metadata }],
-      properties: exception && { exception },
+      properties: exception ? { ...properties, exception } : properties,
     })),
   );
   return { summary, results };

@@ -15,6 +15,7 @@ export interface Result {
   code?: string;
   mode?: string;
   exception?: string;
+  properties?: Record<string, string>;
 }
 
 /** An object that has results. Only its type and identity are kept. */
@@ -45,8 +46,10 @@ export const isViolation = ({ outcome }: Result): boolean => outcome === "fail" 
 
 export function resultsOf({ findings, failures, excused = [] }: Judgement): Result[] {
   const describe = (violation: Judgement["findings"][number], prefix = "") => {
-    const { rule, code, mode } = violation;
-    return { rule, code, mode, message: truncate(prefix + describeViolation(violation), LONGEST_MESSAGE) };
+    const { rule, code, mode, properties } = violation;
+    const message = truncate(prefix + describeViolation(violation), LONGEST_MESSAGE);
+    const fits = properties && Buffer.byteLength(JSON.stringify(properties)) <= LONGEST_MESSAGE;
+    return { rule, code, mode, message, ...(fits && { properties }) };
   };
   return [
     ...findings.map((one): Result => ({ ...describe(one), outcome: one.mode === "enforce" ? "fail" : "warn" })),

@@ -1,6 +1,7 @@
 // Which revisions are in force: every ready replica runs them, and every API server calls their entries.
 import { randomUUID } from "node:crypto";
-import type { Advertisement, Entry } from "../../entries/entry.ts";
+import { isDeepStrictEqual } from "node:util";
+import type { Entry } from "../../entries/entry.ts";
 import { evidenceIn, withNonce } from "../../entries/evidence.ts";
 import { sentinelAt } from "../../entries/sentinel.ts";
 import { findApiServers } from "../../gate/api-servers.ts";
@@ -32,19 +33,18 @@ export async function rulesInForce(
 
   const advertisements = replies.map(({ advertisement }) => advertisement);
   const heldUp = new Set(unregistered(offer.entries, paths).flatMap(({ rules }) => rules));
-  const running = advertisements.map(generationsOf);
+  const running = advertisements.map(({ revisions = [] }) => new Map(revisions.map((one) => [one.id, one])));
+  // Replicas can differ at one generation too, while one of them has yet to hear of a new kind or right.
   const inForce = (offer.revisions ?? []).filter(
-    ({ id, generation, rules }) =>
-      running.every((generations) => generations.get(id) === generation) && !rules.some((rule) => heldUp.has(rule)),
+    (revision) =>
+      running.every((revisions) => isDeepStrictEqual(revisions.get(revision.id), revision)) &&
+      !revision.rules.some((rule) => heldUp.has(rule)),
   );
   return {
-    generations: generationsOf({ revisions: inForce }),
+    generations: new Map(inForce.map(({ id, generation }) => [id, generation])),
+    remarks: new Map(inForce.flatMap(({ id, remark }) => (remark ? [[id, remark]] : []))),
     degraded: advertisements.flatMap(({ degraded = [] }) => degraded),
   };
-}
-
-function generationsOf({ revisions = [] }: Pick<Advertisement, "revisions">): Map<string, number> {
-  return new Map(revisions.map(({ id, generation }) => [id, generation]));
 }
 
 async function areCalled(settings: RoundSettings, sentinels: Entry[]): Promise<boolean> {

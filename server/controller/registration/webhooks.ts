@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { FIELD_MANAGER } from "../../config/installation.ts";
 import type { Entry } from "../../entries/entry.ts";
 import { WILDCARD } from "../../entries/paths.ts";
+import { TENANTS } from "../../entries/tenants.ts";
 import { SPARES_CONTROL_PLANE } from "../../entries/wildcard.ts";
+import { NAME_LABEL } from "../../kube/matching.ts";
 import type { Configuration, Webhook } from "../../probe/configurations.ts";
 import { fieldsOf, listOf } from "../../support/json.ts";
 import { keepingAdditions } from "./selectors.ts";
@@ -64,8 +66,11 @@ function normalized(webhooks: Webhook[]): unknown {
   return JSON.parse(JSON.stringify(sorted));
 }
 
-/** Equal for two webhooks that match the same resource, and for any two wildcards. */
-export function resourceOf({ rules, matchConditions }: Pick<Webhook, "rules" | "matchConditions">): string {
+/** Equal for two webhooks that match the same resource, for any two wildcards, and for any two of tenants. */
+export function resourceOf(webhook: Pick<Webhook, "rules" | "matchConditions" | "namespaceSelector">): string {
+  const { rules, matchConditions, namespaceSelector } = webhook;
+  const expressions = listOf(namespaceSelector?.matchExpressions).map(fieldsOf);
+  if (expressions.some(({ key, operator }) => key === NAME_LABEL && operator === "In")) return TENANTS;
   if (matchConditions?.some(({ name }) => name === SPARES_CONTROL_PLANE.name)) return WILDCARD;
   const parts = listOf(rules).map(fieldsOf);
   return JSON.stringify(parts.map(({ apiGroups, resources }) => [apiGroups, resources]));

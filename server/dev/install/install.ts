@@ -11,7 +11,7 @@ import { gatewayCrdsFrom, type GatewayCrds } from "./gateway-crds.ts";
 
 export const FIELD_MANAGER = "gatehouse-dev";
 
-const BASE = fileURLToPath(new URL("../../../overlays/base", import.meta.url));
+const overlay = (path: string) => fileURLToPath(new URL(`../../../overlays/${path}`, import.meta.url));
 
 /** These serve only pods, and no kubelet is here to run any. */
 const POD_KINDS = ["Deployment", "Service", "PodDisruptionBudget", "PriorityClass", "ConfigMap"];
@@ -25,14 +25,19 @@ interface Crd extends RawObject {
 
 interface BaseOptions {
   gatewayCrds?: GatewayCrds;
-  /** More CRDs. Each takes the place of Gateway API's of the same name. */
+  /** More CRDs. Each takes the place of Gateway API's, or a component's, of the same name. */
   crds?: RawObject[];
   without?: readonly Feature[];
+  /** Folders of overlays/components. */
+  components?: readonly string[];
 }
 
 /** Applies all of overlays/base but its pods, and Gateway API's CRDs. */
-export async function installBase(client: KubeClient, { gatewayCrds, crds = [], without = [] }: BaseOptions = {}) {
-  const byName = new Map([...(await gatewayCrdsFrom(gatewayCrds)), ...crds].map((crd) => [crd.metadata?.name, crd]));
+export async function installBase(client: KubeClient, options: BaseOptions = {}) {
+  const { gatewayCrds, crds = [], without = [], components = [] } = options;
+  const added = (await Promise.all(components.map((name) => kustomize(overlay(`components/${name}`))))).flat();
+  const all = [...added, ...(await gatewayCrdsFrom(gatewayCrds)), ...crds];
+  const byName = new Map(all.map((object) => [`${object.kind} ${object.metadata?.name}`, object]));
   await install(client, [...withoutFeatures(await baseManifests(), without), ...byName.values()]);
 }
 
@@ -52,7 +57,7 @@ export async function install(client: KubeClient, objects: RawObject[]) {
 }
 
 async function baseManifests(): Promise<RawObject[]> {
-  const objects = await kustomize(BASE);
+  const objects = await kustomize(overlay("base"));
   return objects.filter(({ kind = "", metadata }) => !POD_KINDS.includes(kind) && metadata?.name !== CRD_GUARD);
 }
 

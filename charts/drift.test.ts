@@ -45,9 +45,10 @@ function asHook({ metadata, spec }) {
 }
 
 function asInstalled(config) {
-  // A component cannot change the Config, so the overlay's user sets these two.
+  // A component cannot change the Config, so the overlay's user sets these.
   delete config.certificates;
   delete config.domains.enabled;
+  delete config.policies;
   return { installation: { name: "gatehouse", namespace: "gatehouse-system" }, ...config };
 }
 
@@ -62,6 +63,7 @@ const PAIRS: [string[], object][] = [
   ],
   [["network-policy", "port-9443"], { networkPolicy, webhook: { port: 9443 } }],
   [["network-policy", "host-network"], { networkPolicy, webhook: { hostNetwork: true } }],
+  [["policies", "policy-crds"], { config: { ...config, policies: { enabled: true } } }],
   [["without-hostnames"], { config: { ...config, domains: { ...config.domains, enabled: false } } }],
 ];
 

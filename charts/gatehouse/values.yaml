@@ -28,6 +28,9 @@ rights:
 crds:
   # CRDs are upgraded with the release, and outlive it. One that another installation made is left alone.
   install: true
+  # The kinds of policy, if config.policies.enabled is set. Helm leaves Kyverno's CRDs alone by itself. Argo CD and
+  # `helm template` cannot see them, so beside Kyverno set this to false.
+  policies: true
 
 # For every object and pod.
 commonLabels: {}

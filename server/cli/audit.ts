@@ -2,6 +2,7 @@ import { auditCluster } from "../audit/cluster.ts";
 import { connect } from "../kube/client.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
 import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
+import { withStoredRules } from "../ruleset/stored-rules.ts";
 import { UsageError } from "../support/errors.ts";
 import { FEATURES } from "./features.ts";
 import { finish } from "./finish.ts";
@@ -20,8 +21,14 @@ export async function run(flags: AuditFlags): Promise<void> {
         "Give your own copy with --config, or read the scheduled audit's Events and PolicyReports.",
     );
   }
+  if (flags.config === undefined && config.policies.files.length > 0) {
+    throw new UsageError(
+      "the installed Config has policies.files, which are in the pods. Give your own copy with --config.",
+    );
+  }
   const ruleSet = await loadRuleSet(config, FEATURES);
   await proveRuleSet(ruleSet);
-  const report = await auditCluster(await connect(flags), ruleSet);
+  const client = await connect(flags);
+  const report = await auditCluster(client, await withStoredRules(ruleSet, config, client));
   await finish(FORMATS[flags.output](report), report.passed);
 }

@@ -27,10 +27,11 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const { now, old, warnings } = await readInput(paths, flags.old, schemasOf(ruleSet));
 
   const { namespace, showMutations = false } = flags;
-  if (flags.policies.length > 0) {
+  const policies = [...config.policies.files, ...flags.policies];
+  if (policies.length > 0) {
     const { withPolicies } = await import("../features/policies/offline/check.ts");
     const objects = [...old, ...now.manifests].map(({ object }) => object);
-    const added = await withPolicies(ruleSet, config, { paths: flags.policies, objects, namespace });
+    const added = await withPolicies(ruleSet, config, { paths: policies, objects, namespace });
     ruleSet = added.ruleSet;
     warnings.push(...added.warnings);
   }

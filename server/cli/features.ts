@@ -1,5 +1,6 @@
 import type { Feature } from "../feature.ts";
 import { hostnames } from "../features/hostnames/feature.ts";
 import { library } from "../features/library/feature.ts";
+import { policies } from "../features/policies/feature.ts";
 
-export const FEATURES: readonly Feature[] = [hostnames, library];
+export const FEATURES: readonly Feature[] = [hostnames, library, policies];

@@ -31,7 +31,7 @@ it refuses only a name that is in none of their texts, and is a slip away from o
 {{- $names := keys ($config.rules | default dict) -}}
 {{- range $config.overrides }}{{ $names = concat $names .rules }}{{ end -}}
 {{- range $name := $names }}
-{{- $isKnown := contains $name $texts }}
+{{- $isKnown := or (contains $name $texts) (contains ":" $name) }}
 {{- $hint := "" }}
 {{- range $rule := $known }}
 {{- if regexMatch (printf "^%s$" (regexQuoteMeta $name | replace "\\*" ".*")) $rule }}{{ $isKnown = true }}{{ end }}

@@ -2,8 +2,12 @@
 {{- define "gatehouse.crds" -}}
 {{- $crds := dict "ours" list "others" list -}}
 {{- $plurals := ternary (list "ruleexceptions") (list "ruleexceptions" "domains" "domainclaims") (empty (include "gatehouse.hasDomains" .)) -}}
+{{- if and ((.Values.config).policies).enabled .Values.crds.policies }}
+{{- $plurals = concat $plurals (list "validatingpolicies" "mutatingpolicies" "namespacedvalidatingpolicies" "namespacedmutatingpolicies" "policyexceptions") }}
+{{- end }}
 {{- range $plurals }}
-{{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" (print . ".gatehouse.dev") }}
+{{- $name := ($.Files.Get (printf "files/%s.yaml" .) | fromYaml).metadata.name }}
+{{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}
 {{- $annotations := ($live.metadata).annotations | default dict }}
 {{- $isOurs := and (eq (get $annotations "meta.helm.sh/release-name") $.Release.Name) (eq (get $annotations "meta.helm.sh/release-namespace") $.Release.Namespace) }}
 {{- $owner := ternary "ours" "others" (or (empty $live) $isOurs) }}

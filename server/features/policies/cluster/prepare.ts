@@ -1,0 +1,79 @@
+// A policy as a cluster can run it: compiled, and held to what only a cluster demands.
+import { exemptNamespaces, type Config } from "../../../config/schema.ts";
+import type { Discovery } from "../../../kube/discovery.ts";
+import type { RawObject } from "../../../kube/object.ts";
+import { compilePolicy } from "../compile.ts";
+import { describeError, type FieldError } from "../field-errors.ts";
+import { MUTATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICIES } from "../kinds.ts";
+import type { CompileOptions, Policy, PolicyRule } from "../policy.ts";
+import { guardsPolicies, registrable, spelledOut, unmatchableIn } from "./matches.ts";
+import { errorAt, MOST_MATCHES, RESOURCE_RULES, tenantErrors } from "./tenants/errors.ts";
+import { isAccessReview } from "./world.ts";
+
+export interface Prepared extends Policy {
+  /** What its author should know, though it runs. */
+  notes: string[];
+}
+
+export const isKubernetesOwn = ({ kind }: { kind?: string }) =>
+  kind === VALIDATING_ADMISSION_POLICIES.kind || kind === MUTATING_ADMISSION_POLICIES.kind;
+
+export function prepare(
+  object: RawObject,
+  api: Pick<Discovery, "served" | "kinds" | "find">,
+  config: Config,
+  related: Omit<CompileOptions, "served"> = {},
+): Prepared {
+  const compiled = compilePolicy(object, { ...related, served: api.kinds });
+  const { namespace } = compiled;
+  if (namespace && exemptNamespaces(config).includes(namespace)) {
+    const error = errorAt("metadata.namespace", "This namespace is exempt from every rule.", "Delete the policy.");
+    return { ...compiled, rules: [], errors: [error], notes: [] };
+  }
+
+  const matches = compiled.rules.flatMap(({ match }) => match);
+  const rules = compiled.rules.map((rule): PolicyRule => {
+    // In an entry that tenants share, one's wildcard or old version would change what the others are sent.
+    const match = namespace
+      ? spelledOut(rule.match, api, ({ resource }) => resource.namespaced).slice(0, MOST_MATCHES + 1)
+      : rule.match;
+    const mode = config.policies.mode === "audit" ? "audit" : rule.mode;
+    return { ...rule, mode, match: isKubernetesOwn(compiled) ? match : match.flatMap(registrable) };
+  });
+  const refused = [...unsupportedIn(compiled), ...(namespace ? tenantErrors(compiled, rules, api) : [])];
+  const unmatchable = unmatchableIn(object["spec"]);
+  const [reason] = compiled.errors.length > 0 ? [] : refused.map(describeError);
+  return {
+    ...compiled,
+    rules: reason ? rules.map((rule) => failing(rule, reason)) : rules,
+    errors: [
+      ...compiled.errors,
+      ...refused,
+      ...unmatchable.map((cause) => errorAt(RESOURCE_RULES, cause, "Take it out.")),
+    ],
+    notes: [
+      ...(compiled.warnings ?? []).map(describeError),
+      ...(compiled.unserved.length > 0 ? [`The cluster does not serve ${compiled.unserved.join(", ")} yet.`] : []),
+      ...(matches.some(guardsPolicies) ? ["No policy judges the deletion or the status of a policy."] : []),
+    ],
+  };
+}
+
+function unsupportedIn({ reads: { uses, lookups } }: Policy): FieldError[] {
+  const posts = lookups.filter((lookup) => lookup.verb === "create" && lookup.resource && !isAccessReview(lookup));
+  const noContext = "Gatehouse has no global context.";
+  return [
+    ...(uses.globalContext ? [errorAt(uses.globalContext, noContext, "Use resource.Get or resource.List.")] : []),
+    ...posts.map(({ field }) => errorAt(field, "resource.Post can create only a SubjectAccessReview.", "")),
+  ];
+}
+
+/** The rule still tells which writes it matches, and fails on each of them. */
+function failing(rule: PolicyRule, reason: string): PolicyRule {
+  const judge: PolicyRule["judge"] = async (request, world) => {
+    const judgement = await rule.judge(request, world);
+    const isLeftOut = judgement.result === "unmatched" || judgement.result === "skip";
+    return isLeftOut ? judgement : { result: "error", reason: `the policy cannot run: ${reason}` };
+  };
+  return { ...rule, judge };
+}

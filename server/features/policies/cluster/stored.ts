@@ -1,0 +1,110 @@
+// The policies that a cluster holds, and what bears on them.
+import { isLoading, WatchCache } from "../../../kube/cache.ts";
+import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
+import type { RuleSourceContext } from "../../../ruleset/source.ts";
+import { POLICY_EXCEPTIONS, POLICY_KINDS, VALIDATING_ADMISSION_POLICIES, VALIDATING_BINDINGS } from "../kinds.ts";
+import { idOf } from "./id.ts";
+import { isTooLarge } from "./quota.ts";
+
+export interface Stored {
+  id: string;
+  object: RawObject;
+  /** The size of its spec. */
+  bytes: number;
+}
+
+/** Less all that no policy's meaning depends on, which its author could make as large as etcd allows. */
+export function toStored({ apiVersion, kind, metadata = {}, spec }: RawObject): Stored {
+  const { name, namespace, uid, generation, creationTimestamp } = metadata;
+  const object = { apiVersion, kind, metadata: { name, namespace, uid, generation, creationTimestamp } };
+  const bytes = Buffer.byteLength(JSON.stringify(spec) ?? "");
+  const isNeverRun = kind !== POLICY_EXCEPTIONS.kind && isTooLarge(bytes, namespace);
+  return { id: idOf(object), object: isNeverRun ? object : { ...object, spec }, bytes };
+}
+
+export class StoredPolicies {
+  /** The cluster's own are under "". */
+  readonly #byNamespace = new Map<string, Map<string, Stored>>();
+  readonly #policies: WatchCache<RawObject, Stored>[];
+  readonly #exceptions: WatchCache<RawObject, Stored>[];
+  /** Its policies, and then their bindings. */
+  readonly #kubernetesOwn: WatchCache<RawObject, Stored>[];
+  readonly #exceptionsFromFiles: Stored[] = [];
+
+  /** `onChange` is told the namespace whose policies have changed, or nothing if any may have. */
+  constructor({ client, config, log }: Omit<RuleSourceContext, "current">, onChange: (namespace?: string) => void) {
+    const cacheOf = (kind: Resource, namespace?: string) =>
+      new WatchCache(client, kind, { log, namespace, optional: true, keep: toStored });
+    const { enabled, exceptionNamespaces } = config.policies;
+    const watched = <T>(items: T[]) => (enabled ? items : []);
+    this.#policies = watched(POLICY_KINDS).map((kind) => cacheOf(kind));
+    this.#exceptions = watched(exceptionNamespaces).map((namespace) => cacheOf(POLICY_EXCEPTIONS, namespace));
+    this.#kubernetesOwn = watched([VALIDATING_ADMISSION_POLICIES, VALIDATING_BINDINGS]).map((kind) => cacheOf(kind));
+
+    for (const cache of this.#policies) {
+      cache.onChange((_, now, before) => {
+        // A change of status.
+        if (now?.id === before?.id && now?.object.metadata?.generation === before?.object.metadata?.generation) return;
+        onChange(this.#index(now, before));
+      });
+    }
+    for (const cache of this.#exceptions) cache.onChange(() => onChange());
+    for (const cache of this.#kubernetesOwn) cache.onChange(() => onChange(""));
+  }
+
+  addFromFiles(objects: readonly RawObject[]): void {
+    for (const object of objects) {
+      const { metadata: { name, namespace } = {} } = object;
+      const isOfCluster = POLICY_KINDS.some((kind) => isKind(object, kind) && !kind.namespaced);
+      const stored = toStored({
+        ...object,
+        metadata: { name, namespace: isOfCluster ? undefined : namespace || "default" },
+      });
+      if (isKind(object, POLICY_EXCEPTIONS)) this.#exceptionsFromFiles.push(stored);
+      else this.#index(stored, undefined);
+    }
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const caches = [...this.#policies, ...this.#exceptions, ...this.#kubernetesOwn];
+    await Promise.all(caches.map((cache) => cache.run(signal)));
+  }
+
+  /** Kubernetes' own policies decide no write, so a replica that may not read them starts all the same. */
+  get loaded(): boolean {
+    const isAuditLoading = this.#kubernetesOwn.some(isLoading);
+    return !isAuditLoading && [...this.#policies, ...this.#exceptions].every(({ loaded }) => loaded);
+  }
+
+  get namespaces(): string[] {
+    return [...this.#byNamespace.keys()];
+  }
+
+  /** The oldest first. */
+  policiesIn(namespace: string): Stored[] {
+    const ageOf = ({ id, object }: Stored) => `${object.metadata?.creationTimestamp ?? ""} ${id}`;
+    return [...(this.#byNamespace.get(namespace)?.values() ?? [])].toSorted((a, b) => (ageOf(a) < ageOf(b) ? -1 : 1));
+  }
+
+  get exceptions(): Stored[] {
+    return [...this.#exceptionsFromFiles, ...this.#exceptions.flatMap((cache) => [...cache.values()])];
+  }
+
+  get admissionPolicies(): Stored[] {
+    return [...(this.#kubernetesOwn[0]?.values() ?? [])];
+  }
+
+  get bindings(): Stored[] {
+    return [...(this.#kubernetesOwn[1]?.values() ?? [])];
+  }
+
+  #index(now: Stored | undefined, before: Stored | undefined): string {
+    const namespace = (now ?? before)?.object.metadata?.namespace ?? "";
+    const policies = this.#byNamespace.get(namespace) ?? new Map<string, Stored>();
+    if (before) policies.delete(before.id);
+    if (now) policies.set(now.id, now);
+    if (policies.size > 0) this.#byNamespace.set(namespace, policies);
+    else this.#byNamespace.delete(namespace);
+    return namespace;
+  }
+}

@@ -1,0 +1,46 @@
+// What a tenant's policy may not say. `confine.ts` stops it anyway, and this tells the author when it is applied.
+import { resourceName } from "../../../../kube/object.ts";
+import { fieldError, type FieldError } from "../../field-errors.ts";
+import type { Policy, PolicyRule } from "../../policy.ts";
+import type { Reads } from "../../world.ts";
+import { findKind, type Kinds } from "../world.ts";
+
+const REMEDY = "Ask an administrator for a policy of the cluster.";
+
+/** Each match becomes a rule in every replica. */
+export const MOST_MATCHES = 100;
+
+export const errorAt = (field: string, cause: string, remedy: string): FieldError => ({
+  ...fieldError([field], cause, remedy),
+  field,
+});
+
+export const RESOURCE_RULES = "spec.matchConstraints.resourceRules";
+
+/** `spelledOut` are its rules with a match for each resource that a wildcard reaches. */
+export function tenantErrors({ reads, rules }: Policy, spelledOut: readonly PolicyRule[], served: Kinds): FieldError[] {
+  const cannot = (field: string | undefined, what: string | undefined, remedy = REMEDY) =>
+    field && what ? [errorAt(field, `A namespaced policy cannot ${what}.`, remedy)] : [];
+  const matches = rules.flatMap(({ match }) => match);
+  const atOtherVersions = matches.flatMap(({ resource }) => {
+    const [preferred] = served.find(resource.group, resource.plural)?.versions ?? [];
+    if (!preferred || resource.versions.includes(preferred)) return [];
+    return cannot(RESOURCE_RULES, `read ${resourceName(resource)} at ${resource.versions[0]}`, `Use ${preferred}.`);
+  });
+  const isTooWide = spelledOut.flatMap(({ match }) => match).length > MOST_MATCHES;
+  return [
+    ...cannot(reads.uses.http, "call a URL"),
+    ...cannot(reads.uses.authorize, "use authorizer"),
+    ...reads.lookups.flatMap((lookup) => cannot(lookup.field, faultOf(lookup, served))),
+    ...atOtherVersions,
+    ...cannot(RESOURCE_RULES, isTooWide ? `match over ${MOST_MATCHES} resources` : undefined),
+  ];
+}
+
+function faultOf({ verb, apiVersion, resource }: Reads["lookups"][number], served: Kinds) {
+  if (verb === "create") return "create anything";
+  if (apiVersion === undefined || resource === undefined) return "compute the kind that it reads";
+  // One that was stored before Gatehouse checked authors would otherwise read them with a replica's rights.
+  if (resource === "secrets") return "read Secrets";
+  return findKind(served, { apiVersion, resource })?.namespaced === false ? "read outside its namespace" : undefined;
+}

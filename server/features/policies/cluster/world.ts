@@ -1,0 +1,85 @@
+// What a policy of the cluster reads: caches where the replica keeps one, and otherwise the API server.
+import { AUDITOR } from "../../../audit/judge.ts";
+import type { KubeClient } from "../../../kube/client.ts";
+import type { Discovery } from "../../../kube/discovery.ts";
+import { kinds } from "../../../kube/kinds.ts";
+import { apiVersionOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
+import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../kube/read-budget.ts";
+import { selects } from "../../../kube/selectors.ts";
+import { LiveReads } from "../../../replica/live-reads.ts";
+import type { RuleContext } from "../../../rules/rule.ts";
+import { StateUnavailable } from "../../../rules/state.ts";
+import { messageOf } from "../../../support/errors.ts";
+import type { Collection, World } from "../world.ts";
+import { ACCESS_REVIEWS, reviewAccess } from "./access.ts";
+import { callUrl } from "./http.ts";
+
+export type Context = RuleContext<RawObject, unknown>;
+export type Kinds = Pick<Discovery, "find">;
+
+/** Whether an object can have it. Any other text would change the path that it is put in. */
+export const isName = (text: string) => !/^\.{0,2}$|[/%]/.test(text);
+
+/** At that version alone. Undefined if the cluster does not serve it. */
+export function findKind(served: Kinds, { apiVersion = "", resource = "" }: Partial<Collection>): Resource | undefined {
+  const { group, version } = splitApiVersion(apiVersion);
+  const kind = served.find(group, resource);
+  return kind?.versions.includes(version) ? { ...kind, versions: [version] } : undefined;
+}
+
+export function kindOf(served: Kinds, from: Collection): Resource {
+  const kind = findKind(served, from);
+  if (!kind) throw new Error(`the cluster serves no ${from.resource} in ${from.apiVersion}`);
+  if (from.namespace && !isName(from.namespace)) throw new Error("the namespace is not the name of one");
+  return kind;
+}
+
+/** Returns what makes the world of one call, for a policy of which the replica caches these kinds. */
+export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: boolean) {
+  const [ofWrites, ofAudits] = [new ReadBudget(), new ReadBudget()];
+
+  return (cached: readonly Resource[], context: Context): World => {
+    const { state, user } = context;
+    const takeTurn = () =>
+      user.username === AUDITOR.username ? ofAudits.waitForTurn(LIVE_READ_TIMEOUT) : ofWrites.take(context.namespace);
+    const live = new LiveReads(client, takeTurn);
+    const isCached = (kind: Resource) =>
+      cached.some((one) => one.plural === kind.plural && apiVersionOf(one) === apiVersionOf(kind));
+
+    async function review<T>(send: () => Promise<T>): Promise<T> {
+      if (!(await takeTurn())) throw new StateUnavailable("too many reviews of access at once");
+      return send().catch((error: unknown) => Promise.reject(new Error(`access review: ${messageOf(error)}`)));
+    }
+
+    return {
+      get(from, name) {
+        const kind = kindOf(served, from);
+        if (!isName(name) || (kind.namespaced && !from.namespace)) return undefined;
+        const { namespace } = from;
+        return isCached(kind) ? state.get(kind, name, namespace) : live.get(kind, { namespace, name });
+      },
+      list(from, matchLabels) {
+        const kind = kindOf(served, from);
+        const namespace = from.namespace || undefined;
+        if (!isCached(kind)) return live.list(kind, namespace, { labelSelector: { matchLabels } });
+        return state.list(kind, namespace).filter(({ metadata }) => selects({ matchLabels }, metadata?.labels));
+      },
+      post(to, object) {
+        if (isAccessReview(to)) return review(() => client.create(ACCESS_REVIEWS, object, { signal: context.signal }));
+        throw new Error("resource.Post can create only a SubjectAccessReview");
+      },
+      namespace: (name) => state.get(kinds.Namespace, name) as Promise<RawObject | undefined>,
+      authorize: (question) => review(() => reviewAccess(client, question, user, context.signal)),
+      globalContext() {
+        throw new Error("Gatehouse has no global context");
+      },
+      http(request) {
+        if (mayCallUrls) return callUrl(request, context.signal);
+        throw new Error("this command calls no URL for a policy. Read the scheduled audit's reports");
+      },
+    };
+  };
+}
+
+export const isAccessReview = ({ apiVersion, resource }: Partial<Collection>) =>
+  apiVersion === apiVersionOf(ACCESS_REVIEWS) && resource === ACCESS_REVIEWS.plural;

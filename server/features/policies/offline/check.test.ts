@@ -96,6 +96,17 @@ test("a CRD gives its kind's plural and scope", async () => {
   expect(await resultsOf(policies, [mouse])).toMatchObject([{ judged: true, verdict: "admitted" }]);
 });
 
+test.for([
+  [{ enabled: true }, 1],
+  [{ enabled: true, exceptionNamespaces: ["shop"] }, 0],
+  [{ enabled: true, files: ["policies"] }, 0],
+  [{ enabled: true, mode: "audit" }, 0],
+])("under the Config's %j, a Pod with an exception makes it exit %i", async ([policies, status]) => {
+  const files = { "config.yaml": yaml({ policies }) };
+  const given = [validating("a", "false"), exception("a", "true")];
+  expect(await check(given, [POD], ["--config", "config.yaml"], files)).toMatchObject({ status });
+});
+
 test("a list of objects can be narrowed by labels", async () => {
   const counting = validating("a", "resource.List('v1', 'configmaps', '', {'x': 'y'}).items.size() == 1");
   const policies = [counting, configMap("a", {}, { labels: { x: "y" } }), configMap("b")];

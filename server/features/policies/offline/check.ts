@@ -1,15 +1,17 @@
 // Adds policies from files to the rules that `check` runs.
+import { relative } from "node:path";
 import type { Config } from "../../../config/schema.ts";
 import { distinctKinds, keyOf, type RawObject, type Resource } from "../../../kube/object.ts";
+import type { Manifest } from "../../../manifests/parse.ts";
 import { kindsIn, place } from "../../../offline/apply.ts";
 import { stateOf } from "../../../rules/state.ts";
 import type { LoadedRuleSet } from "../../../ruleset/load.ts";
 import { withRules } from "../../../ruleset/rule-set.ts";
 import { UsageError } from "../../../support/errors.ts";
-import { activatePolicy } from "../activate.ts";
+import { activatePolicy, type Surroundings } from "../activate.ts";
 import { describeError } from "../field-errors.ts";
 import type { Policy } from "../policy.ts";
-import { compileFiles, objectsOf, readManifests, sortOut } from "./files.ts";
+import { compileFiles, objectsOf, placeOf, readManifests, sortOut } from "./files.ts";
 import { servedAmong } from "./served.ts";
 import { worldAmong } from "./world.ts";
 
@@ -33,17 +35,30 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, { paths,
   const given = stateOf(others.map((object) => place(object, served, namespace)));
   for (const { object } of files.policies) object.metadata = { namespace, ...object.metadata };
 
-  const policies = compileFiles(files, { served }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
-  const rules = policies.flatMap((policy) =>
-    activatePolicy(
-      policy,
-      config,
-      { lookups: served, worldOf: ({ state }) => worldAmong([state, given], served) },
-      policy.kind.endsWith("AdmissionPolicy") ? { ignoresExemptions: true } : {},
-    ),
-  );
+  const ignored = files.exceptions.filter((exception) => !counts(exception, config, namespace));
+  const exceptions = objectsOf(files.exceptions.filter((exception) => !ignored.includes(exception)));
+
+  const policies = compileFiles(files, { served, exceptions }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  const around: Surroundings = { lookups: served, worldOf: ({ state }) => worldAmong([state, given], served) };
+  const rules = policies.flatMap((policy) => {
+    if (policy.kind.endsWith("AdmissionPolicy"))
+      return activatePolicy(policy, config, around, { ignoresExemptions: true });
+    if (config.policies.mode !== "audit") return activatePolicy(policy, config, around);
+    const auditing = policy.rules.map((rule) => ({ ...rule, mode: "audit" as const }));
+    return activatePolicy({ ...policy, rules: auditing }, { ...config, rules: {}, overrides: [] }, around);
+  });
   const ruleSet = { ...withRules(base, rules, config), lookups: distinctKinds([...base.lookups, ...served]) };
-  return { ruleSet, warnings: policies.flatMap(warningsOf) };
+  const reason = "this PolicyException excuses nothing, since it is outside policies.exceptionNamespaces";
+  return {
+    ruleSet,
+    warnings: [...policies.flatMap(warningsOf), ...ignored.map((one) => `${placeOf(one)}: warning: ${reason}`)],
+  };
+}
+
+/** Where a Config watches the cluster, an exception that is to be applied there counts only where it says. */
+function counts({ file, object }: Manifest, { policies }: Config, fallback: string): boolean {
+  if (!policies.enabled || policies.files.some((path) => !relative(path, file).startsWith(".."))) return true;
+  return policies.exceptionNamespaces.includes(object.metadata?.namespace ?? fallback);
 }
 
 /** Mutators run in the order that they have in a cluster. */

@@ -8,7 +8,7 @@ import { exceptionRule } from "../server/ruleset/exception-rule.ts";
 type Schema = z.core.JSONSchema.JSONSchema;
 
 const LIBRARY = FEATURES.flatMap(({ library = [] }) => library);
-const RULES = [exceptionRule([], []), ...FEATURES.flatMap(({ rules }) => rules), ...LIBRARY];
+const RULES = [exceptionRule(() => ({ names: [], active: [] })), ...FEATURES.flatMap(({ rules }) => rules), ...LIBRARY];
 
 export const RULE_NAMES = RULES.map(({ name }) => name).toSorted();
 

@@ -56,7 +56,7 @@ export function run(args: string[]): Promise<boolean> {
   return withLifetime(async (lifetime) => {
     const stage = await setStage(1, lifetime);
     await grantLookups(stage);
-    const results = [];
+    const results: (Trial & Awaited<ReturnType<typeof measure>>)[] = [];
     for (const trial of trials) results.push({ ...trial, ...(await measure(stage, trial)) });
 
     console.log(`\nA new replica for each row, on one pinned core. ${describeMachine()}.`);

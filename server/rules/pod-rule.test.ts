@@ -90,9 +90,9 @@ test.each([
     "does not guard a field",
     'object.spec.containers.all(c, c.image != "bad" && c.tty)',
     podSpec("good"),
-    "No such key: tty",
+    "no such key: tty",
   ],
-  ["reads what a template lacks", 'object.metadata.namespace == "dev"', podSpec("good"), "No such key: namespace"],
+  ["reads what a template lacks", 'object.metadata.namespace == "dev"', podSpec("good"), "no such key: namespace"],
 ])("testRule fails when a skipIf %s", async (_, skipIf, spec, message) => {
   await expect(testRule(definePodRule({ ...fields, skipIf }), { object: deployment(spec) })).rejects.toThrow(message);
 });

@@ -140,7 +140,9 @@ function expectAgreement(operation, writes) {
 
 test("on a create, mutators and validators see in check what the API server sends them", async () => {
   await pMap(OBJECTS, (object) => send("POST", object, { dryRun: "All" }), { concurrency: 4 });
-  await check(OBJECTS);
+  // A dry run stores no LimitRange, where `check` would give its defaults to the Pods beside it.
+  await check(OBJECTS.filter(({ kind }) => kind !== "LimitRange"));
+  await check(OBJECTS.filter(({ kind }) => kind === "LimitRange"));
   expectAgreement("CREATE", OBJECTS.length);
 });
 

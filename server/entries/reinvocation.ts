@@ -9,7 +9,7 @@ import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
 import { emptyDecision, type Decision } from "../engine/decision.ts";
 import type { Entry, Phase, WebhookSettings } from "./entry.ts";
-import { digestOf, formatPath, targetOf } from "./paths.ts";
+import { digestOf, formatPath, targetOf, type PathParts } from "./paths.ts";
 import { webhookFor } from "./webhook-settings.ts";
 
 export type Role = "first-try" | "final-check";
@@ -30,7 +30,8 @@ export function companionsOf({ entry, rules: all }: { entry: Entry; rules: reado
   function companion(role: Role, phase: Phase, webhook: WebhookSettings) {
     const names = rules.map(({ name }) => name);
     const name = entry.name.replace(/(\.shared|\.rules)?\.mutate(?=\.gatehouse\.dev$)/, `.${role}.${phase}`);
-    const path = formatPath({ target: targetOf({ ...rules[0], phase }), digest: digestOf([role, names, webhook]) });
+    const digest = `${role}-${digestOf([names, webhook])}`;
+    const path = formatPath({ target: targetOf({ ...rules[0], phase }), digest });
     const own: Entry = { ...entry, name, phase, path, rules: names, webhook };
     return { entry: own, rules, otherRules: [], role };
   }
@@ -39,6 +40,9 @@ export function companionsOf({ entry, rules: all }: { entry: Entry; rules: reado
     companion("final-check", "validate", skipping),
   ];
 }
+
+/** It holds for a first try of any rule set. */
+export const isFirstTry = ({ digest = "" }: PathParts) => digest.startsWith("first-try-");
 
 const withoutSkipIf = (rule: ActiveRule): ActiveRule => ({
   ...rule,

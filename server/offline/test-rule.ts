@@ -7,7 +7,7 @@ import { describeExcused } from "../engine/response.ts";
 import type { Feature } from "../feature.ts";
 import type { Operation, User } from "../kube/admission-review.ts";
 import { isKind, type KubeObject, type RawObject } from "../kube/object.ts";
-import { bindingsOf } from "../rules/matches.ts";
+import { matchesOf } from "../rules/matches.ts";
 import type { FetchStandIn, Rule, Violation } from "../rules/rule.ts";
 import { checkModulesCel, fixturesOf, proveRuleSet } from "../ruleset/load.ts";
 import { buildRuleSet } from "../ruleset/rule-set.ts";
@@ -63,7 +63,7 @@ export async function testRule<T extends TestObject>(
 
   const placed = (object: TestObject) => place(object as RawObject, kindsIn({ ...ruleSet, features }), "default");
   const write = { operation, subresource, user, object: placed(structuredClone(test.object)) };
-  if (!subresource && !bindingsOf(rule).some(({ resource }) => isKind(write.object, resource))) {
+  if (!subresource && !matchesOf(rule).some(({ resource }) => isKind(write.object, resource))) {
     throw new Error(`rule "${rule.name}" does not match the object's apiVersion and kind, so the test proves nothing`);
   }
   await proveRuleSet({ ...ruleSet, fixtures });

@@ -102,7 +102,7 @@ export class Freshness {
     try {
       await withDeadline(PING_TIMEOUT, undefined, (signal) => this.#client.call({ path: "/version", signal }));
       this.#answeredAt = performance.now();
-      // Caches that had their chance in the silence had none.
+      // A cache could not recover while the API server was silent, so let each try again.
       if (this.#silence) this.#recoveries.clear();
       this.#silence = undefined;
     } catch {

@@ -8,7 +8,7 @@ import { builtInMeantBy, describeKind } from "./built-in-kinds.ts";
 import type { Match, Probe, Rule } from "./rule.ts";
 
 /** One match of a rule, with its defaults filled in and its probe found. */
-export interface Binding extends Match {
+export interface ProbedMatch extends Match {
   operations: readonly Operation[];
   probe: Probe<RawObject, unknown> & { operation: Operation };
 }
@@ -59,7 +59,7 @@ export function checkRule(rule: Rule): void {
     }
   }
   checkKinds(rule);
-  bindingsOf(rule);
+  matchesOf(rule);
 }
 
 function checkKinds(rule: Rule): void {
@@ -72,7 +72,7 @@ function checkKinds(rule: Rule): void {
   }
 }
 
-function withDefaults(item: Resource | Match): Match & Pick<Binding, "operations"> {
+function withDefaults(item: Resource | Match): Match & Pick<ProbedMatch, "operations"> {
   const match = (isFields(item) && "resource" in item ? item : { resource: item }) as Match;
   return { ...match, operations: match.operations ?? ["CREATE", "UPDATE"] };
 }
@@ -80,7 +80,7 @@ function withDefaults(item: Resource | Match): Match & Pick<Binding, "operations
 const nameOf = ({ resource, subresource }: Match) => [resourceName(resource), subresource].filter(Boolean).join("/");
 
 /** Pairs each match of a rule with its probe. */
-export function bindingsOf(rule: Rule): Binding[] {
+export function matchesOf(rule: Rule): ProbedMatch[] {
   const probes = [rule.probe ?? []].flat();
   return rule.match.map(withDefaults).map((match) => {
     const { resource, subresource, operations } = match;

@@ -6,7 +6,7 @@ import type { Housekeeping } from "../engine/housekeeping.ts";
 import { runnerFor, type RunSettings } from "../engine/run.ts";
 import { canBeParsed, isAffordable } from "../entries/budget.ts";
 import type { Resource } from "../kube/object.ts";
-import { bindingsOf, type Binding } from "../rules/matches.ts";
+import { matchesOf, type ProbedMatch } from "../rules/matches.ts";
 import type { MatchCondition, Rule } from "../rules/rule.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../rules/workloads.ts";
 import { memoized } from "../support/collections.ts";
@@ -17,18 +17,18 @@ type Conditions = readonly MatchCondition[];
 
 /** One for each kind on which the rule is ever on. It throws a UsageError that says what is wrong. */
 export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule[] {
-  const bindings = bindingsOf(rule);
-  const resources = bindings.map(({ resource }) => resource);
+  const matches = matchesOf(rule);
+  const resources = matches.map(({ resource }) => resource);
   const all = variantsOf(rule, resources, config);
-  return bindings.flatMap((binding) => {
-    const { resource, subresource, operations } = binding;
+  return matches.flatMap((match) => {
+    const { resource, subresource, operations } = match;
     const variants = variantsFor(all, resource);
     const on = variants.filter(({ mode }) => mode !== "off");
     if (on.length === 0) return [];
-    const conditionsWith = memoized((options: unknown) => conditionsOf(rule, binding, options, config));
+    const conditionsWith = memoized((options: unknown) => conditionsOf(rule, match, options, config));
     const skipIfWith = memoized((options: unknown) => skipIfOf(rule, resource, options, config));
     const matchConditions = unionOf([...new Set(on.map(({ options }) => conditionsWith(options)))]);
-    const { options: _options, fetch: _fetch, subresource: _subresource, ...probe } = binding.probe;
+    const { options: _options, fetch: _fetch, subresource: _subresource, ...probe } = match.probe;
     const description: RuleDescription = {
       name: rule.name,
       phase: "mutate" in rule ? "mutate" : "validate",
@@ -51,15 +51,15 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
       probe,
       // Last, since fields that follow a spread are slow to add.
       ...traits,
-      housekeeping: housekeepingOf(rule, binding, traits),
+      housekeeping: housekeepingOf(rule, match, traits),
     };
-    const probeOptions = binding.probe.options ?? on.at(-1)?.options;
+    const probeOptions = match.probe.options ?? on.at(-1)?.options;
     const settings: RunSettings = {
       config,
       options: variants.map(({ options }) => options),
       probe: {
         options: probeOptions,
-        fetch: binding.probe.fetch,
+        fetch: match.probe.fetch,
         skipIf: (seen) => skipIfOf(rule, resource, probeOptions, seen),
       },
     };
@@ -78,7 +78,7 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
 }
 
 /** A rule with no ratchet judges every update, and a mutator is run on none once its object is being deleted. */
-function housekeepingOf(rule: Rule, { subresource }: Binding, { housekeeping }: Traits): Housekeeping {
+function housekeepingOf(rule: Rule, { subresource }: ProbedMatch, { housekeeping }: Traits): Housekeeping {
   if (subresource || housekeeping === "none") return "none";
   if ("mutate" in rule) return "finalizing";
   return rule.ratchet === false ? "none" : housekeeping;
@@ -87,7 +87,7 @@ function housekeepingOf(rule: Rule, { subresource }: Binding, { housekeeping }: 
 /** The API server's rule for the name of a condition: that of a label's key. */
 const CONDITION_NAME = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
-function conditionsOf(rule: Rule, { matchConditions = [] }: Binding, options: unknown, config: Config): Conditions {
+function conditionsOf(rule: Rule, { matchConditions = [] }: ProbedMatch, options: unknown, config: Config): Conditions {
   const conditions = typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
   const isSound = ({ name, expression }: MatchCondition, index: number) =>
     CONDITION_NAME.test(name ?? "") &&

@@ -40,6 +40,7 @@ test.each([
   ["/shared/older-ignore/mutate/secrets", ["set-open"]],
   ["/shared/older/mutate/wildcard", ["set-wide"]],
   ["/mutate/rules/gone/secrets", []],
+  ["/shared/first-try-older/mutate/secrets", []],
 ])("another rule set's path %s runs %j", (path, names) => {
   expect(rulesAt(path)).toEqual(names);
 });

@@ -3,6 +3,7 @@ import type { ActiveRule } from "../engine/active-rule.ts";
 import { failurePolicyIn } from "../entries/failure-policy.ts";
 import type { AdmissionPath } from "../entries/layout.ts";
 import { parsePath, phaseOfTarget, targetOf, WILDCARD, type PathParts } from "../entries/paths.ts";
+import { isFirstTry } from "../entries/reinvocation.ts";
 import { sentinelAt } from "../entries/sentinel.ts";
 import { tenantRulesFor, tenantTarget } from "../entries/tenants.ts";
 import { coveringRules, isWildcard, writtenBy } from "../entries/wildcard.ts";
@@ -52,10 +53,11 @@ function outdated({ targets }: RuleSet, called: PathParts, request: AdmissionReq
   const [byName, byWildcard] = [exact?.rules ?? [], coveringRules(wildcard?.rules ?? [], request)];
 
   // The write may come again through another entry, so a mutator that must run once does so only in its own.
+  const isShared = !called.rule && !isFirstTry(called);
   const runsHere = (isCalled: boolean) => (rule: ActiveRule) =>
     !rule.once ||
     phase === "validate" ||
-    (isCalled && !called.rule && (!called.policy || called.policy === failurePolicyIn(rule, request.namespace ?? "")));
+    (isCalled && isShared && (!called.policy || called.policy === failurePolicyIn(rule, request.namespace ?? "")));
   const all = [...byName.filter(runsHere(!isWildcardCall)), ...byWildcard.filter(runsHere(isWildcardCall))];
   const own = byName.filter(({ name }) => name === called.rule);
 

@@ -1,9 +1,9 @@
 // Gives each container the requests and limits that it does not state.
-import { definePodRule, z, type k8s } from "../../../api.ts";
+import { amountOf, definePodRule, z, type k8s } from "../../../api.ts";
 import { allOf, anyOf, everyContainer, literal, valueAt } from "../shared/cel.ts";
 import { lastingContainers } from "../shared/containers.ts";
 import { BARE_POD } from "../shared/probe.ts";
-import { amountOf, positiveQuantity } from "../shared/quantity.ts";
+import { positiveQuantity } from "../shared/quantity.ts";
 
 const quantities = z.partialRecord(z.enum(["cpu", "memory", "ephemeral-storage"]), positiveQuantity);
 

@@ -1,9 +1,8 @@
 // The scheduler knows what each container needs, and none can take all of a node's memory.
-import { definePodRule, type k8s } from "../../../api.ts";
+import { amountOf, definePodRule, type k8s } from "../../../api.ts";
 import { allOf, anyOf, everyContainer, valueAt } from "../shared/cel.ts";
 import { lastingContainers } from "../shared/containers.ts";
 import { BARE_POD } from "../shared/probe.ts";
-import { amountOf } from "../shared/quantity.ts";
 
 const NEEDS = [
   { code: "requests", name: "cpu", example: "100m", message: "This container requests no CPU." },

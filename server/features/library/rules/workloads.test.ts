@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { HARDENED, pod, workload, type Fields } from "../../../../test/library/objects.ts";
-import { testRule, type Rule } from "../../../index.ts";
-import { amountOf } from "../shared/quantity.ts";
+import { amountOf, testRule, type Rule } from "../../../index.ts";
 import { findings } from "../testing/findings.ts";
 import { defaultResources } from "./default-resources.ts";
 import { defaultSecurityContext } from "./default-security-context.ts";

@@ -1,7 +1,5 @@
 import { amountOf, z } from "../../../api.ts";
 
-export { amountOf };
-
 export const positiveQuantity = z
   .union([z.string(), z.number()])
   .transform(String)

@@ -10,10 +10,10 @@ import type { KubeClient } from "../kube/client.ts";
 import { kinds } from "../kube/kinds.ts";
 import { decodeText } from "../manifests/yaml.ts";
 import { UsageError } from "../support/errors.ts";
-import { listOf } from "../support/json.ts";
+import { fieldsOf, listOf } from "../support/json.ts";
 import { FIELD_MANAGER } from "./install/install.ts";
 
-/** The path of a Config file, or its content, whose modules are then found from the working directory. */
+/** The path of a Config file, or its content, whose modules and files are then found from the working directory. */
 export type ConfigSource = string | ConfigInput | undefined;
 
 /** It rejects with a UsageError unless a local cluster can run this Config. The overlays fix its names. */
@@ -26,13 +26,20 @@ export async function checkConfig(source: ConfigSource, features: readonly Featu
   throw new UsageError(`a local cluster runs only as ${name} in ${namespace}. ${remedy}`);
 }
 
-export async function configFileOf(source: ConfigSource, dir: string): Promise<string | undefined> {
+export async function configFileOf(
+  source: ConfigSource,
+  dir: string,
+  features: readonly Feature[],
+): Promise<string | undefined> {
   if (typeof source !== "object") return source;
   const file = join(dir, "state", "config.yaml");
   // Found as they would be from a Config in the working directory.
   const written = listOf(source.modules).map(String);
   const modules = (await Promise.all(written.map((module) => filesOf(module, "config.yaml")))).flat();
-  await writeFile(file, stringify({ ...source, modules }));
+  const parsed = parseConfig(source, features);
+  const located = features.flatMap((feature) => Object.entries(feature.locateFiles?.(parsed, ".") ?? {}));
+  const changed = located.filter(([field, value]) => value !== fieldsOf(parsed)[field]);
+  await writeFile(file, stringify({ ...source, ...Object.fromEntries(changed), modules }));
   return file;
 }
 

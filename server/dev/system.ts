@@ -57,7 +57,7 @@ export function startSystem(options: SystemOptions): Promise<System> {
     onStop(plane.stop);
 
     progress("Installing namespaces, CRDs, RBAC and empty webhook configurations");
-    const configFile = await configFileOf(options.config, dir);
+    const configFile = await configFileOf(options.config, dir, features);
     let installed: readonly Feature[] | undefined;
     async function installForConfig() {
       const ruleSet = await checkedRuleSet(configFile, features);

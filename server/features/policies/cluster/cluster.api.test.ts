@@ -27,7 +27,7 @@ import { Confinement } from "./tenants/confine.ts";
 const CONFIG = {
   domains: { enabled: false },
   audit: { interval: "2s" },
-  policies: { enabled: true, exceptionNamespaces: ["platform"] },
+  policies: { enabled: true, exceptionNamespaces: ["platform"], files: ["examples/policies/require-team.yaml"] },
 };
 const RBAC = "rbac.authorization.k8s.io";
 const REPORTS = resource("wgpolicyk8s.io/v1alpha2", "PolicyReport");
@@ -168,6 +168,11 @@ test("a stored policy that cannot run says why, refuses what it matches, and sta
     "admitted",
   ]);
   await waitForAdmission({ client, timeout: 60_000 });
+});
+
+test("a policy from a file runs too", async () => {
+  const pod = { metadata: { namespace: "team-a", name: "web" }, spec: { containers: [{ name: "app", image: "app" }] } };
+  expect((await dryRunOn(client, kinds.Pod, pod)).body.message).toContain("Every Pod needs the label team.");
 });
 
 test("a policy is Ready only once its kind has come", async () => {

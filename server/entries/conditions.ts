@@ -95,7 +95,7 @@ const sum = (numbers: readonly number[]) => numbers.reduce((a, b) => a + b, 0);
 
 /** CEL for the requests on which some rule may have something to say. Undefined if it could cost too much. */
 function needsReview(reached: readonly Reached[], mostSkips: number, operations: readonly Operation[]) {
-  const all = reached.map((one) => ({ ...one, skip: skipOf(one.rule, mostSkips) }));
+  const all = reached.map(({ rule, reach }) => ({ rule, reach, skip: skipOf(rule, mostSkips) }));
   const mutators = podMutatorsOf(all.map(({ rule }) => rule)).map((mutator) => skipOfPodMutator(mutator, mostSkips));
   const sorts = groupBy(all, ({ rule }) => (operations.includes("UPDATE") ? rule.housekeeping : "none"));
 

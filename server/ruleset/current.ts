@@ -5,7 +5,8 @@ import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
 import type { Remark } from "../entries/entry.ts";
 import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
-import { withRules, type RuleSet } from "./rule-set.ts";
+import { inTurns } from "../support/steps.ts";
+import { addRules, type RuleSet } from "./rule-set.ts";
 
 /** The rules that one object of the cluster, such as a policy, has at one generation. */
 export interface Revision {
@@ -35,7 +36,9 @@ export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<{ 
   /** By id, the revision whose lookups are loading. */
   readonly #loading = new Map<string, Revision>();
   #replaced: Held[] = [];
-  #swapping?: Promise<void>;
+  /** The swap that has yet to start, and the latest, which may be the same. */
+  #nextSwap?: Promise<void>;
+  #lastSwap = Promise.resolve();
 
   constructor(base: T, config: Config, holdLookups: HoldLookups) {
     super();
@@ -67,17 +70,21 @@ export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<{ 
     this.#loading.delete(id);
     if (held) this.#next.set(id, held);
     else this.#next.delete(id);
-    return (this.#swapping ??= setImmediate().then(() => this.#swap()));
+    this.#nextSwap ??= this.#lastSwap.then(() => setImmediate()).then(() => this.#swap());
+    // Its callers hear of a failure, which must not fail the next one too.
+    this.#lastSwap = this.#nextSwap.catch(() => {});
+    return this.#nextSwap;
   }
 
-  #swap(): void {
-    this.#swapping = undefined;
+  async #swap(): Promise<void> {
+    this.#nextSwap = undefined;
+    const replaced = this.#replaced.splice(0);
     const revisions = [...this.#next].toSorted(([a], [b]) => (a < b ? -1 : 1));
     const rules = revisions.flatMap(([, revision]) => revision.rules);
-    this.value = withRules(this.#base, rules, this.#config, this.value);
+    this.value = await inTurns(addRules(this.#base, rules, this.#config, this.value));
     this.revisions = new Map(revisions);
     this.version = randomUUID();
-    for (const { release } of this.#replaced.splice(0)) release();
+    for (const { release } of replaced) release();
     this.emit("change");
   }
 }

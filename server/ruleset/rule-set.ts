@@ -3,19 +3,17 @@ import { createHash } from "node:crypto";
 import { exemptNamespaces, type Config } from "../config/schema.ts";
 import type { ActiveRule, Traits } from "../engine/active-rule.ts";
 import { RULE_EXCEPTIONS } from "../engine/exception.ts";
-import { inOrder } from "../engine/mutators.ts";
 import type { Entry } from "../entries/entry.ts";
-import { layOut, type AdmissionPath } from "../entries/layout.ts";
+import type { AdmissionPath } from "../entries/layout.ts";
 import { targetOf } from "../entries/paths.ts";
-import { layOutTenants, tenantTarget } from "../entries/tenants.ts";
 import { kinds } from "../kube/kinds.ts";
 import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
 import { checkRule } from "../rules/matches.ts";
 import type { Rule } from "../rules/rule.ts";
-import { kindsCreatedBy } from "../rules/workloads.ts";
-import { groupBy } from "../support/collections.ts";
+import { atOnce, type Steps } from "../support/steps.ts";
 import { activate } from "./activate.ts";
 import { checkNames } from "./check-names.ts";
+import { layOutTargets, type Target } from "./targets.ts";
 import { BUILT_IN, MODULE } from "./traits.ts";
 
 export interface RuleSet {
@@ -32,15 +30,6 @@ export interface RuleSet {
   lookups: Resource<KubeObject>[];
   /** The kinds that overrides, exceptions and the defaults of templates read. */
   scopeKinds: Resource<KubeObject>[];
-}
-
-/** One phase of one resource. */
-export interface Target {
-  /** In the order in which they run. */
-  rules: readonly ActiveRule[];
-  paths: readonly AdmissionPath[];
-  /** The rules as they were activated. While they stay the same, the next rule set keeps this target. */
-  inputs: readonly ActiveRule[];
 }
 
 /** Rules that have been joined with the Config. */
@@ -78,7 +67,7 @@ export function ruleSetOf(parts: readonly ActivatedRules[], config: Config, more
     active,
     config,
   );
-  const layout = layoutOf(active, config);
+  const layout = atOnce(layOutTargets(active, config));
   const sources = [...parts.flatMap((part) => part.sources), ...moreSources];
   const identity = JSON.stringify([sources, layout.entries, { ...config, modules: [] }]);
   const readsNamespaces =
@@ -97,50 +86,15 @@ export function ruleSetOf(parts: readonly ActivatedRules[], config: Config, more
 }
 
 /** `base` with more rules. Only the targets whose rules differ from those in `previous` are laid out again. */
-export function withRules<T extends RuleSet>(base: T, more: readonly ActiveRule[], config: Config, previous = base): T {
+export function* addRules<T extends RuleSet>(
+  base: T,
+  more: readonly ActiveRule[],
+  config: Config,
+  previous = base,
+): Steps<T> {
   const own = [...base.targets].flatMap(([target, { inputs }]) => inputs.filter((rule) => targetOf(rule) === target));
-  return { ...base, ...layoutOf([...own, ...more], config, previous.targets) };
+  return { ...base, ...(yield* layOutTargets([...own, ...more], config, previous.targets)) };
 }
 
-function layoutOf(active: readonly ActiveRule[], config: Config, previous?: RuleSet["targets"]) {
-  const registered = active.filter(({ onlyInAudits }) => !onlyInAudits);
-  const byTarget = groupBy(registered, (rule) => (rule.tenant ? tenantTarget(rule.phase) : targetOf(rule)));
-  const podMutators = inRunningOrder(byTarget.get("/mutate/pods") ?? []).filter(
-    ({ operations, variants }) => operations.includes("CREATE") && variants.some(({ mode }) => mode === "enforce"),
-  );
-  const judged = new Set(
-    active.filter(({ templatePath }) => templatePath).map(({ name, resource }) => `${name} ${resource.kind}`),
-  );
-  const withItsPods = (rule: ActiveRule): ActiveRule => {
-    const alsoJudges = kindsCreatedBy(rule.resource.kind).filter((kind) => judged.has(`${rule.name} ${kind}`));
-    return { ...rule, podMutators, alsoJudges };
-  };
-
-  const targets = new Map<string, Target>();
-  for (const [target, given] of byTarget) {
-    const inputs = given.some(judgesTemplates) ? [...given, ...podMutators] : given;
-    const kept = previous?.get(target);
-    if (kept?.inputs.length === inputs.length && kept.inputs.every((rule, index) => rule === inputs[index])) {
-      targets.set(target, kept);
-      continue;
-    }
-    const rules = inRunningOrder(given).map((rule) => (judgesTemplates(rule) ? withItsPods(rule) : rule));
-    targets.set(target, { rules, paths: (rules[0]?.tenant ? layOutTenants : layOut)(rules, config), inputs });
-  }
-
-  const all = [...targets.values()];
-  const paths = all.flatMap((target) => target.paths).toSorted((a, b) => (a.entry.path < b.entry.path ? -1 : 1));
-  return {
-    targets,
-    rules: [...all.flatMap((target) => target.rules), ...active.filter(({ onlyInAudits }) => onlyInAudits)],
-    paths: new Map(paths.map((path) => [path.entry.path, path])),
-    entries: paths.map(({ entry }) => entry),
-  };
-}
-
-const judgesTemplates = ({ phase, templatePath = [] }: ActiveRule) => phase === "validate" && templatePath.length > 0;
-
-function inRunningOrder(rules: readonly ActiveRule[]): readonly ActiveRule[] {
-  if (rules[0]?.phase !== "mutate") return rules;
-  return [...inOrder(rules.filter(({ once }) => !once)), ...rules.filter(({ once }) => once)];
-}
+export const withRules = <T extends RuleSet>(base: T, more: readonly ActiveRule[], config: Config, previous = base) =>
+  atOnce(addRules(base, more, config, previous));

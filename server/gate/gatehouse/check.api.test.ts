@@ -58,7 +58,7 @@ test("Pod rules with skipIf, one against privileged Pods, are proved on Pods and
   const report = await waitForAdmission({ client: (await system.serviceAccount("gatehouse-controller")).client });
   const shared = rowsOf(report).filter(({ path }) => path.startsWith("/shared/"));
   const results = Object.fromEntries(
-    shared.map(({ path }) => [path.replace(/^\/shared\/\w+/, ""), rowAt(report, path)]),
+    shared.map(({ path }) => [path.replace(/^\/shared\/[^/]+/, ""), rowAt(report, path)]),
   );
   const workloads = ["deployments", "replicasets", "statefulsets", "daemonsets"].map((plural) => `${plural}.apps`);
   const validated = ["pods", "replicationcontrollers", "jobs.batch", "cronjobs.batch", ...workloads];

@@ -6,7 +6,7 @@ import { resource } from "../server/kube/object.ts";
 import { dryRunOn, verdictOf, type Verdict, type Write } from "./load/writers.ts";
 import { createDomain, route } from "./review-fixtures.ts";
 
-/** For a system with a controller: team-a gets shop.example.com, and team-b gets nothing. */
+/** For a system with a controller and `unclaimed: Deny`: team-a gets shop.example.com, and team-b gets nothing. */
 export async function createTenants(client: KubeClient): Promise<void> {
   for (const name of ["team-a", "team-b"]) await client.create(kinds.Namespace, { metadata: { name } });
   await createDomain(client, "team-a", "shop.example.com");

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { strictHostnames } from "../../test/hostnames/strict.ts";
 import { dryRunOn, verdictOf, whileWriting } from "../../test/load/writers.ts";
 import { CONFIGURATION } from "../../test/names.ts";
 import { startSystem } from "../../test/system.ts";
@@ -27,7 +28,7 @@ beforeAll(async () => {
     rules: { "asks-outside": { url: `http://${LOOPBACK}:${outside.address().port}` } },
     caches: { trustLimit: `${TRUST_LIMIT}ms` },
   };
-  system = await startSystem({ controllers: 1, config });
+  system = await startSystem({ controllers: 1, config: strictHostnames(config) });
   ({ client } = system);
   await createTenants(client);
 });

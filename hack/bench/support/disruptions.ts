@@ -3,6 +3,7 @@ import type { ConfigInput } from "../../../server/config/schema.ts";
 import type { Lifetime } from "../../../server/dev/lifetime.ts";
 import type { System } from "../../../server/dev/system.ts";
 import { pause, SECOND } from "../../../server/support/time.ts";
+import { strictHostnames } from "../../../test/hostnames/strict.ts";
 import type { FailedWrite } from "../../../test/load/writers.ts";
 import { startSystem } from "../../../test/system.ts";
 import { createTenants, lookupWrites, routeWrites } from "../../../test/tenants.ts";
@@ -15,7 +16,7 @@ export const NEEDS_SERVICE = "test/modules/needs-service.ts";
 /** Two replicas and two controllers with these modules, named from the repository's root, and writes for hostnames and for a lookup. */
 export async function startTarget(files: string[], config: ConfigInput, lifetime: Lifetime) {
   const modules = files.map((file) => fileURLToPath(new URL(`../../../${file}`, import.meta.url)));
-  const system = await startSystem({ config: { ...config, modules } });
+  const system = await startSystem({ config: strictHostnames({ ...config, modules }) });
   lifetime.onStop(system.stop);
   await createTenants(system.client);
   const writes = [...routeWrites(system.client), ...lookupWrites(system.client)];

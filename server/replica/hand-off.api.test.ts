@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { connect } from "node:tls";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { strictHostnames } from "../../test/hostnames/strict.ts";
 import { createDomain, route, ROUTES_PATH } from "../../test/review-fixtures.ts";
 import { startSystem } from "../../test/system.ts";
 import { LOOPBACK } from "../dev/ports.ts";
@@ -15,7 +16,7 @@ import { LOAD_LIMITS } from "./transport/capacity.ts";
 let system, faulty;
 
 beforeAll(async () => {
-  system = await startSystem({ controllers: 1 });
+  system = await startSystem({ controllers: 1, config: strictHostnames() });
   [faulty] = system.replicas.members;
   for (const name of ["team-a", "team-b"]) await system.client.create(kinds.Namespace, { metadata: { name } });
   await createDomain(system.client, "team-a", "shop.example.com");

@@ -1,4 +1,4 @@
-import { fieldsOf, type Fields } from "../../../support/json.ts";
+import { fieldsOf, isFields, type Fields } from "../../../support/json.ts";
 import { readerFor } from "./annotations.ts";
 import { parseHost, type WrittenHost } from "./names.ts";
 
@@ -47,7 +47,7 @@ export function* eachHost(object: RoutingObject, extraAnnotations: readonly stri
 }
 
 function* ruleHosts(spec: Fields): Generator<string> {
-  for (const [field, { host }] of eachItem(spec, "rules")) if (isWritten(host, field)) yield host;
+  for (const [field, { host }] of eachItem(spec, "rules", "host")) if (isWritten(host, field)) yield host;
 }
 
 function* hostsInSpec(kind: string | undefined, spec: Fields): Generator<Written> {
@@ -55,15 +55,15 @@ function* hostsInSpec(kind: string | undefined, spec: Fields): Generator<Written
     case "Gateway":
     case "ListenerSet":
     case "XListenerSet":
-      for (const [at, listener] of eachItem(spec, "listeners")) yield [`${at}.hostname`, listener["hostname"]];
+      for (const [at, listener] of eachItem(spec, "listeners", "hostname")) yield [`${at}.hostname`, listener["hostname"]];
       return;
     case "HTTPRoute":
     case "GRPCRoute":
     case "TLSRoute":
       return yield* values(spec["hostnames"], "spec.hostnames");
     case "Ingress":
-      for (const [at, rule] of eachItem(spec, "rules")) yield [`${at}.host`, rule["host"]];
-      for (const [at, tls] of eachItem(spec, "tls")) yield* values(tls["hosts"], `${at}.hosts`);
+      for (const [at, rule] of eachItem(spec, "rules", "host")) yield [`${at}.host`, rule["host"]];
+      for (const [at, tls] of eachItem(spec, "tls", "hosts")) yield* values(tls["hosts"], `${at}.hosts`);
       return;
     default:
       throw new TypeError("kind is not one that carries hostnames");
@@ -77,17 +77,19 @@ function isWritten(value: unknown, field: string): value is string {
   return value.trim() !== "";
 }
 
-/** The objects in a list under `spec`, each with its field path. */
-export function* eachItem(spec: Fields, list: string): Generator<[field: string, item: Fields]> {
-  for (const [field, item] of values(spec[list], `spec.${list}`)) yield [field, strictFields(item, field)];
+/** The objects in a list under `spec`, each with its field path. With `having`, only those that have that key. */
+export function* eachItem(spec: Fields, list: string, having?: string): Generator<[field: string, item: Fields]> {
+  const isWanted = (item: unknown) => !having || !isFields(item) || having in item;
+  for (const [field, item] of values(spec[list], `spec.${list}`, isWanted)) yield [field, strictFields(item, field)];
 }
 
 export const items = (spec: Fields, list: string) => [...eachItem(spec, list)];
 
-function* values(list: unknown, field: string): Generator<Written, void> {
+/** An item that is not wanted gets no path: those of a million would take more memory than the write. */
+function* values(list: unknown, field: string, isWanted = (_: unknown) => true): Generator<Written, void> {
   if (list === undefined || list === null) return;
   if (!Array.isArray(list)) throw new TypeError(`${field} is not a list`);
-  for (const [index, value] of list.entries()) yield [`${field}[${index}]`, value];
+  for (let index = 0; index < list.length; index++) if (isWanted(list[index])) yield [`${field}[${index}]`, list[index]];
 }
 
 function strictFields(value: unknown, field: string): Fields {

@@ -55,7 +55,8 @@ function* hostsInSpec(kind: string | undefined, spec: Fields): Generator<Written
     case "Gateway":
     case "ListenerSet":
     case "XListenerSet":
-      for (const [at, listener] of eachItem(spec, "listeners", "hostname")) yield [`${at}.hostname`, listener["hostname"]];
+      for (const [at, listener] of eachItem(spec, "listeners", "hostname"))
+        yield [`${at}.hostname`, listener["hostname"]];
       return;
     case "HTTPRoute":
     case "GRPCRoute":
@@ -89,7 +90,8 @@ export const items = (spec: Fields, list: string) => [...eachItem(spec, list)];
 function* values(list: unknown, field: string, isWanted = (_: unknown) => true): Generator<Written, void> {
   if (list === undefined || list === null) return;
   if (!Array.isArray(list)) throw new TypeError(`${field} is not a list`);
-  for (let index = 0; index < list.length; index++) if (isWanted(list[index])) yield [`${field}[${index}]`, list[index]];
+  for (let index = 0; index < list.length; index++)
+    if (isWanted(list[index])) yield [`${field}[${index}]`, list[index]];
 }
 
 function strictFields(value: unknown, field: string): Fields {

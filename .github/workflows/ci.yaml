@@ -28,7 +28,8 @@ jobs:
           git clone --depth 1 --branch v1.6.1 https://github.com/kubernetes-sigs/gateway-api "$RUNNER_TEMP/gateway-api"
           echo "GATEWAY_API_CRDS=$RUNNER_TEMP/gateway-api/config/crd/standard" >> "$GITHUB_ENV"
           echo "GATEWAY_API_EXAMPLES=$RUNNER_TEMP/gateway-api/examples/standard" >> "$GITHUB_ENV"
-      - run: npm test
+      # That file needs a list of Kyverno's passing suites, which its repository does not have.
+      - run: npm test -- --exclude '**/suites/library.test.ts'
 
   e2e:
     runs-on: ubuntu-24.04

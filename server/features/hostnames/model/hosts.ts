@@ -87,7 +87,11 @@ export function* eachItem(spec: Fields, list: string, having?: string): Generato
 export const items = (spec: Fields, list: string) => [...eachItem(spec, list)];
 
 /** An item that is not wanted gets no path: those of a million would take more memory than the write. */
-function* values(list: unknown, field: string, isWanted = (_: unknown) => true): Generator<Written, void> {
+function* values(
+  list: unknown,
+  field: string,
+  isWanted: (item: unknown) => boolean = () => true,
+): Generator<Written, void> {
   if (list === undefined || list === null) return;
   if (!Array.isArray(list)) throw new TypeError(`${field} is not a list`);
   for (let index = 0; index < list.length; index++)

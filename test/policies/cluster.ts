@@ -1,9 +1,12 @@
 // Policies in a running system, for tests and benchmarks.
+import pMap from "p-map";
 import { waitUntil } from "../../server/dev/wait.ts";
 import { NAMESPACED_VALIDATING_POLICIES, VALIDATING_POLICIES } from "../../server/features/policies/kinds.ts";
 import type { KubeClient } from "../../server/kube/client.ts";
+import { kinds } from "../../server/kube/kinds.ts";
 import type { RawObject } from "../../server/kube/object.ts";
 import { fieldsOf, listOf, type Fields } from "../../server/support/json.ts";
+import { CONFIGURATION, DISABLED_ANNOTATION } from "../names.ts";
 
 export const matching = (resources: string[], apiGroups = [""], operations = ["CREATE", "UPDATE"]) => ({
   resourceRules: [{ apiGroups, apiVersions: ["*"], resources, operations }],
@@ -41,4 +44,31 @@ export async function untilPoliciesAreChecked(client: KubeClient): Promise<void>
       (error) => String(error).includes("valid-policy"),
     ),
   );
+}
+
+export function applyPolicy(client: KubeClient, policy: RawObject): Promise<unknown> {
+  return client.apply(
+    policy.metadata?.namespace ? NAMESPACED_VALIDATING_POLICIES : VALIDATING_POLICIES,
+    policy,
+    "test",
+  );
+}
+
+/** As if these validating policies had been applied before Gatehouse was there to check them. */
+export async function storeUnchecked(client: KubeClient, [first, ...others]: RawObject[]): Promise<void> {
+  const edit = (disabled: string | null, more = {}) =>
+    client.patch(kinds.ValidatingWebhookConfiguration, { name: CONFIGURATION }, "merge", {
+      metadata: { annotations: { [DISABLED_ANNOTATION]: disabled } },
+      ...more,
+    });
+  await edit("true", { webhooks: [] });
+  await waitUntil("the first is stored", () =>
+    applyPolicy(client, first!).then(
+      () => true,
+      () => false,
+    ),
+  );
+  await pMap(others, (policy) => applyPolicy(client, policy), { concurrency: 20 });
+  await edit(null);
+  await untilPoliciesAreChecked(client);
 }

@@ -8,6 +8,7 @@ import {
   lacksLabel,
   matching,
   readyOf,
+  storeUnchecked,
   untilPoliciesAreChecked,
   validating,
 } from "../../../../test/policies/cluster.ts";
@@ -104,21 +105,6 @@ const message = async (...write) => (await send(...write)).body.message;
 
 const webhooks = async () => (await client.get(kinds.ValidatingWebhookConfiguration, { name: CONFIGURATION })).webhooks;
 
-/** As if it had been applied before Gatehouse was there to check it. */
-async function storeUnchecked(policies) {
-  const edit = (annotations, more = {}) =>
-    client.patch(kinds.ValidatingWebhookConfiguration, { name: CONFIGURATION }, "merge", {
-      metadata: { annotations },
-      ...more,
-    });
-  await edit({ "gatehouse.dev/disabled": "true" }, { webhooks: [] });
-  await expect.poll(() => apply(policies[0]).then(() => true, String)).toBe(true);
-  for (let at = 1; at < policies.length; at += 20)
-    await Promise.all(policies.slice(at, at + 20).map((one) => apply(one)));
-  await edit({ "gatehouse.dev/disabled": null });
-  await untilPoliciesAreChecked(client);
-}
-
 test("once kubectl has waited for Ready, no replica admits a violation, and no other write has failed", async () => {
   const writes = [kinds.ConfigMap, kinds.Secret].map((kind) => ({
     name: kind.kind,
@@ -154,7 +140,7 @@ test.for([
 test("a stored policy that cannot run says why, refuses what it matches, and stalls nothing", async () => {
   const broken = validating("broken", "1 +", { matchConstraints: matching(["secrets"]) });
   const leases = validating("leases", "false", { matchConstraints: matching(["leases"], [LEASES.group]) });
-  await storeUnchecked([broken, leases]);
+  await storeUnchecked(client, [broken, leases]);
   await enforce(validating("red", lacksLabel("red")));
 
   await expect
@@ -303,7 +289,7 @@ describe("a tenant's policy", () => {
     const secrets = own("secrets", 'resource.List("v1", "secrets").items == []', {
       matchConstraints: matching(["secrets"]),
     });
-    await storeUnchecked([secrets]);
+    await storeUnchecked(client, [secrets]);
     await enforce(named, tenant);
     const naming = (name) =>
       dryRunOn(client, kinds.ConfigMap, { metadata: { namespace: "team-a", name: "one" }, data: { name } });
@@ -323,25 +309,20 @@ describe("a tenant's policy", () => {
     await expect(list("secrets", "team-a")).rejects.toThrow("cannot read secrets");
   });
 
-  test("fails no other namespace's write, with costly loops and a thousand more", async () => {
+  // `npm run bench -- costly-tenant` sends these writes as a steady load.
+  test("changes no other namespace's verdict, with costly loops and a thousand more", async () => {
     await enforce(validating("red", lacksLabel("red")));
     await enforce(validating("blue", lacksLabel("blue"), { namespace: "team-b" }));
     const loop = "lists.range(900).all(a, lists.range(900).all(b, a + b >= 0))";
     const costly = Array.from({ length: 1000 }, (_, index) => own(`costly-${String(index).padStart(3, "0")}`, loop));
-    await storeUnchecked(costly);
+    await storeUnchecked(client, costly);
     await expect.poll(() => ready(costly[0])).toMatchObject({ status: "True" });
     await expect(apply(own("more", "true"), tenant)).rejects.toThrow("room for 100 policies");
 
-    const writes = [
-      { name: "its own", send: () => send(), expected: ["failed"] },
-      { name: "a neighbour's", send: () => send(undefined, "team-b"), expected: ["admitted"] },
-      { name: "a neighbour's blue one", send: () => send("blue", "team-b"), expected: ["refused"] },
-      { name: "a red one", send: () => send("red", "team-c"), expected: ["refused"] },
-    ];
-    const tally = await whileWriting(writes, (soFar) => expect.poll(() => soFar.writes).toBeGreaterThan(100), {
-      writers: 4,
-    });
-    expect(tally.failures).toEqual([]);
+    expect(await verdict()).toBe("failed");
+    expect(await verdict(undefined, "team-b")).toBe("admitted");
+    expect(await verdict("blue", "team-b")).toBe("refused");
+    expect(await verdict("red", "team-c")).toBe("refused");
   }, 180_000);
 });
 

@@ -412,3 +412,17 @@ describe("what operators see", () => {
     expect((await replica.get("/metrics")).text).not.toContain("invented");
   });
 });
+
+test("a long reply ends its connection, and a short one does not", async () => {
+  const replica = await cluster.ready();
+  const review = routeReview("team-b", "shop.example.com");
+  expect((await replica.post(review)).headers.connection).not.toBe("close");
+
+  const label = "a".repeat(60);
+  review.request.object.spec.hostnames = Array.from(
+    { length: 100 },
+    (_, n) => `${label}.${label}.h${n}.shop.example.com`,
+  );
+  const { response, text, headers } = await replica.post(review);
+  expect([response.allowed, text.length > 16_384, headers.connection]).toEqual([false, true, "close"]);
+});

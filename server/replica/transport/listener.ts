@@ -25,6 +25,8 @@ const ARRIVAL_TIMEOUT = 6 * SECOND;
 /** Each costs some 50 kB. Far more than the reviews that may be in flight, so only abuse reaches it. */
 const MOST_CONNECTIONS = 4096;
 
+const ROOM_FOR_HEADERS = 1024;
+
 const ERROR_HEADERS = { "content-type": "text/plain; charset=utf-8", connection: "close" };
 
 /** Connections that wait to be accepted. Each costs a handshake even if its caller has left, which delays recovery. */
@@ -94,8 +96,12 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
       const parsed = parseBody(body, values);
       // Parsing empties a huge body.
       const json = JSON.stringify(await answer(parsed, call, arrivedAt, body.length > 0 ? body : undefined));
-      const headers = ["content-type", "application/json", "content-length", Buffer.byteLength(json)];
-      if (drain.started || arrivedAt > connection.closeAfter) headers.push("connection", "close");
+      const length = Buffer.byteLength(json);
+      const headers = ["content-type", "application/json", "content-length", length];
+      // The next call can arrive before Node has seen a long reply drain. Node then pauses its parser, is handed the
+      // rest of that call by TLS all the same, and drops the connection.
+      const isLong = length + ROOM_FOR_HEADERS >= raw.socket.writableHighWaterMark;
+      if (isLong || drain.started || arrivedAt > connection.closeAfter) headers.push("connection", "close");
       reply.hijack().raw.writeHead(200, headers).end(json);
     } finally {
       if (values > FEW_VALUES) turns.release(values);

@@ -309,8 +309,7 @@ describe("a tenant's policy", () => {
     await expect(list("secrets", "team-a")).rejects.toThrow("cannot read secrets");
   });
 
-  // `npm run bench -- costly-tenant` sends these writes as a steady load.
-  test("changes no other namespace's verdict, with costly loops and a thousand more", async () => {
+  test("fails no other namespace's write, with costly loops and a thousand more", async () => {
     await enforce(validating("red", lacksLabel("red")));
     await enforce(validating("blue", lacksLabel("blue"), { namespace: "team-b" }));
     const loop = "lists.range(900).all(a, lists.range(900).all(b, a + b >= 0))";
@@ -319,10 +318,16 @@ describe("a tenant's policy", () => {
     await expect.poll(() => ready(costly[0])).toMatchObject({ status: "True" });
     await expect(apply(own("more", "true"), tenant)).rejects.toThrow("room for 100 policies");
 
-    expect(await verdict()).toBe("failed");
-    expect(await verdict(undefined, "team-b")).toBe("admitted");
-    expect(await verdict("blue", "team-b")).toBe("refused");
-    expect(await verdict("red", "team-c")).toBe("refused");
+    const writes = [
+      { name: "its own", send: () => send(), expected: ["failed"] },
+      { name: "a neighbour's", send: () => send(undefined, "team-b"), expected: ["admitted"] },
+      { name: "a neighbour's blue one", send: () => send("blue", "team-b"), expected: ["refused"] },
+      { name: "a red one", send: () => send("red", "team-c"), expected: ["refused"] },
+    ];
+    const tally = await whileWriting(writes, (soFar) => expect.poll(() => soFar.writes).toBeGreaterThan(100), {
+      writers: 4,
+    });
+    expect(tally.failures).toEqual([]);
   }, 180_000);
 });
 

@@ -4,7 +4,7 @@ import { RULE_EXCEPTIONS } from "../engine/exception.ts";
 import { apiVersionOf } from "../kube/object.ts";
 import type { Entry, Phase } from "./entry.ts";
 import { formatPath, parsePath, phaseOfTarget } from "./paths.ts";
-import { TIMEOUT_SECONDS } from "./webhook-settings.ts";
+import { CALL_SETTINGS } from "./webhook-settings.ts";
 
 const SENTINEL = "sentinel";
 
@@ -33,10 +33,7 @@ export function sentinelEntry(phase: Phase, digest: string): Entry {
         },
       ],
       failurePolicy: "Ignore",
-      timeoutSeconds: TIMEOUT_SECONDS,
-      sideEffects: "None",
-      matchPolicy: "Equivalent",
-      admissionReviewVersions: ["v1"],
+      ...CALL_SETTINGS,
       namespaceSelector: { matchExpressions: [] },
       matchConditions: [{ name: "gatehouse.dev/is-dry-run", expression: "request.dryRun" }],
     },

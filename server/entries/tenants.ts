@@ -12,7 +12,7 @@ import type { Entry, FailurePolicy, Phase, WebhookSettings } from "./entry.ts";
 import { failurePolicyIn } from "./failure-policy.ts";
 import type { AdmissionPath } from "./layout.ts";
 import { digestOf, formatPath } from "./paths.ts";
-import { TIMEOUT_SECONDS } from "./webhook-settings.ts";
+import { CALL_SETTINGS } from "./webhook-settings.ts";
 import { writtenBy, type Matched } from "./wildcard.ts";
 
 /** No resource has this name: only the core group's have no dot, and none of those has a dash. */
@@ -66,10 +66,7 @@ function webhookFor(rules: readonly ActiveRule[], failurePolicy: FailurePolicy, 
   return {
     rules: matchesOf(rules),
     failurePolicy,
-    timeoutSeconds: TIMEOUT_SECONDS,
-    sideEffects: "None",
-    matchPolicy: "Equivalent",
-    admissionReviewVersions: ["v1"],
+    ...CALL_SETTINGS,
     namespaceSelector: {
       matchExpressions: [
         { key: NAME_LABEL, operator: "NotIn", values: exemptNamespaces(config) },

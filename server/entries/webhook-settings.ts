@@ -10,6 +10,14 @@ import { ANY, isWildcard, SPARES_CONTROL_PLANE } from "./wildcard.ts";
 /** Long enough to wait for a cache and to be handed off; short enough that five in a row fit a write's 34 s. */
 export const TIMEOUT_SECONDS = 5;
 
+/** How the API server calls an entry, whatever it matches. */
+export const CALL_SETTINGS = {
+  timeoutSeconds: TIMEOUT_SECONDS,
+  sideEffects: "None",
+  matchPolicy: "Equivalent",
+  admissionReviewVersions: ["v1"],
+} satisfies Partial<WebhookSettings>;
+
 /** The versions that are in each list. The API server converts any other. */
 export function commonVersions([first = [], ...others]: readonly (readonly string[])[]): string[] {
   return first.filter((version) => others.every((versions) => versions.includes(version)));
@@ -35,10 +43,7 @@ export function webhookFor(
   return {
     rules: matched,
     failurePolicy,
-    timeoutSeconds: TIMEOUT_SECONDS,
-    sideEffects: "None",
-    matchPolicy: "Equivalent",
-    admissionReviewVersions: ["v1"],
+    ...CALL_SETTINGS,
     namespaceSelector: {
       matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values: exemptNamespaces(config) }],
     },

@@ -1,7 +1,7 @@
 // A namespaceSelector is replaced whole, so what a platform added to it (as AKS does) has to be written back with ours.
-import { createHash } from "node:crypto";
 import type { V1LabelSelector, V1LabelSelectorRequirement } from "@kubernetes/client-node";
 import type { Entry } from "../../entries/entry.ts";
+import { digestOf } from "../../entries/paths.ts";
 import type { Configuration, Webhook } from "../../probe/configurations.ts";
 
 /** Digests of the expressions that came from rules. Nothing else tells one that a rule has dropped from a platform's. */
@@ -24,20 +24,20 @@ export function keepingAdditions(ours: V1LabelSelector, live: V1LabelSelector = 
   const { matchExpressions: present = [] } = live;
   const [wantedDigests, presentDigests] = [digestsOf(ours), digestsOf(live)];
   // Where one of ours is missing, another with its key is an edit of it, or was written before there was a record.
-  const missing = wanted.filter((expression) => !presentDigests.includes(digestOf(expression)));
-  const others = present.filter((expression) => !wantedDigests.includes(digestOf(expression)));
+  const missing = wanted.filter((expression) => !presentDigests.includes(digestOfExpression(expression)));
+  const others = present.filter((expression) => !wantedDigests.includes(digestOfExpression(expression)));
   const additions = others.filter(
-    (expression) => !recorded.includes(digestOf(expression)) && !missing.some(({ key }) => key === expression.key),
+    (expression) =>
+      !recorded.includes(digestOfExpression(expression)) && !missing.some(({ key }) => key === expression.key),
   );
   if (missing.length === 0 && additions.length === others.length) return live;
   return { matchLabels: live.matchLabels, matchExpressions: [...wanted, ...additions] };
 }
 
 function digestsOf({ matchExpressions = [] }: V1LabelSelector = {}): string[] {
-  return matchExpressions.map(digestOf);
+  return matchExpressions.map(digestOfExpression);
 }
 
-function digestOf({ key, operator, values = [] }: V1LabelSelectorRequirement): string {
-  const hash = createHash("sha256").update(JSON.stringify([key, operator, values]));
-  return hash.digest("hex").slice(0, 8);
+function digestOfExpression({ key, operator, values = [] }: V1LabelSelectorRequirement): string {
+  return digestOf([key, operator, values]);
 }

@@ -5,6 +5,9 @@ import { cacheDir, findProgram, foldersOnPath } from "../../server/dev/tools/cac
 export type Package = { conda: string } | { debian: string[] };
 
 export const PROGRAMS = {
+  cosign: { conda: "cosign=3" },
+  crane: { conda: "crane" },
+  "docker-registry": { debian: ["docker-registry"] },
   helm: { conda: "kubernetes-helm=4" },
   kyverno: { conda: "kyverno-cli=1.17" },
   opa: { conda: "opa" },
@@ -20,15 +23,17 @@ export function cacheOf(from: Package, env: NodeJS.ProcessEnv): string {
   return cacheDir(env, `programs/${"conda" in from ? from.conda.replace(/=+/, "-") : from.debian[0]}`);
 }
 
+const variableOf = (name: string) => name.toUpperCase().replaceAll("-", "_");
+
 /** The variable with the program's name in capitals comes first, then PATH, then the cache. */
 export function locate(name: string, from: Package, env: NodeJS.ProcessEnv): string | undefined {
-  return env[name.toUpperCase()] || findProgram(name, [...foldersOnPath(env), cacheOf(from, env)]);
+  return env[variableOf(name)] || findProgram(name, [...foldersOnPath(env), cacheOf(from, env)]);
 }
 
 /** For `describe.skipIf(!HELM)`. It says so if the program is missing. */
 export function program(name: ProgramName): string | undefined {
   const found = locate(name, PROGRAMS[name], process.env);
-  const remedy = `Install micromamba, put ${name} on PATH, or name it in ${name.toUpperCase()}.`;
+  const remedy = `Install micromamba, put ${name} on PATH, or name it in ${variableOf(name)}.`;
   if (!found) process.stderr.write(`SKIPPED: the tests that need ${name}. ${remedy}\n`);
   return found;
 }

@@ -46,8 +46,8 @@ export interface World {
 
 /** What can be told from a policy's text about its use of the world. */
 export interface Reads {
-  /** One for each call of `resource`, and for a parameter. A part that is computed is undefined. */
-  lookups: (Partial<Collection> & { verb: "get" | "list" | "create"; field: string })[];
+  /** One for each call of `resource`, and for a parameter. A part that is computed is undefined. Only what they name is cached. */
+  lookups: (Partial<Collection> & { verb: "get" | "list" | "create"; name?: string; field: string })[];
   /** Each other method of `World` that it may call, with the path of the first field that does. */
   uses: Partial<Record<"namespace" | "authorize" | "globalContext" | "http" | "imageData", string>>;
   /** The CEL libraries that it calls. */

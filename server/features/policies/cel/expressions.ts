@@ -92,9 +92,10 @@ export class Expressions {
     if (node.kind !== "call" || !node.target || dottedName(node.target) !== "resource") return;
     const verb = VERBS[node.name as keyof typeof VERBS];
     if (!verb) return;
-    const [apiVersion, resource, namespace] = node.args.map(literalText);
+    const [apiVersion, resource, namespace, last] = node.args.map(literalText);
+    const name = verb === "get" ? last : undefined;
     // A first argument that is computed may be a whole `resource.ToGVR`, and then the others have moved.
-    const place = apiVersion === undefined ? {} : { apiVersion, resource, namespace };
+    const place = apiVersion === undefined ? {} : { apiVersion, resource, namespace, ...(name && { name }) };
     const own = this.#options.namespace;
     this.reads.lookups.push({ verb, ...place, ...(own && { namespace: own }), field });
   }

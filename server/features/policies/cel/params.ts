@@ -25,7 +25,7 @@ export function compileParams(
   const { name, selector, parameterNotFoundAction } = paramRef;
   const { plural, namespaced } = served.find((one) => isKind(paramKind, one)) ?? resource(apiVersion, kind);
   const collection = { apiVersion, resource: plural, namespace: namespaced ? paramRef.namespace : "" };
-  reads.lookups.push({ verb: name ? "get" : "list", ...collection, field: "spec.paramKind" });
+  reads.lookups.push({ verb: name ? "get" : "list", ...collection, name, field: "spec.paramKind" });
 
   return async (request, world) => {
     const from = { ...collection, namespace: namespaced ? paramRef.namespace || namespaceOf(request) : "" };

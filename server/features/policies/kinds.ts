@@ -14,6 +14,12 @@ export const NAMESPACED_VALIDATING_POLICIES = resource(KYVERNO, "NamespacedValid
 export const NAMESPACED_MUTATING_POLICIES = resource(KYVERNO, "NamespacedMutatingPolicy", sinceBeta);
 export const POLICY_EXCEPTIONS = resource(KYVERNO, "PolicyException", sinceAlpha);
 
+// Kyverno's classic language.
+const classic = { olderVersions: ["v2beta1"] };
+export const CLUSTER_POLICIES = resource("kyverno.io/v1", "ClusterPolicy", { ...classic, clusterScoped: true });
+export const NAMESPACED_POLICIES = resource("kyverno.io/v1", "Policy", classic);
+export const CLASSIC_EXCEPTIONS = resource("kyverno.io/v2", "PolicyException", classic);
+
 /** Those that Gatehouse enforces in a cluster. */
 export const POLICY_KINDS = [
   VALIDATING_POLICIES,

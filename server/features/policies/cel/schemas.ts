@@ -4,19 +4,19 @@ import { OPERATIONS } from "../../../kube/admission-review.ts";
 import { MOST_ITEMS, MOST_RESOURCES } from "../limits.ts";
 
 const { strictObject: fields } = z;
-const text = z.string();
-const texts = z.array(text);
-const filled = text.regex(/\S/, "It is empty. Fill it in.");
+export const text = z.string();
+export const texts = z.array(text);
+export const filled = text.regex(/\S/, "It is empty. Fill it in.");
 const toggle = fields({ enabled: z.boolean().optional() }).optional();
 
-const some = <T extends z.ZodType>(item: T) => z.array(item).min(1, "It is empty. Add an item.");
-const upTo = <T extends z.ZodType>(most: number, item: T) =>
+export const some = <T extends z.ZodType>(item: T) => z.array(item).min(1, "It is empty. Add an item.");
+export const upTo = <T extends z.ZodType>(most: number, item: T) =>
   z.array(item).max(most, `It has more than ${most} items. Split the policy.`);
 
 /** A field that Kyverno has, for something that Gatehouse does not do. */
-const lacking = (what: string) => `Gatehouse does not ${what}. Remove this field.`;
+export const lacking = (what: string) => `Gatehouse does not ${what}. Remove this field.`;
 
-function distinct<T>(key: keyof T & string) {
+export function distinct<T>(key: keyof T & string) {
   return (items: T[], context: z.RefinementCtx) => {
     const seen = new Set();
     for (const [index, item] of items.entries()) {
@@ -37,7 +37,7 @@ const requirement = fields({
   error: "In and NotIn need values, and the other operators take none.",
 });
 
-const selector = fields({
+export const selector = fields({
   matchLabels: z.record(text, text).optional(),
   matchExpressions: z.array(requirement).optional(),
 }).optional();
@@ -65,10 +65,10 @@ const matchResources = fields({
   objectSelector: selector,
 });
 
-const named = fields({ name: filled, expression: filled });
-const matchConditions = upTo(64, named).superRefine(distinct("name")).default([]);
+export const named = fields({ name: filled, expression: filled });
+export const matchConditions = upTo(64, named).superRefine(distinct("name")).default([]);
 const actions = z.array(z.enum(["Deny", "Audit", "Warn"]));
-const failurePolicy = z.enum(["Fail", "Ignore"]).optional();
+export const failurePolicy = z.enum(["Fail", "Ignore"]).optional();
 
 const common = {
   matchConstraints: matchResources.optional(),
@@ -77,14 +77,14 @@ const common = {
   failurePolicy,
 };
 
-const validation = fields({
+export const validation = fields({
   expression: filled,
   message: text.optional(),
   messageExpression: text.optional(),
   reason: text.optional(),
 });
 const annotation = fields({ key: filled, valueExpression: filled });
-const auditAnnotations = upTo(MOST_ITEMS, annotation).superRefine(distinct("key")).default([]);
+export const auditAnnotations = upTo(MOST_ITEMS, annotation).superRefine(distinct("key")).default([]);
 const validating = { validations: upTo(MOST_ITEMS, validation).default([]), auditAnnotations };
 
 const patch = fields({ expression: filled });
@@ -143,12 +143,12 @@ export const policyException = fields({
   properties: z.record(text, text).optional(),
 });
 
-const paramKind = fields({ apiVersion: filled, kind: filled }).optional();
+export const paramKind = fields({ apiVersion: filled, kind: filled }).optional();
 
 export const validatingAdmissionPolicy = fields({ ...common, ...validating, paramKind });
 export const mutatingAdmissionPolicy = fields({ ...common, ...mutating, paramKind });
 
-const paramRef = fields({
+export const paramRef = fields({
   name: text.optional(),
   namespace: text.optional(),
   selector,

@@ -26,3 +26,15 @@ test(
 test("the API server departs from CEL's conformance suite where we do", async () => {
   expect((await compareWithApiServer(plane, DEPARTURES)).differences).toEqual([]);
 });
+
+test("optionals are the API server's in a branch of ?:, and within each other", async () => {
+  const expressions = [
+    "false ? true : has(object.?spec.containers)",
+    "true ? has(object.?metadata.absent) : false",
+    "true ? has(optional.of({'a': 1}).a) : false",
+    "true ? !has(object.?metadata.absent) : false",
+    "optional.ofNonZeroValue(dyn(optional.ofNonZeroValue(0)))",
+    "optional.of(optional.of(1))",
+  ];
+  expect((await compareWithApiServer(plane, expressions)).differences).toEqual([]);
+});

@@ -86,7 +86,7 @@ export class Compiler {
         );
       case "conditional": {
         const condition = this.step(node.condition, locals);
-        const [ifTrue, ifFalse] = [this.step(node.ifTrue, locals), this.step(node.ifFalse, locals)];
+        const [ifTrue, ifFalse] = [this.#branch(node.ifTrue, locals), this.#branch(node.ifFalse, locals)];
         return (frame) => (asBool(condition(frame), at) ? ifTrue(frame) : ifFalse(frame));
       }
       case "list": {
@@ -104,6 +104,17 @@ export class Compiler {
       case "macro":
         return this.#macro(node, locals);
     }
+  }
+
+  /** In Kubernetes, `has(a.?b.c)` as a whole branch of `?:` gives the optional itself, and not whether it has a value. */
+  #branch(node: Node, locals: Locals): Step {
+    if (node.kind !== "has") return this.step(node, locals);
+    this.#nodes++;
+    const [operand, { field, at }] = [this.step(node.operand, locals), node];
+    return (frame) => {
+      const container = operand(frame);
+      return container instanceof Optional ? read(container, field, at) : find(container, field, at) !== undefined;
+    };
   }
 
   #constant(value: Value): Step {

@@ -60,9 +60,10 @@ function ourOutcome(expression: string, object): { literal?: string; error?: str
 
 /** It always warns. A `messageExpression` that fails, or does not compile, gives way to the `message`. */
 function validationOf({ expression, literal }, index: number) {
+  // The expression is repeated, since the API server flattens an optional of an optional that it reads from a variable.
   const isSame = literal?.includes('double("NaN")')
     ? `"%s".format([[v]]) == "%s".format([[${literal}]])`
-    : `v == dyn(${literal}) && type(v) == type(${literal})`;
+    : `dyn(${expression}) == dyn(${literal}) && type(v) == type(${literal})`;
   const shown = `(type(v) == optional_type ? "an optional" : type(v) == double ? string(v) : type(v) == bytes ? "bytes" : "%s".format([[v]]))`;
   const verdict = `${literal === undefined ? "" : `${isSame} ? "agrees" : `}"gives " + ${shown}.find("^.{0,80}")`;
   return {

@@ -200,3 +200,13 @@ test("a patch that doubles the object again and again is stopped", async () => {
   const judgement = await judge(mutating("a", { patchType: "JSONPatch", jsonPatch: doubling }));
   expect(judgement).toMatchObject({ result: "error", reason: expect.stringContaining("too large") });
 });
+
+test("an apply configuration replaces an atomic list only under useServerSideApply", async () => {
+  const args = applying('Object{spec: Object.spec{containers: [Object.spec.containers{name: "app", args: ["only"]}]}}');
+  expect(await judge(mutating("a", args))).toMatchObject({
+    result: "error",
+    reason: expect.stringContaining("atomic"),
+  });
+  const { patched } = await judge(mutating("a", args, { evaluation: { useServerSideApply: true } }));
+  expect(patched.spec.containers).toEqual([{ ...POD.spec.containers[0], args: ["only"] }, POD.spec.containers[1]]);
+});

@@ -26,20 +26,30 @@ const ATOMIC_MAPS = new Set(
   ),
 );
 
+export interface ApplyOptions {
+  /** An atomic list or map is then replaced whole, and not refused. */
+  useServerSideApply?: boolean;
+}
+
 /** The result shares with `object` all that is left alone. It throws if the configuration cannot be merged. */
-export function applyConfiguration(object: RawObject, configuration: unknown): RawObject {
+export function applyConfiguration(object: RawObject, configuration: unknown, options?: ApplyOptions): RawObject {
   if (!isFields(configuration)) throw new Error("it must give an Object");
   const { group } = splitApiVersion(object.apiVersion ?? "");
   const isCustom = group.includes(".") && !/^[a-z.]+(?<!^gateway\.networking)\.k8s\.io$/.test(group);
 
+  function replace(given: unknown, path: string): unknown {
+    if (options?.useServerSideApply) return given;
+    throw new Error(`${path} is atomic, so an apply configuration may not change it. Use a JSON Patch`);
+  }
+
   function merge(old: unknown, given: unknown, path: string, name: string): unknown {
     if (Array.isArray(given)) {
       const keys = LIST_KEYS.get(name) ?? (isCustom && given.every(hasName) ? ["name"] : undefined);
-      if (!keys) throw atomic(path);
+      if (!keys) return replace(given, path);
       return mergeLists(listOf(old), given, keys, (was, item) => merge(was, item, `${path}[]`, ""));
     }
     if (!isFields(given)) return given;
-    if (!isCustom && ATOMIC_MAPS.has(name)) throw atomic(path);
+    if (!isCustom && ATOMIC_MAPS.has(name)) return replace(given, path);
     const fields = new Map(Object.entries(fieldsOf(old)));
     for (const [key, value] of Object.entries(given)) {
       if (value === null) fields.delete(key);
@@ -51,9 +61,6 @@ export function applyConfiguration(object: RawObject, configuration: unknown): R
 }
 
 const hasName = (item: unknown) => "name" in fieldsOf(item);
-
-const atomic = (path: string) =>
-  new Error(`${path} is atomic, so an apply configuration may not change it. Use a JSON Patch`);
 
 /** The given items come in their own order. Each other item keeps its place after the one that it followed. */
 function mergeLists(

@@ -42,7 +42,7 @@ export const compileMutatingPolicy: Language["compile"] = (object, options) => {
   if (!spec) return compile(object, "mutate", undefined, options);
 
   const compileBody = (expressions: Expressions): Body => {
-    const mutations = compileMutations(spec.mutations, expressions);
+    const mutations = compileMutations(spec.mutations, expressions, spec.evaluation);
     const annotate = compileAnnotations(spec.auditAnnotations, expressions);
     async function run(call: Call, patched: RawObject, template?: Template): Promise<Judgement> {
       for (const mutation of mutations) {

@@ -1,7 +1,7 @@
 import type { RawObject } from "../../../kube/object.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { applyJsonPatch } from "../json-patch.ts";
-import { applyConfiguration } from "./apply-configuration.ts";
+import { applyConfiguration, type ApplyOptions } from "./apply-configuration.ts";
 import { PolicyError, type Call } from "./call.ts";
 import type { Expressions } from "./expressions.ts";
 import type { Mutation } from "./schemas.ts";
@@ -12,7 +12,11 @@ export interface CompiledMutation {
   apply(call: Call, object: RawObject): Promise<RawObject>;
 }
 
-export function compileMutations(mutations: readonly Mutation[], expressions: Expressions): CompiledMutation[] {
+export function compileMutations(
+  mutations: readonly Mutation[],
+  expressions: Expressions,
+  options?: ApplyOptions,
+): CompiledMutation[] {
   return mutations.map((mutation, index) => {
     const at = ["spec", "mutations", index];
     const isJsonPatch = mutation.patchType === "JSONPatch";
@@ -29,7 +33,7 @@ export function compileMutations(mutations: readonly Mutation[], expressions: Ex
       call.forgetVariables();
       const change = await call.json(expression);
       try {
-        return (isJsonPatch ? applyJsonPatch : applyConfiguration)(object, change);
+        return isJsonPatch ? applyJsonPatch(object, change) : applyConfiguration(object, change, options);
       } catch (error) {
         throw new PolicyError(`${expression.field}: ${messageOf(error)}`);
       }

@@ -125,7 +125,7 @@ export const mutatingPolicy = fields({
     ...evaluation,
     mutateExisting: fields({ enabled: z.literal(false, MUTATE_EXISTING).optional() }).optional(),
     skipBackgroundRequests: z.boolean().optional(),
-    useServerSideApply: z.literal(false, lacking("merge atomic fields as server-side apply does")).optional(),
+    useServerSideApply: z.boolean().optional(),
   }).optional(),
   targetMatchConstraints: z.never(MUTATE_EXISTING).optional(),
   targetMatchConditions: z.never(MUTATE_EXISTING).optional(),

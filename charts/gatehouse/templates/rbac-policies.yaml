@@ -14,7 +14,11 @@ rules:
       - policyexceptions
     verbs: [list, watch]
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
     verbs: [list, watch]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]

@@ -13,7 +13,11 @@ rules:
     verbs: [list, watch]
   # Kubernetes' own policies, for audits.
   - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
     verbs: [list, watch]
   # For `authorizer`, and for the rights of a namespaced policy's author. A review is not stored.
   - apiGroups: [authorization.k8s.io]

@@ -118,7 +118,7 @@ test("a policy says what it reads", () => {
   );
   expect(compile(validating("a", "namespaceObject != null", reading)).reads).toEqual({
     lookups: [
-      { verb: "get", apiVersion: "v1", resource: "configmaps", field: "spec.variables[0].expression" },
+      { verb: "get", apiVersion: "v1", resource: "configmaps", name: "a", field: "spec.variables[0].expression" },
       { verb: "list", field: "spec.variables[1].expression" },
     ],
     uses: { http: "spec.variables[2].expression", namespace: "spec.validations[0].expression" },

@@ -22,7 +22,14 @@ import { LEASES } from "../../../kube/election.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import { resource } from "../../../kube/object.ts";
 import { withStoredRules } from "../../../ruleset/stored-rules.ts";
-import { POLICY_EXCEPTIONS, POLICY_KINDS, VALIDATING_ADMISSION_POLICIES, VALIDATING_BINDINGS } from "../kinds.ts";
+import {
+  MUTATING_ADMISSION_POLICIES,
+  MUTATING_BINDINGS,
+  POLICY_EXCEPTIONS,
+  POLICY_KINDS,
+  VALIDATING_ADMISSION_POLICIES,
+  VALIDATING_BINDINGS,
+} from "../kinds.ts";
 import { Confinement } from "./tenants/confine.ts";
 
 const CONFIG = {
@@ -36,7 +43,17 @@ const REPORTS = resource("wgpolicyk8s.io/v1alpha2", "PolicyReport");
 let system, client, tenant;
 
 beforeAll(async () => {
-  system = await startSystem({ config: CONFIG, controllers: 1, gatewayCrds: false, crds: [crdOf(REPORTS)] });
+  const apiServerFlags = [
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+  ];
+  system = await startSystem({
+    apiServerFlags,
+    config: CONFIG,
+    controllers: 1,
+    gatewayCrds: false,
+    crds: [crdOf(REPORTS)],
+  });
   ({ client } = system);
   for (const name of ["team-a", "team-b", "team-c", "platform"]) {
     await client.create(kinds.Namespace, { metadata: { name, labels: { tier: name } } });
@@ -224,6 +241,18 @@ test("audits report on policies, and on Kubernetes' own", async () => {
   await client.create(VALIDATING_ADMISSION_POLICIES, { metadata, spec: { ...spec, validationActions: undefined } });
   await client.create(VALIDATING_BINDINGS, { metadata, spec: { policyName: "native", validationActions: ["Deny"] } });
   onTestFinished(() => client.delete(VALIDATING_BINDINGS, metadata));
+  const beta = (kind) => ({ ...kind, versions: ["v1beta1"] });
+  for (const [name, old] of Object.entries({ unmet: "false", met: "true" })) {
+    const expression = `Object{metadata: Object.metadata{labels: {"old": "${old}"}}}`;
+    const mutations = [{ patchType: "ApplyConfiguration", applyConfiguration: { expression } }];
+    const matchConditions = [{ name: "old", expression: "object.metadata.name == 'old'" }];
+    await client.create(beta(MUTATING_ADMISSION_POLICIES), {
+      metadata: { name },
+      spec: { matchConstraints: spec.matchConstraints, matchConditions, mutations, reinvocationPolicy: "Never" },
+    });
+    await client.create(beta(MUTATING_BINDINGS), { metadata: { name }, spec: { policyName: name } });
+    onTestFinished(() => client.delete(beta(MUTATING_BINDINGS), { name }));
+  }
   await enforce(
     validating("ours", lacksLabel("old"), { auditAnnotations: [{ key: "why", valueExpression: "'age'" }] }),
   );
@@ -235,11 +264,12 @@ test("audits report on policies, and on Kubernetes' own", async () => {
     .toMatchObject([
       { policy: "native", result: "fail" },
       { policy: "ours", result: "fail", properties: { why: "age" } },
+      { policy: "unmet", result: "fail" },
     ]);
   const config = parseConfig(CONFIG);
   const report = await auditCluster(client, await withStoredRules(await loadRuleSet(config), config, client));
   const rules = report.results.flatMap(({ violations }) => violations.map(({ rule }) => rule.split(":")[0]));
-  expect(rules.toSorted()).toEqual(["native", "ours"]);
+  expect(rules.toSorted()).toEqual(["native", "ours", "unmet"]);
 });
 
 describe("a tenant's policy", () => {

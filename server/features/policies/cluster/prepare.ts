@@ -1,4 +1,5 @@
 // A policy as a cluster can run it: compiled, and held to what only a cluster demands.
+import { isDeepStrictEqual } from "node:util";
 import { exemptNamespaces, type Config } from "../../../config/schema.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import type { RawObject } from "../../../kube/object.ts";
@@ -38,7 +39,8 @@ export function prepare(
       ? spelledOut(rule.match, api, ({ resource }) => resource.namespaced).slice(0, MOST_MATCHES + 1)
       : rule.match;
     const mode = config.policies.mode === "audit" ? "audit" : rule.mode;
-    return { ...rule, mode, match: isKubernetesOwn(compiled) ? match : match.flatMap(registrable) };
+    if (!isKubernetesOwn(compiled)) return { ...rule, mode, match: match.flatMap(registrable) };
+    return { ...(rule.phase === "mutate" ? unapplied(rule) : rule), mode, match };
   });
   const refused = [...unsupportedIn(compiled), ...(namespace ? tenantErrors(compiled, rules, api) : [])];
   const unmatchable = unmatchableIn(object["spec"]);
@@ -76,4 +78,15 @@ function failing(rule: PolicyRule, reason: string): PolicyRule {
     return isLeftOut ? judgement : { result: "error", reason: `the policy cannot run: ${reason}` };
   };
   return { ...rule, judge };
+}
+
+/** An audit changes nothing, so it reports each object that the mutator would still change. */
+function unapplied(rule: PolicyRule): PolicyRule {
+  const judge: PolicyRule["judge"] = async (request, world) => {
+    const judgement = await rule.judge(request, world);
+    if (judgement.result !== "pass") return judgement;
+    if (isDeepStrictEqual(judgement.patched, request.object)) return { result: "pass" };
+    return { result: "fail", findings: [{ code: "not-applied", message: "The policy would change this object." }] };
+  };
+  return { ...rule, phase: "validate", judge };
 }

@@ -2,7 +2,14 @@
 import { isLoading, WatchCache } from "../../../kube/cache.ts";
 import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
 import type { RuleSourceContext } from "../../../ruleset/source.ts";
-import { POLICY_EXCEPTIONS, POLICY_KINDS, VALIDATING_ADMISSION_POLICIES, VALIDATING_BINDINGS } from "../kinds.ts";
+import {
+  MUTATING_ADMISSION_POLICIES,
+  MUTATING_BINDINGS,
+  POLICY_EXCEPTIONS,
+  POLICY_KINDS,
+  VALIDATING_ADMISSION_POLICIES,
+  VALIDATING_BINDINGS,
+} from "../kinds.ts";
 import { idOf } from "./id.ts";
 import { isTooLarge } from "./quota.ts";
 
@@ -22,13 +29,17 @@ export function toStored({ apiVersion, kind, metadata = {}, spec }: RawObject): 
   return { id: idOf(object), object: isNeverRun ? object : { ...object, spec }, bytes };
 }
 
+type Cache = WatchCache<RawObject, Stored>;
+
+const valuesOf = (caches: readonly Cache[]) => caches.flatMap((cache) => [...cache.values()]);
+
 export class StoredPolicies {
   /** The cluster's own are under "". */
   readonly #byNamespace = new Map<string, Map<string, Stored>>();
-  readonly #policies: WatchCache<RawObject, Stored>[];
-  readonly #exceptions: WatchCache<RawObject, Stored>[];
-  /** Its policies, and then their bindings. */
-  readonly #kubernetesOwn: WatchCache<RawObject, Stored>[];
+  readonly #policies: Cache[];
+  readonly #exceptions: Cache[];
+  readonly #admissionPolicies: Cache[];
+  readonly #bindings: Cache[];
   readonly #exceptionsFromFiles: Stored[] = [];
 
   /** `onChange` is told the namespace whose policies have changed, or nothing if any may have. */
@@ -37,9 +48,11 @@ export class StoredPolicies {
       new WatchCache(client, kind, { log, namespace, optional: true, keep: toStored });
     const { enabled, exceptionNamespaces } = config.policies;
     const watched = <T>(items: T[]) => (enabled ? items : []);
-    this.#policies = watched(POLICY_KINDS).map((kind) => cacheOf(kind));
+    const cachesOf = (...kinds: Resource[]) => watched(kinds).map((kind) => cacheOf(kind));
+    this.#policies = cachesOf(...POLICY_KINDS);
     this.#exceptions = watched(exceptionNamespaces).map((namespace) => cacheOf(POLICY_EXCEPTIONS, namespace));
-    this.#kubernetesOwn = watched([VALIDATING_ADMISSION_POLICIES, VALIDATING_BINDINGS]).map((kind) => cacheOf(kind));
+    this.#admissionPolicies = cachesOf(VALIDATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICIES);
+    this.#bindings = cachesOf(VALIDATING_BINDINGS, MUTATING_BINDINGS);
 
     for (const cache of this.#policies) {
       cache.onChange((_, now, before) => {
@@ -87,15 +100,19 @@ export class StoredPolicies {
   }
 
   get exceptions(): Stored[] {
-    return [...this.#exceptionsFromFiles, ...this.#exceptions.flatMap((cache) => [...cache.values()])];
+    return [...this.#exceptionsFromFiles, ...valuesOf(this.#exceptions)];
   }
 
   get admissionPolicies(): Stored[] {
-    return [...(this.#kubernetesOwn[0]?.values() ?? [])];
+    return valuesOf(this.#admissionPolicies);
   }
 
   get bindings(): Stored[] {
-    return [...(this.#kubernetesOwn[1]?.values() ?? [])];
+    return valuesOf(this.#bindings);
+  }
+
+  get #kubernetesOwn(): Cache[] {
+    return [...this.#admissionPolicies, ...this.#bindings];
   }
 
   #index(now: Stored | undefined, before: Stored | undefined): string {

@@ -18,8 +18,16 @@ const MOST_ITEMS = 64;
 
 const LOOP = /\.(all|exists|exists_one|existsOne|filter|map|transform\w+|sortBy)\(/;
 
+/** A regex costs a fortieth of its length times its text's, and the library tests images of up to 400 characters. */
+const IMAGE_REGEX = /(?<=\.image\.matches\(")\^[^"]*/g;
+const COST_PER_REGEX_CHARACTER = 10;
+
 /** An estimate, from the text alone, of what the expression costs for each item of the lists that it walks. */
-export const costPerItem = (expression: string) => (LOOP.test(expression) ? expression.length * COST_PER_CHARACTER : 0);
+export function costPerItem(expression: string): number {
+  if (!LOOP.test(expression)) return 0;
+  const regexes = expression.match(IMAGE_REGEX)?.join("") ?? "";
+  return expression.length * COST_PER_CHARACTER + regexes.length * COST_PER_REGEX_CHARACTER;
+}
 
 /** The cost that is left after loops of that cost for each item. It is negative if they may not be evaluated. */
 export const costLeftAfter = (perItem: number) => MOST_COST - perItem * MOST_ITEMS;

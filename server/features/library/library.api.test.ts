@@ -28,7 +28,7 @@ const POD_RULES = {
   ...FIVE_RULES,
   "pod-security": { level: "restricted", userNamespaces },
   baseline: { level: "baseline", userNamespaces },
-  "allowed-registries": { registries: [REGISTRY, "ghcr.io/acme", "docker.io/acme", "docker.io/library/nginx"] },
+  "allowed-registries": { registries: [REGISTRY, "g*.io/acme", "docker.io/acme", "docker.io/library/nginx"] },
   "docker-hub": { registries: ["docker.io"] },
   digests: { digest: true },
   "required-probes": {},

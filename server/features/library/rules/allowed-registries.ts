@@ -4,18 +4,20 @@ import { anyOf } from "../shared/cel.ts";
 import {
   DOCKER_HUB,
   everyImage,
-  imagePrefix,
   finalImagesOf,
   imageStartsWith,
   isRegistry,
-  isUnder,
   OFFICIAL_IMAGES,
   parseImage,
 } from "../shared/image.ts";
 import { BARE_POD } from "../shared/probe.ts";
+import { covers, isGlob, prefixOrGlob, testsForGlob } from "./allowed-registries/globs.ts";
 
 /** Keeps the condition within a tenth of the cost limit. An image from further down the list makes a call. */
 const MOST_TESTS = 32;
+
+/** A glob costs as much as ten prefixes. */
+const MOST_GLOBS = 8;
 
 export const allowedRegistries = definePodRule({
   name: "allowed-registries",
@@ -23,13 +25,13 @@ export const allowedRegistries = definePodRule({
   codes: ["registry"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.
   ratchet: true,
-  options: z.strictObject({ registries: z.array(imagePrefix).min(1) }),
+  options: z.strictObject({ registries: z.array(prefixOrGlob).min(1) }),
 
   *validate(pod, { kind, options: { registries } }) {
     let remedy;
     for (const { reference, field } of finalImagesOf(pod, kind)) {
       const { repository } = parseImage(reference);
-      if (registries.some((prefix) => isUnder(repository, prefix))) continue;
+      if (registries.some((prefix) => covers(prefix, repository))) continue;
       remedy ??= `Use an image under ${registries.join(" or ")}.`;
       const message = `${repository} is not in an allowed registry.`;
       yield { code: "registry", field, value: reference, message, remedy };
@@ -37,7 +39,12 @@ export const allowedRegistries = definePodRule({
   },
 
   skipIf({ options: { registries } }) {
-    const tests = [...registries.map((prefix) => imageStartsWith(`${prefix}/`)), ...registries.flatMap(otherSpellings)];
+    const exact = registries.filter((prefix) => !isGlob(prefix));
+    const tests = [
+      ...exact.map((prefix) => imageStartsWith(`${prefix}/`)),
+      ...registries.filter(isGlob).slice(0, MOST_GLOBS).flatMap(testsForGlob),
+      ...exact.flatMap(otherSpellings),
+    ];
     return everyImage(anyOf(...tests.slice(0, MOST_TESTS)));
   },
 

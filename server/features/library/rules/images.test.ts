@@ -59,7 +59,31 @@ describe("allowed-registries", () => {
     ]);
   });
 
-  test.for(["https://ghcr.io", "*.example.com", "ghcr.io/acme/*", "acme", "ghcr.io/app:1", 'a.b/") || true', ""])(
+  test.for([
+    ["*.example.com", ["eu.example.com/a:1", "EU.example.com/a"], ["example.com/a", "a.b.example.com/a"]],
+    [
+      "*.example.com",
+      [],
+      ["evil.org/a.example.com/b", "a.example.com.evil.org/a", "a.example.com:1/a", "a.example.com"],
+    ],
+    ["*.dkr.ecr.*.amazonaws.com", ["1.dkr.ecr.eu-west-1.amazonaws.com/a"], ["1.dkr.ecr.x.s3.amazonaws.com/a"]],
+    ["ghcr.io/acme-*", ["ghcr.io/acme-labs/a", "ghcr.io/acme-a:1"], ["ghcr.io/acme/a", "ghcr.io/x/acme-a"]],
+    [
+      "ghcr.io/*/base",
+      ["ghcr.io/a.b/base:1", "ghcr.io/a/base/b"],
+      ["ghcr.io/a/b/base", "ghcr.io/a:1/base", "ghcr.io/a"],
+    ],
+    ["docker.io/n*", ["nats/server", "docker.io/nats/server"], ["docker.io/nginx:1", "nginx"]],
+    ["*.docker.io", ["mirror.docker.io/a"], ["index.docker.io/a/b"]],
+    ["a.example.com:*", ["a.example.com:5000/a"], ["a.example.com/a", "a.example.com.org/a"]],
+  ])("the glob %s covers %j and not %j, and its skipIf hides none", async ([glob, covered, others]) => {
+    for (const image of [...covered, ...others]) {
+      const found = await findings(allowedRegistries, pod({ image }), { options: { registries: [glob] } });
+      expect(found, image).toEqual(others.includes(image) ? [`registry ${FIELD}`] : []);
+    }
+  });
+
+  test.for(["https://ghcr.io", "*", "example.com*", "*/acme", "acme", "ghcr.io/app:1", 'a.b/") || true', ""])(
     "%j is no registry",
     async (prefix) => {
       const result = testRule(allowedRegistries, { object: pod(), options: { registries: [prefix] } });

@@ -2,18 +2,14 @@
 import { definePodRule, MOST_VIOLATIONS, z, type Violation } from "../../../api.ts";
 import { allOf, every, everyContainer } from "../shared/cel.ts";
 import { BARE_POD } from "../shared/probe.ts";
-import { BASELINE } from "./pod-security/baseline.ts";
 import { partsOf, type Control } from "./pod-security/control.ts";
-import { RESTRICTED } from "./pod-security/restricted.ts";
+import { controlsAt, standardVersion } from "./pod-security/versions.ts";
 
-export const CONTROLS = {
-  baseline: BASELINE,
-  // A restricted control takes the place of the baseline one with its code.
-  restricted: [...BASELINE.filter(({ code }) => !RESTRICTED.some((other) => other.code === code)), ...RESTRICTED],
-};
+export const CONTROLS = { baseline: controlsAt("baseline"), restricted: controlsAt("restricted") };
 
 const schema = z.strictObject({
   level: z.enum(["baseline", "restricted"]).default("baseline"),
+  version: standardVersion.default("latest"),
   /** Safe only if every node honours `hostUsers: false`, which is why 1.34 has it behind a feature gate. */
   userNamespaces: z.boolean().default(false),
 });
@@ -24,12 +20,12 @@ export const podSecurity = definePodRule({
   codes: CONTROLS.restricted.map(({ code }) => code),
   options: schema,
 
-  validate(pod, { options: { level, userNamespaces } }) {
+  validate(pod, { options: { level, version, userNamespaces } }) {
     const parts = partsOf(pod);
     const inUserNamespace = userNamespaces && pod.spec.hostUsers === false;
     const violations: Violation[] = [];
     const isFull = () => violations.length > MOST_VIOLATIONS;
-    for (const { code, message, check, sparesUserNamespaces } of CONTROLS[level]) {
+    for (const { code, message, check, sparesUserNamespaces } of controlsAt(level, version)) {
       if (inUserNamespace && sparesUserNamespaces) continue;
       check(parts, (field, value, remedy) => {
         if (!isFull()) violations.push({ code, field, value, message, remedy });
@@ -39,10 +35,10 @@ export const podSecurity = definePodRule({
     return violations;
   },
 
-  skipIf({ options: { level, userNamespaces } }) {
+  skipIf({ options: { level, version, userNamespaces } }) {
     const about = (part: keyof Control["holds"]) =>
       allOf(
-        ...CONTROLS[level].map(({ holds: { [part]: condition }, sparesUserNamespaces }) =>
+        ...controlsAt(level, version).map(({ holds: { [part]: condition }, sparesUserNamespaces }) =>
           condition && userNamespaces && sparesUserNamespaces
             ? `(${condition} || !object.spec.?hostUsers.orValue(true))`
             : condition,
@@ -51,5 +47,5 @@ export const podSecurity = definePodRule({
     return allOf(about("pod"), every("object.spec.volumes", "v", about("volume")), everyContainer(about("container")));
   },
 
-  probe: { object: BARE_POD, options: { level: "restricted", userNamespaces: false } },
+  probe: { object: BARE_POD, options: { level: "restricted", version: "latest", userNamespaces: false } },
 });

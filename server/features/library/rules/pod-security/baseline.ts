@@ -179,9 +179,13 @@ const appArmor: Control = {
   },
 };
 
-const SELINUX_TYPES = ["container_t", "container_init_t", "container_kvm_t", "container_engine_t"];
+/** Each with the minor version that first allowed it. */
+const SELINUX_TYPES = { container_t: 0, container_init_t: 0, container_kvm_t: 0, container_engine_t: 31 };
 
-const seLinux: Control = {
+const allowedAt = (minor: number, since: Record<string, number>) =>
+  Object.entries(since).flatMap(([name, first]) => (first <= minor ? name : []));
+
+const seLinux = (types: readonly string[]): Control => ({
   code: "selinux",
   message: "A container may not choose its SELinux user or role, or a type that is not for containers.",
   check({ owners }, report) {
@@ -189,17 +193,17 @@ const seLinux: Control = {
       if (!context.seLinuxOptions) continue;
       const { type, user, role } = context.seLinuxOptions;
       const at = `${field}.securityContext.seLinuxOptions`;
-      if (type && !SELINUX_TYPES.includes(type)) report(`${at}.type`, type, `Use one of ${SELINUX_TYPES.join(", ")}.`);
+      if (type && !types.includes(type)) report(`${at}.type`, type, `Use one of ${types.join(", ")}.`);
       if (user) report(`${at}.user`, user, REMOVE);
       if (role) report(`${at}.role`, role, REMOVE);
     }
   },
   holds: inEveryContext((context) => {
     const options = `${context}.seLinuxOptions`;
-    const hasType = absentOr(`${options}.type`, `${options}.type in ${literal(SELINUX_TYPES)}`);
+    const hasType = absentOr(`${options}.type`, `${options}.type in ${literal(types)}`);
     return absentOr(options, allOf(hasType, `!${present(`${options}.user`)}`, `!${present(`${options}.role`)}`));
   }),
-};
+});
 
 export const procMount: Control = {
   code: "proc-mount",
@@ -216,43 +220,62 @@ export const procMount: Control = {
 
 export const seccomp = confinedBy("seccomp", "seccomp", "seccompProfile");
 
-const SAFE_SYSCTLS = [
-  "kernel.shm_rmid_forced",
-  "net.ipv4.ip_local_port_range",
-  "net.ipv4.ip_local_reserved_ports",
-  "net.ipv4.ip_unprivileged_port_start",
-  "net.ipv4.ping_group_range",
-  "net.ipv4.tcp_fin_timeout",
-  "net.ipv4.tcp_keepalive_intvl",
-  "net.ipv4.tcp_keepalive_probes",
-  "net.ipv4.tcp_keepalive_time",
-  "net.ipv4.tcp_rmem",
-  "net.ipv4.tcp_syncookies",
-  "net.ipv4.tcp_wmem",
-];
+const POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod";
+const CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/";
 
-const sysctls: Control = {
+/** Until 1.19 a profile was chosen by an annotation. */
+const seccompByAnnotation: Control = {
+  ...seccomp,
+  check({ metadata, containers }, report) {
+    for (const key of [POD_SECCOMP, ...containers.map(({ container }) => CONTAINER_SECCOMP + container.name)]) {
+      const value = metadata?.annotations?.[key];
+      if (value === undefined || /^((runtime|docker)\/default$|localhost\/)/.test(value)) continue;
+      report(`metadata.annotations[${key}]`, value, "Remove this annotation.");
+    }
+  },
+  holds: {
+    pod: every("object.metadata.annotations", "k", `k != "${POD_SECCOMP}" && !k.startsWith("${CONTAINER_SECCOMP}")`),
+  },
+};
+
+const SAFE_SYSCTLS = {
+  "kernel.shm_rmid_forced": 0,
+  "net.ipv4.ip_local_port_range": 0,
+  "net.ipv4.ip_local_reserved_ports": 27,
+  "net.ipv4.ip_unprivileged_port_start": 0,
+  "net.ipv4.ping_group_range": 0,
+  "net.ipv4.tcp_fin_timeout": 29,
+  "net.ipv4.tcp_keepalive_intvl": 29,
+  "net.ipv4.tcp_keepalive_probes": 29,
+  "net.ipv4.tcp_keepalive_time": 29,
+  "net.ipv4.tcp_rmem": 32,
+  "net.ipv4.tcp_syncookies": 0,
+  "net.ipv4.tcp_wmem": 32,
+};
+
+const sysctls = (safe: readonly string[]): Control => ({
   code: "sysctls",
   message: "This sysctl can affect other Pods on the node.",
   check({ pod }, report) {
     pod.context.sysctls?.forEach(({ name }, index) => {
-      if (!SAFE_SYSCTLS.includes(name)) report(`spec.securityContext.sysctls[${index}].name`, name, "Remove it.");
+      if (!safe.includes(name)) report(`spec.securityContext.sysctls[${index}].name`, name, "Remove it.");
     });
   },
-  holds: { pod: every(`${POD_CONTEXT}.sysctls`, "x", `x.?name.orValue("") in ${literal(SAFE_SYSCTLS)}`) },
-};
+  holds: { pod: every(`${POD_CONTEXT}.sysctls`, "x", `x.?name.orValue("") in ${literal(safe)}`) },
+});
 
-export const BASELINE: readonly Control[] = [
+/** The controls of Kubernetes 1.`minor`. */
+export const baselineAt = (minor: number): Control[] => [
   hostProcess,
   hostNamespaces,
   privileged,
   capabilities,
   hostPathVolumes,
   hostPorts,
-  hostProbes,
+  ...(minor >= 34 ? [hostProbes] : []),
   appArmor,
-  seLinux,
+  seLinux(allowedAt(minor, SELINUX_TYPES)),
   procMount,
-  seccomp,
-  sysctls,
+  minor >= 19 ? seccomp : seccompByAnnotation,
+  sysctls(allowedAt(minor, SAFE_SYSCTLS)),
 ];

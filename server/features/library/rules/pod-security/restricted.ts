@@ -3,8 +3,19 @@ import { allOf, anyOf, isShort, present, valueAt } from "../../shared/cel.ts";
 import { addsOnly, procMount, seccomp as baselineSeccomp } from "./baseline.ts";
 import { CONTAINER_CONTEXT, inEveryContext, POD_CONTEXT, type Control, type Parts } from "./control.ts";
 
-const isWindows = ({ spec }: Parts) => spec.os?.name === "windows";
-const orWindows = (condition: string) => anyOf(condition, 'object.spec.?os.?name.orValue("") == "windows"');
+/** The Pods that a control lets off. */
+interface Spared {
+  has(parts: Parts): boolean;
+  /** CEL: the condition holds, or the Pod is one of them. */
+  or(condition: string): string;
+}
+
+const WINDOWS_PODS: Spared = {
+  has: ({ spec }) => spec.os?.name === "windows",
+  or: (condition) => anyOf(condition, 'object.spec.?os.?name.orValue("") == "windows"'),
+};
+
+const NO_PODS: Spared = { has: () => false, or: (condition) => condition };
 
 /** The commonest first, since the API server tries them in turn. */
 const VOLUME_TYPES = [
@@ -35,19 +46,19 @@ const volumeTypes: Control = {
   holds: { volume: `v.size() <= 2 && has(v.name) && ${anyOf(...VOLUME_TYPES.map((type) => `has(v.${type})`))}` },
 };
 
-const privilegeEscalation: Control = {
+const privilegeEscalation = (spared: Spared): Control => ({
   code: "privilege-escalation",
   message: "A container must not be able to gain privileges.",
   check(parts, report) {
-    if (isWindows(parts)) return;
+    if (spared.has(parts)) return;
     for (const { field, context } of parts.containers) {
       if (context.allowPrivilegeEscalation === false) continue;
       const remedy = 'Write "allowPrivilegeEscalation: false".';
       report(`${field}.securityContext.allowPrivilegeEscalation`, context.allowPrivilegeEscalation, remedy);
     }
   },
-  holds: { container: orWindows(`!${valueAt(`${CONTAINER_CONTEXT}.allowPrivilegeEscalation`, "true")}`) },
-};
+  holds: { container: spared.or(`!${valueAt(`${CONTAINER_CONTEXT}.allowPrivilegeEscalation`, "true")}`) },
+});
 
 const runAsNonRoot: Control = {
   code: "run-as-non-root",
@@ -83,11 +94,11 @@ const runAsUser: Control = {
   holds: inEveryContext((context) => `${valueAt(`${context}.runAsUser`, "1")} != 0`),
 };
 
-const seccomp: Control = {
+const seccomp = (spared: Spared): Control => ({
   ...baselineSeccomp,
   check(parts, report) {
     baselineSeccomp.check(parts, report);
-    if (isWindows(parts) || parts.pod.context.seccompProfile) return;
+    if (spared.has(parts) || parts.pod.context.seccompProfile) return;
     for (const { field, context } of parts.containers) {
       if (context.seccompProfile) continue;
       const remedy = 'Write "seccompProfile: {type: RuntimeDefault}" here, or in the Pod\'s securityContext.';
@@ -98,20 +109,20 @@ const seccomp: Control = {
     ...baselineSeccomp.holds,
     container: allOf(
       baselineSeccomp.holds.container,
-      orWindows(anyOf(present(`${POD_CONTEXT}.seccompProfile`), present(`${CONTAINER_CONTEXT}.seccompProfile`))),
+      spared.or(anyOf(present(`${POD_CONTEXT}.seccompProfile`), present(`${CONTAINER_CONTEXT}.seccompProfile`))),
     ),
   },
-};
+});
 
 const additions = addsOnly(["NET_BIND_SERVICE"]);
 const DROPPED = `${CONTAINER_CONTEXT}.capabilities.drop`;
 
-const capabilities: Control = {
+const capabilities = (spared: Spared): Control => ({
   ...additions,
   message: "A container must drop all capabilities, and may add back only NET_BIND_SERVICE.",
   check(parts, report) {
     additions.check(parts, report);
-    if (isWindows(parts)) return;
+    if (spared.has(parts)) return;
     for (const { field, context } of parts.containers) {
       if (context.capabilities?.drop?.includes("ALL")) continue;
       report(`${field}.securityContext.capabilities.drop`, undefined, 'Write "capabilities: {drop: [ALL]}".');
@@ -120,18 +131,23 @@ const capabilities: Control = {
   holds: {
     container: allOf(
       additions.holds.container,
-      orWindows(allOf(present(DROPPED), isShort(DROPPED), `"ALL" in ${DROPPED}`)),
+      spared.or(allOf(present(DROPPED), isShort(DROPPED), `"ALL" in ${DROPPED}`)),
     ),
   },
-};
+});
 
-export const RESTRICTED: readonly Control[] = [
-  volumeTypes,
-  privilegeEscalation,
-  runAsNonRoot,
-  runAsUser,
-  seccomp,
-  capabilities,
-  // The gate of 1.34 spares it at both levels, which Kubernetes 1.35 took back for this one.
-  { ...procMount, sparesUserNamespaces: false },
-];
+/** The controls of Kubernetes 1.`minor`. */
+export function restrictedAt(minor: number): Control[] {
+  const spared = minor >= 25 ? WINDOWS_PODS : NO_PODS;
+  const since = (first: number, control: Control) => (minor >= first ? [control] : []);
+  return [
+    volumeTypes,
+    ...since(8, privilegeEscalation(spared)),
+    runAsNonRoot,
+    ...since(23, runAsUser),
+    ...since(19, seccomp(spared)),
+    ...since(22, capabilities(spared)),
+    // The gate of 1.34 spares it at both levels, which Kubernetes 1.35 took back for this one.
+    { ...procMount, sparesUserNamespaces: false },
+  ];
+}

@@ -76,12 +76,15 @@ describe("allowed-registries", () => {
     ["docker.io/n*", ["nats/server", "docker.io/nats/server"], ["docker.io/nginx:1", "nginx"]],
     ["*.docker.io", ["mirror.docker.io/a"], ["index.docker.io/a/b"]],
     ["a.example.com:*", ["a.example.com:5000/a"], ["a.example.com/a", "a.example.com.org/a"]],
-  ])("the glob %s covers %j and not %j, and its skipIf hides none", async ([glob, covered, others]) => {
-    for (const image of [...covered, ...others]) {
-      const found = await findings(allowedRegistries, pod({ image }), { options: { registries: [glob] } });
-      expect(found, image).toEqual(others.includes(image) ? [`registry ${FIELD}`] : []);
-    }
-  });
+  ] as [string, string[], string[]][])(
+    "the glob %s covers %j and not %j, and its skipIf hides none",
+    async ([glob, covered, others]) => {
+      for (const image of [...covered, ...others]) {
+        const found = await findings(allowedRegistries, pod({ image }), { options: { registries: [glob] } });
+        expect(found, image).toEqual(others.includes(image) ? [`registry ${FIELD}`] : []);
+      }
+    },
+  );
 
   test.for(["https://ghcr.io", "*", "example.com*", "*/acme", "acme", "ghcr.io/app:1", 'a.b/") || true', ""])(
     "%j is no registry",

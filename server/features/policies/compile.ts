@@ -13,11 +13,17 @@ export function compilePolicy(object: RawObject, options: CompileOptions): Polic
   const { kind = "", metadata: { name = "", namespace } = {} } = object;
   const language = CEL_LANGUAGES.find(({ resource }) => isKind(object, resource));
   const identity = { kind, name, ...(language?.resource.namespaced && { namespace: namespace || "default" }) };
-  const nothing = { ...identity, rules: [], reads: noReads(), unserved: [] };
+  const nothing = { ...identity, rules: [], background: [], reads: noReads(), unserved: [] };
   if (!language) return { ...nothing, errors: [unknownKind(object)] };
 
   const errors = envelopeErrors(object, language.resource);
-  return { ...identity, ...language.compile(object, { ...options, namespace: identity.namespace, errors }) };
+  const compiled = language.compile(object, { ...options, namespace: identity.namespace, errors });
+  return {
+    ...identity,
+    ...compiled,
+    rules: compiled.rules.filter(({ background }) => !background),
+    background: compiled.rules.flatMap(({ background, ...rule }) => (background ? { ...rule, background } : [])),
+  };
 }
 
 /** What is wrong with a PolicyException. */

@@ -3,6 +3,7 @@ import type { Mode, OnError } from "../../config/schema.ts";
 import type { AdmissionRequest } from "../../kube/admission-review.ts";
 import type { RawObject, Resource } from "../../kube/object.ts";
 import type { Match } from "../../rules/rule.ts";
+import type { Background, Changed, Generated } from "./background.ts";
 import type { FieldError } from "./field-errors.ts";
 import type { Reads, World } from "./world.ts";
 
@@ -16,6 +17,8 @@ export interface Policy {
   /** What Kyverno accepts, but is probably a mistake. */
   warnings?: FieldError[];
   rules: PolicyRule[];
+  /** The rules that the controller runs. They are not among `rules`. */
+  background: BackgroundRule[];
   reads: Reads;
   /** The resources that it names and that are not served. Compile it again once they are. */
   unserved: string[];
@@ -35,17 +38,28 @@ export interface PolicyRule {
   onlyInAudits?: true;
   /** A mutator that runs a second time if a later one changes the object. */
   reinvoke?: boolean;
+  /** Set if the controller runs it, and no replica does. */
+  background?: Background;
   /** It rejects only with the world's `StateUnavailable`. */
   judge(request: AdmissionRequest, world: World): Promise<Judgement>;
   /** Set, with an empty `match`, if the rule is for any JSON and not for writes. */
   judgeJson?(payload: unknown, world: World): Promise<Judgement>;
 }
 
+/** Its `match` names its triggers, or what it may delete. It acts where `judge` passes. */
+export type BackgroundRule<Work = Background> = Pick<PolicyRule, "name" | "match" | "judge"> & { background: Work };
+
 /** Kyverno's results, and `unmatched` for a write that it would give none. */
 export type Judgement =
   | { result: "unmatched" }
   | { result: "skip"; exceptions?: string[] }
-  | { result: "pass"; patched?: RawObject; properties?: Record<string, string> }
+  | {
+      result: "pass";
+      patched?: RawObject;
+      generated?: Generated[];
+      changed?: Changed[];
+      properties?: Record<string, string>;
+    }
   | { result: "fail"; findings: Finding[]; properties?: Record<string, string> }
   | { result: "error"; reason: string };
 

@@ -24,14 +24,14 @@ export function canonicalQuantity(written: unknown, step = MILLI): unknown {
   const quantity = parse(written);
   if (!quantity) return written;
   const nanos = divideUp(quantity.nanos, step) * step;
-  return quantity.isKept && nanos === quantity.nanos ? String(written).trim() : print({ ...quantity, nanos });
+  return quantity.isKept && nanos === quantity.nanos ? String(written).trim() : printQuantity({ ...quantity, nanos });
 }
 
 /** In the format of the first that is not zero. */
 export function sumOfQuantities(items: readonly unknown[]): string {
   const terms = items.flatMap((item) => parse(item) ?? []);
   const { format = "decimal" } = terms.find(({ nanos }) => nanos !== 0n) ?? {};
-  return print({ format, nanos: terms.reduce((sum, { nanos }) => sum + nanos, 0n) });
+  return printQuantity({ format, nanos: terms.reduce((sum, { nanos }) => sum + nanos, 0n) });
 }
 
 /** Zero for what is absent. */
@@ -65,7 +65,7 @@ export function parseQuantity(text: string): Quantity | undefined {
   };
 }
 
-function print({ nanos, format }: Pick<Quantity, "nanos" | "format">): string {
+export function printQuantity({ nanos, format }: Pick<Quantity, "nanos" | "format">): string {
   if (nanos === 0n) return "0";
   const isBinary = format === "binary" && nanos % ONE === 0n && (nanos >= 1024n * ONE || nanos <= -1024n * ONE);
   const [base, suffixes] = isBinary ? [1024n, BINARY] : [1000n, DECIMAL];

@@ -68,26 +68,32 @@ function expandedSizeOf(pattern: string): number {
 
 const searchCost = (regex: RE2JS, length: number) => 5 + regex.programSize() * (length + 1) * STEP_COST;
 
-export function matches(this: Evaluation, text: string, pattern: string): boolean {
+export function matches(this: Meter, text: string, pattern: string): boolean {
   const regex = regexOf(pattern, this);
   this.charge(searchCost(regex, text.length));
   return regex.test(text);
 }
 
-function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -1): string[] {
-  const regex = regexOf(pattern, this);
+/** The matcher, as it stands at each match in turn. */
+export function* matchesIn(text: string, regex: RE2JS, meter: Meter): Generator<ReturnType<RE2JS["matcher"]>> {
   const matcher = regex.matcher(text);
-  const found: string[] = [];
   let end = -1;
-  for (let from = 0; found.length !== limit && from <= text.length;) {
+  for (let from = 0; from <= text.length;) {
     // Each search can read to the end of the text before it settles for a short match.
-    this.charge(searchCost(regex, text.length - from));
+    meter.charge(searchCost(regex, text.length - from));
     if (!matcher.find(from)) break;
     // Go drops an empty match that touches the one before it.
-    if (matcher.end() !== end) found.push(matcher.group() ?? "");
+    if (matcher.end() !== end) yield matcher;
     end = matcher.end();
     from = end > matcher.start() ? end : end + ((text.codePointAt(end) ?? 0) > 0xffff ? 2 : 1);
   }
+}
+
+function findAll(this: Evaluation, text: string, pattern: string, limit: Int = -1): string[] {
+  const regex = regexOf(pattern, this);
+  const found: string[] = [];
+  if (limit === 0) return found;
+  for (const match of matchesIn(text, regex, this)) if (found.push(match.group() ?? "") === limit) break;
   return found;
 }
 

@@ -8,7 +8,7 @@ import { comparisons } from "./quantity.ts";
 const TYPE = "kubernetes.Semver";
 type Identifier = bigint | string;
 
-class Semver extends Opaque {
+export class Semver extends Opaque {
   readonly type = TYPE;
   readonly numbers: readonly bigint[];
   readonly prerelease: readonly Identifier[];
@@ -20,7 +20,7 @@ class Semver extends Opaque {
   }
 
   override equals(other: this): boolean {
-    return compare(this, other) === 0;
+    return compareVersions(this, other) === 0;
   }
 }
 
@@ -32,7 +32,7 @@ function compareLists(a: readonly Identifier[], b: readonly Identifier[]): numbe
   return typeof x === typeof y ? sign(x, y) : typeof x === "bigint" ? -1 : 1;
 }
 
-const compare = (a: Semver, b: Semver) =>
+export const compareVersions = (a: Semver, b: Semver) =>
   compareLists(a.numbers, b.numbers) ||
   sign(a.prerelease.length === 0, b.prerelease.length === 0) ||
   compareLists(a.prerelease, b.prerelease);
@@ -43,7 +43,7 @@ const isNumeric = (identifier: string) => /^\d*$/.test(identifier);
 const isValid = (identifier: string) =>
   !isNumeric(identifier) || (/^(0$|[1-9])/.test(identifier) && BigInt(identifier) <= MAX_UINT);
 
-function parse(text: string, normalizes = false): Semver | undefined {
+export function parseVersion(text: string, normalizes = false): Semver | undefined {
   if (text.length > MAX_LENGTH) return undefined;
   const [, numbers, prerelease, build] = (VERSION.exec(normalizes ? normalized(text) : text) ?? []).map((part) =>
     part?.split("."),
@@ -61,8 +61,8 @@ function normalized(text: string): string {
 }
 
 const semver = (text: string, normalizes?: boolean) =>
-  parse(text, normalizes) ?? fail(`${quoted(text)} is no semantic version, such as 1.2.3`);
-const isSemver = (text: string, normalizes?: boolean) => parse(text, normalizes) !== undefined;
+  parseVersion(text, normalizes) ?? fail(`${quoted(text)} is no semantic version, such as 1.2.3`);
+const isSemver = (text: string, normalizes?: boolean) => parseVersion(text, normalizes) !== undefined;
 const numberAt =
   (index: number) =>
   ({ numbers }: Semver) =>
@@ -79,6 +79,6 @@ export const versions: Library = {
     [`<${TYPE}>.major() -> int`]: numberAt(0),
     [`<${TYPE}>.minor() -> int`]: numberAt(1),
     [`<${TYPE}>.patch() -> int`]: numberAt(2),
-    ...comparisons(TYPE, compare),
+    ...comparisons(TYPE, compareVersions),
   },
 };

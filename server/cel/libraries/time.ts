@@ -17,7 +17,7 @@ const UNITS: Record<string, bigint> = {
 };
 
 /** As Go reads it: `1h30m`, `-1.5s`. */
-function parseDuration(text: string): Duration {
+export function parseDuration(text: string): Duration {
   const body = text.replace(/^[-+]/, "");
   let [nanos, length] = [0n, 0];
   for (const [term, whole, fraction, unit] of body.matchAll(/(?=\.?\d)(\d{0,30})(?:\.(\d*))?([nuµμm]?s|m|h)/gy)) {
@@ -31,7 +31,7 @@ function parseDuration(text: string): Duration {
 
 const RFC_3339 = /^(\d{4}-\d\d-\d\d)T(\d?\d:\d\d:\d\d)(?:[.,](\d+))?(?:Z|([-+])([01]\d|2[0-4]):([0-5]\d|60))$/;
 
-function parseTimestamp(text: string): Timestamp {
+export function parseTimestamp(text: string): Timestamp {
   const [, date, time = "", fraction = "", sign, hours = 0, minutes = 0] = RFC_3339.exec(text) ?? [];
   const local = `${date}T${time.padStart(8, "0")}.000Z`;
   // A Date takes February 30 for a day in March.

@@ -44,7 +44,7 @@ function parse(pem: string): X509Certificate {
   }
 }
 
-function decode(pem: string): Value {
+export function decodeCertificate(pem: string): Value {
   const certificate = parse(pem);
   const { publicKey, keyUsage } = certificate;
   const rsa = publicKey.asymmetricKeyType === "rsa" ? publicKey.export({ format: "jwk" }) : undefined;
@@ -65,5 +65,5 @@ function decode(pem: string): Value {
 export const certificates: Library = {
   name: "x509",
   callCost: 5000,
-  functions: { "x509.decode(string) -> dyn": decode },
+  functions: { "x509.decode(string) -> dyn": decodeCertificate },
 };

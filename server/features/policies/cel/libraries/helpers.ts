@@ -2,6 +2,7 @@
 import { createHash, randomInt } from "node:crypto";
 import { double, Timestamp, type Duration, type Evaluation, type Library, type Value } from "../../../../cel/cel.ts";
 import { fail, quoted } from "../../../../cel/errors.ts";
+import type { Meter } from "../../../../cel/values/value.ts";
 import { readSource, sourcesIn } from "../../../../manifests/stream.ts";
 import { messageOf } from "../../../../support/errors.ts";
 import { fieldsOf } from "../../../../support/json.ts";
@@ -16,13 +17,13 @@ function parseServiceAccount(user: string): Value {
   return { Namespace, Name };
 }
 
-function round(value: number, digits: number): number {
+export function round(value: number, digits: number): number {
   const shift = 10 ** Number(digits);
   return (Math.sign(value) * Math.round(Math.abs(value) * shift)) / shift;
 }
 
-function toCron({ nanos }: Timestamp): string {
-  const time = new Date(Number(nanos / MILLISECOND));
+export function toCron({ milliseconds }: Pick<Timestamp, "milliseconds">): string {
+  const time = new Date(milliseconds);
   return [time.getUTCMinutes(), time.getUTCHours(), time.getUTCDate(), time.getUTCMonth() + 1, time.getUTCDay()].join(
     " ",
   );
@@ -32,9 +33,9 @@ function toCron({ nanos }: Timestamp): string {
 const parseJson = (text: string) =>
   JSON.parse(text, (_, value: Value) => (typeof value === "number" ? double(value) : value)) as Value;
 
-function parseYaml(text: string): Value {
+export function yamlAsJson(text: string): string {
   const [document] = [...sourcesIn(Buffer.from(text))].flatMap((source) => readSource(source) ?? []);
-  return parseJson(JSON.stringify(document?.value ?? null));
+  return JSON.stringify(document?.value ?? null);
 }
 
 function parser(format: string, costOfCharacter: number, parse: (text: string) => Value) {
@@ -60,7 +61,7 @@ const PART = /(\[(?:\\.|[^\]\\])+\]|\\.|[^\\[\](){}|*+?])(?:\{(\d+)(?:,(\d+))?\}
 const COUNTS: Record<string, [number, number]> = { "*": [0, 10], "+": [1, 10], "?": [0, 1] };
 const PRINTABLE = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
 
-function random(this: Evaluation, written = "[0-9a-z]{8}"): string {
+export function random(this: Meter, written = "[0-9a-z]{8}"): string {
   const pattern = written.replace(/^\^|(?<!\\)\$$/g, "");
   const parts = [...pattern.matchAll(PART)];
   const refuse = () => fail(`random takes characters and classes with counts, but not ${quoted(written)}`);
@@ -85,6 +86,9 @@ function charactersOf(atom: string): string[] {
   }
 }
 
+export const truncateTime = (time: Timestamp, { nanos }: Duration) =>
+  nanos > 0n ? new Timestamp(time.nanos - ((time.nanos - YEAR_1) % nanos), time.offset) : time;
+
 const hashes = ["md5", "sha1", "sha256"].map((name) => [
   `${name}(string) -> string`,
   (text: string) => createHash(name).update(text).digest("hex"),
@@ -98,11 +102,10 @@ export const helpers: Library<unknown> = {
     "parseServiceAccount(string) -> dyn": parseServiceAccount,
     "math.round(double, int) -> double": round,
     "time.now() -> timestamp": () => new Timestamp(BigInt(Date.now()) * MILLISECOND),
-    "time.truncate(timestamp, duration) -> timestamp": (time: Timestamp, { nanos }: Duration) =>
-      nanos > 0n ? new Timestamp(time.nanos - ((time.nanos - YEAR_1) % nanos)) : time,
+    "time.truncate(timestamp, duration) -> timestamp": truncateTime,
     "time.toCron(timestamp) -> string": toCron,
     "json.unmarshal(string) -> dyn": parser("JSON", 0.5, parseJson),
-    "yaml.parse(string) -> dyn": parser("YAML", 5, parseYaml),
+    "yaml.parse(string) -> dyn": parser("YAML", 5, (text) => parseJson(yamlAsJson(text))),
     "listObjToMap(list, list, string, string) -> dyn": listObjToMap,
     "random() -> string": random,
     "random(string) -> string": random,

@@ -1,0 +1,149 @@
+// Judges a value by a pattern. The pattern is compiled once, to closures that allocate nothing while all matches.
+import type { Meter } from "../../../../cel/cel.ts";
+import { isFields, type Fields } from "../../../../support/json.ts";
+import { matchesWildcard } from "../wildcard.ts";
+import { isCondition } from "./anchors.ts";
+import { compileScalar } from "./scalars.ts";
+import type { Field, ListPattern, MapPattern, Pattern, ScalarPattern } from "./tree.ts";
+
+export type Outcome =
+  | { result: "pass" | "skip" }
+  /** The path is Kyverno's, such as `/spec/containers/0/image/`. */
+  | { result: "fail" | "error"; path: string };
+
+interface Mismatch {
+  /** `inapplicable` is a skip. `present` and `short` are failures that `compilePattern` tells from the rest. */
+  cause: "inapplicable" | "different" | "present" | "short";
+  path: string;
+}
+
+interface Walk {
+  meter: Meter;
+  /** For each conditional or existence anchor that was reached, whether any map had its key. */
+  found?: Map<string, boolean>;
+}
+
+type Matcher<T = unknown> = (value: T, walk: Walk) => Mismatch | undefined;
+
+const PASS: Outcome = { result: "pass" };
+const SKIP: Outcome = { result: "skip" };
+const DIFFERENT: Mismatch = { cause: "different", path: "/" };
+const INAPPLICABLE: Mismatch = { cause: "inapplicable", path: "/" };
+
+const under = (step: string | number, { cause, path }: Mismatch): Mismatch => ({ cause, path: `/${step}${path}` });
+
+export function compilePattern(pattern: Pattern): (value: unknown, meter: Meter) => Outcome {
+  const matcher = compile(pattern);
+  return (value, meter) => {
+    const walk: Walk = { meter };
+    const mismatch = matcher(value, walk);
+    if (!mismatch) return PASS;
+    const { cause, path } = mismatch;
+    if (cause === "inapplicable") return SKIP;
+    // Kyverno calls a failure an error if it never met the key of some anchor, wherever that anchor stands.
+    const isError = cause === "short" || (cause === "different" && [...(walk.found?.values() ?? [])].includes(false));
+    return { result: isError ? "error" : "fail", path };
+  };
+}
+
+function compile(pattern: Pattern): Matcher {
+  if (pattern.kind === "map") return compileMap(pattern);
+  return pattern.kind === "list" ? compileList(pattern) : compileLeaf(pattern);
+}
+
+function compileLeaf(pattern: ScalarPattern): Matcher {
+  const matches = compileScalar(pattern);
+  return (value, { meter }) => {
+    if (!Array.isArray(value)) return matches(value, meter) ? undefined : DIFFERENT;
+    meter.charge(value.length);
+    return value.every((item) => matches(item, meter)) ? undefined : DIFFERENT;
+  };
+}
+
+function compileList({ items }: ListPattern): Matcher {
+  const [first] = items;
+  if (!first) return () => DIFFERENT;
+  const matchesFirst = compile(first);
+  if (first.kind !== "map" && first.kind !== "list") {
+    return (value, walk) => (Array.isArray(value) ? matchesFirst(value, walk) : DIFFERENT);
+  }
+  // Only a list of lists is matched item by item.
+  const byPlace = first.kind === "list" ? [matchesFirst, ...items.slice(1).map(compile)] : undefined;
+  return (value, walk) => {
+    if (!Array.isArray(value)) return DIFFERENT;
+    const { length } = byPlace ?? value;
+    if (value.length < length) return { cause: "short", path: "/" };
+    let skipped = 0;
+    for (let index = 0; index < length; index++) {
+      const mismatch = (byPlace?.[index] ?? matchesFirst)(value[index], walk);
+      if (mismatch?.cause === "inapplicable") skipped++;
+      else if (mismatch) return under(index, mismatch);
+    }
+    return skipped > 0 && skipped === length ? INAPPLICABLE : undefined;
+  };
+}
+
+function compileMap({ fields }: MapPattern): Matcher {
+  const matchers = fields.map(compileField);
+  const sought = fields
+    .filter(({ anchor }) => anchor === "conditional" || anchor === "existence")
+    .map((field) => ({ ...field, id: `${field.anchor} ${field.key}` }));
+  return (value, walk) => {
+    walk.meter.charge(1 + matchers.length);
+    if (!isFields(value)) return DIFFERENT;
+    for (const { id, key, isWildcard } of sought) {
+      const isFound = isWildcard ? keysLike(key, value, walk).length > 0 : Object.hasOwn(value, key);
+      if (!(walk.found ??= new Map()).get(id)) walk.found.set(id, isFound);
+    }
+    for (const matcher of matchers) {
+      const mismatch = matcher(value, walk);
+      if (mismatch) return mismatch;
+    }
+    return undefined;
+  };
+}
+
+function compileField(field: Field): Matcher<Fields> {
+  const { key, anchor } = field;
+  const matches = compileEntry(field);
+  if (!field.isWildcard) return (map, walk) => matches(key, Object.hasOwn(map, key) ? map[key] : undefined, walk);
+  // Of several keys that fit, Kyverno takes one at random. This gives the strictest of the verdicts that it could.
+  return (map, walk) => {
+    const mismatches = keysLike(key, map, walk).map((name) => matches(name, map[name], walk));
+    if (mismatches.length === 0) return matches(key, undefined, walk);
+    return isCondition(anchor) && mismatches.includes(undefined) ? undefined : mismatches.find(Boolean);
+  };
+}
+
+function keysLike(wildcard: string, map: Fields, { meter }: Walk): string[] {
+  return Object.keys(map).filter((key) => {
+    meter.charge(1 + (key.length * wildcard.length) / 100);
+    return matchesWildcard(wildcard, key);
+  });
+}
+
+/** The value is undefined if the map lacks the key. */
+function compileEntry({ anchor, pattern }: Field): (key: string, value: unknown, walk: Walk) => Mismatch | undefined {
+  if (anchor === "negation") {
+    return (key, value) => (value === undefined ? undefined : { cause: "present", path: `/${key}/` });
+  }
+  if (!anchor && pattern.kind === "text" && pattern.text === "*") {
+    return (_, value) => (value === undefined || value === null ? DIFFERENT : undefined);
+  }
+  const matches = anchor === "existence" ? compileExistence(pattern) : compile(pattern);
+  const isConditional = isCondition(anchor);
+  return (key, value, walk) => {
+    if (anchor && value === undefined) return anchor === "conditional" ? INAPPLICABLE : undefined;
+    const mismatch = matches(value ?? null, walk);
+    return mismatch && (isConditional ? INAPPLICABLE : under(key, mismatch));
+  };
+}
+
+function compileExistence(pattern: Pattern): Matcher {
+  if (pattern.kind !== "list" || pattern.items.some(({ kind }) => kind !== "map")) return () => DIFFERENT;
+  const matchers = pattern.items.map(compile);
+  return (value, walk) =>
+    Array.isArray(value) && matchers.every((matcher) => value.some((item) => !matcher(item, walk)))
+      ? undefined
+      : DIFFERENT;
+}

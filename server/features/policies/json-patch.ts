@@ -1,8 +1,10 @@
 // JSON Patch as the API server and Kyverno apply it. Unlike RFC 6902, `replace` may add a field, an index may count
 // from the end, and a `test` that fails leaves the object as it was.
 import { isDeepStrictEqual } from "node:util";
+import { CelError, fail } from "../../cel/errors.ts";
+import type { Meter } from "../../cel/values/value.ts";
 import type { RawObject } from "../../kube/object.ts";
-import { fieldsOf, isFields, textOf } from "../../support/json.ts";
+import { fieldsOf, isFields, textOf, type Fields } from "../../support/json.ts";
 
 /** The API server's limit. */
 const MOST_OPERATIONS = 10_000;
@@ -14,31 +16,35 @@ type Edit = "add" | "replace" | "remove";
 
 /** The result shares with `object` all that the patch leaves alone. It throws if the patch does not apply. */
 export function applyJsonPatch(object: RawObject, patch: unknown): RawObject {
-  if (!Array.isArray(patch)) throw new Error("it must give a list of JSONPatch");
-  if (patch.length > MOST_OPERATIONS) throw new Error(`it gives more than ${MOST_OPERATIONS} operations`);
+  if (!Array.isArray(patch)) fail("it must give a list of JSONPatch");
+  if (patch.length > MOST_OPERATIONS) fail(`it gives more than ${MOST_OPERATIONS} operations`);
   const document = new Document(object);
-  for (const { op, path, from, value = null } of patch.map(fieldsOf)) {
-    if (op === "test") {
-      if (!isDeepStrictEqual(document.find(path) ?? null, value)) return object;
-    } else if (op === "add" || op === "replace" || op === "remove") document.edit(op, path, value);
-    else if (op === "copy" || op === "move") {
-      const found = document.find(from);
-      if (found === undefined) throw new Error(`cannot ${op} from ${String(from)}, which does not exist`);
-      if (op === "move") document.edit("remove", from);
-      else document.charge(JSON.stringify(found).length);
-      document.edit("add", path, found);
-    } else throw new Error(`${JSON.stringify(op)} is no operation. Use add, remove, replace, move, copy or test`);
-  }
-  if (!isFields(document.root)) throw new Error("it leaves no object");
-  return document.root;
+  for (const operation of patch.map(fieldsOf)) if (!document.apply(operation)) return object;
+  return isFields(document.root) ? document.root : fail("it leaves no object");
 }
 
-class Document {
+export class Document {
   root: unknown;
+  readonly #meter: Meter | undefined;
   #copied = 0;
 
-  constructor(root: unknown) {
+  constructor(root: unknown, meter?: Meter) {
     this.root = root;
+    this.#meter = meter;
+  }
+
+  /** False for a `test` that fails. */
+  apply({ op, path, from, value = null }: Fields): boolean {
+    if (op === "test") return isDeepStrictEqual(this.find(path) ?? null, value);
+    if (op === "add" || op === "replace" || op === "remove") this.edit(op, path, value);
+    else if (op === "copy" || op === "move") {
+      const found = this.find(from);
+      if (found === undefined) fail(`cannot ${op} from ${String(from)}, which does not exist`);
+      if (op === "move") this.edit("remove", from);
+      else this.charge(JSON.stringify(found).length);
+      this.edit("add", path, found);
+    } else fail(`${JSON.stringify(op)} is no operation. Use add, remove, replace, move, copy or test`);
+    return true;
   }
 
   find(pointer: unknown): unknown {
@@ -46,7 +52,7 @@ class Document {
   }
 
   edit(op: Edit, pointer: unknown, value?: unknown): void {
-    const missing = () => new Error(`cannot ${op} ${String(pointer)}: the object has no such place`);
+    const missing = () => new CelError(`cannot ${op} ${String(pointer)}: the object has no such place`);
     const edited = (parent: unknown, [key, ...rest]: string[]): unknown => {
       if (key === undefined) return value;
       const here = rest.length > 0 ? "replace" : op;
@@ -66,13 +72,14 @@ class Document {
   }
 
   charge(items: number): void {
-    if ((this.#copied += items) > MOST_COPIED) throw new Error("it is too large a patch for an object of this size");
+    this.#meter?.charge(items);
+    if ((this.#copied += items) > MOST_COPIED) fail("it is too large a patch for an object of this size");
   }
 }
 
-function keysOf(pointer: unknown): string[] {
+export function keysOf(pointer: unknown): string[] {
   const [head, ...keys] = textOf(pointer)?.split("/") ?? [];
-  if (head !== "") throw new Error(`the path ${JSON.stringify(pointer)} does not start with a slash`);
+  if (head !== "") fail(`the path ${JSON.stringify(pointer)} does not start with a slash`);
   return keys.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
 }
 
@@ -81,7 +88,7 @@ function indexOf(key: string, length: number): number | undefined {
   return number >= -length && number < length ? (number + length) % length : undefined;
 }
 
-function childOf(parent: unknown, key: string): unknown {
+export function childOf(parent: unknown, key: string): unknown {
   if (Array.isArray(parent)) return parent[indexOf(key, parent.length) ?? parent.length];
   return isFields(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
 }

@@ -1,5 +1,5 @@
 // A copy of a `patchStrategicMerge` that is edited in place while its anchors are settled.
-import type { Meter } from "../../../../cel/cel.ts";
+import type { Meter } from "../../../../cel/values/value.ts";
 import { isFields } from "../../../../support/json.ts";
 import { isCondition, parseKey } from "../patterns/anchors.ts";
 
@@ -11,7 +11,8 @@ export function draftOf(value: unknown, meter: Meter): Draft {
   meter.charge(4);
   if (Array.isArray(value)) return value.map((item) => draftOf(item, meter));
   if (!isFields(value)) return (value ?? null) as Draft;
-  const entries = value instanceof Map ? [...(value as DraftMap)] : Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  const entries =
+    value instanceof Map ? [...(value as DraftMap)] : Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1));
   return new Map(entries.map(([key, field]) => [key, draftOf(field, meter)]));
 }
 

@@ -35,14 +35,19 @@ const podSpec = {
 const template = map({ metadata, spec: map(podSpec) });
 
 /** A rule for Pods gets a workload's Pod under the workload's kind, so the spec may be either's. */
-const workload = { spec: map({ ...podSpec, template, jobTemplate: map({ metadata, spec: map({ template }) }) }), status };
+const workload = {
+  spec: map({ ...podSpec, template, jobTemplate: map({ metadata, spec: map({ template }) }) }),
+  status,
+};
 
 /** Besides their metadata. */
 const KINDS = new Map<string, Shapes>([
   ...["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job", "CronJob"].map(
     (kind) => [kind, workload] as const,
   ),
-  ...["Namespace", "PersistentVolumeClaim", "PodDisruptionBudget", "APIService"].map((kind) => [kind, { status }] as const),
+  ...["Namespace", "PersistentVolumeClaim", "PodDisruptionBudget", "APIService"].map(
+    (kind) => [kind, { status }] as const,
+  ),
   ["Pod", { spec: map(podSpec), status: map({ conditions, podIPs: list(["ip"]) }) }],
   ["PodTemplate", { template }],
   ["Service", { spec: map({ ports: list(["port", "protocol"]) }), status }],

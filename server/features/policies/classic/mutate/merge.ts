@@ -1,6 +1,7 @@
 // A strategic merge as Kustomize's kyaml does it, and so Kyverno. It differs from kubectl's: what the patch names in a
 // list comes first, and items that repeat a key become one, also in lists that the patch leaves alone.
-import { fail, type Meter } from "../../../../cel/cel.ts";
+import { fail } from "../../../../cel/errors.ts";
+import type { Meter } from "../../../../cel/values/value.ts";
 import type { RawObject } from "../../../../kube/object.ts";
 import { fieldsOf, isFields, listOf, type Fields } from "../../../../support/json.ts";
 import { shapeOf, type Shape } from "./list-keys.ts";
@@ -59,13 +60,19 @@ function mergeMaps(old: Fields, given: Fields, place: Place): Fields | undefined
 
 /** An item with nothing but a `$patch` is for the whole list. */
 const isDirective = (item: unknown) => isFields(item) && Object.keys(item).join() === "$patch";
-const isEmpty = (item: unknown) => item === undefined || item === null || (isFields(item) && Object.keys(item).length === 0);
+const isEmpty = (item: unknown) =>
+  item === undefined || item === null || (isFields(item) && Object.keys(item).length === 0);
 
 function mergeLists(old: unknown[], given: unknown[], keys: string[], place: Place): unknown[] | undefined {
   place.meter.charge(2 * (old.length + given.length));
   const directive = directiveOf(given.find(isDirective), place);
   if (directive === "delete") return undefined;
-  const items = mergeItems(directive === "replace" ? [] : old, given.filter((item) => !isDirective(item)), keys, place);
+  const items = mergeItems(
+    directive === "replace" ? [] : old,
+    given.filter((item) => !isDirective(item)),
+    keys,
+    place,
+  );
   return items.length === old.length && items.every((item, index) => item === old[index]) ? old : items;
 }
 

@@ -1,5 +1,6 @@
 // Turns a `patchStrategicMerge` with anchors into a plain patch for one object.
-import { fail, type Meter } from "../../../../cel/cel.ts";
+import { fail } from "../../../../cel/errors.ts";
+import type { Meter } from "../../../../cel/values/value.ts";
 import { fieldsOf, isFields, type Fields } from "../../../../support/json.ts";
 import { isCondition, parseKey, type Anchor } from "../patterns/anchors.ts";
 import { compilePattern } from "../patterns/match.ts";
@@ -17,7 +18,8 @@ export function patchFor(object: unknown, overlay: Fields, meter: Meter): Fields
   return plainOf(draft) as Fields;
 }
 
-const fieldOf = (value: unknown, key: string) => (isFields(value) && Object.hasOwn(value, key) ? value[key] : undefined);
+const fieldOf = (value: unknown, key: string) =>
+  isFields(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 
 /** A scalar in a condition is compared as text, so `true` matches "true". */
 const asOperand = (value: unknown) => (typeof value === "object" && value !== null ? value : String(value));

@@ -1,7 +1,7 @@
 // Judges a value by a pattern. The pattern is compiled once, to closures that allocate nothing while all matches.
-import type { Meter } from "../../../../cel/cel.ts";
+import type { Meter } from "../../../../cel/values/value.ts";
 import { isFields, type Fields } from "../../../../support/json.ts";
-import { matchesWildcard } from "../wildcard.ts";
+import { matchesWildcard, wildcardCost } from "../wildcard.ts";
 import { isCondition } from "./anchors.ts";
 import { compileScalar } from "./scalars.ts";
 import type { Field, ListPattern, MapPattern, Pattern, ScalarPattern } from "./tree.ts";
@@ -117,7 +117,7 @@ function compileField(field: Field): Matcher<Fields> {
 
 function keysLike(wildcard: string, map: Fields, { meter }: Walk): string[] {
   return Object.keys(map).filter((key) => {
-    meter.charge(1 + (key.length * wildcard.length) / 100);
+    meter.charge(wildcardCost(wildcard, key));
     return matchesWildcard(wildcard, key);
   });
 }

@@ -1,8 +1,8 @@
 // Whether a value matches a scalar of a pattern, such as `true`, `nginx:*`, `>=1Gi & <4Gi` or `1-10`.
-import type { Meter } from "../../../../cel/cel.ts";
+import type { Meter } from "../../../../cel/values/value.ts";
 import { parseQuantity } from "../../../../kube/quantity.ts";
 import { parseDuration } from "../durations.ts";
-import { matchesWildcard } from "../wildcard.ts";
+import { matchesWildcard, wildcardCost } from "../wildcard.ts";
 import type { Operator, ScalarPattern, Test } from "./tree.ts";
 
 /** An absent value is null. */
@@ -37,7 +37,8 @@ function compileTest(test: Test): Predicate {
   const isWithin = test.operator === "within";
   const low = compileComparison(isWithin ? ">=" : "<", test.low);
   const high = compileComparison(isWithin ? "<=" : ">", test.high);
-  return (value, meter) => (isWithin ? low(value, meter) && high(value, meter) : low(value, meter) || high(value, meter));
+  return (value, meter) =>
+    isWithin ? low(value, meter) && high(value, meter) : low(value, meter) || high(value, meter);
 }
 
 const ORDERS: Record<Operator, (a: bigint, b: bigint) => boolean> = {
@@ -56,15 +57,17 @@ function compileComparison(operator: Operator, operand: string): Predicate {
     return bound === undefined ? [] : [{ read, bound }];
   });
   const isEquality = operator === "==" || operator === "!=";
-  const costPerCharacter = (operand.includes("*") ? operand.length : 1) / 100;
   return (value, meter) => {
-    meter.charge(1 + (typeof value === "string" ? value.length * costPerCharacter : 0));
+    meter.charge(1);
     for (const { read, bound } of scales) {
       meter.charge(AMOUNT_COST);
       const amount = read(asAmount(value));
       if (amount !== undefined) return ORDERS[operator](amount, bound);
     }
-    return isEquality && typeof value !== "object" && matchesWildcard(operand, asText(value)) === (operator === "==");
+    if (!isEquality || typeof value === "object") return false;
+    const text = asText(value);
+    meter.charge(wildcardCost(operand, text));
+    return matchesWildcard(operand, text) === (operator === "==");
   };
 }
 
@@ -76,5 +79,7 @@ function asAmount(value: unknown): string {
 /** Kyverno spells 1.5 as `1.5E+00`. */
 function asText(value: unknown): string {
   if (typeof value !== "number" || Number.isInteger(value)) return String(value);
-  return value.toExponential().replace(/e([-+])(\d+)/, (_, sign: string, power: string) => `E${sign}${power.padStart(2, "0")}`);
+  return value
+    .toExponential()
+    .replace(/e([-+])(\d+)/, (_, sign: string, power: string) => `E${sign}${power.padStart(2, "0")}`);
 }

@@ -20,7 +20,7 @@ modules: {}
 # What the modules need, as lists of RBAC rules.
 rights:
   library: true # adds the rights of the library rules that `config` turns on
-  lookups: [] # for the replicas
+  lookups: [] # for the replicas. A rule with a `namespace` goes into a Role there
   probes: [] # for the controller and the gate, in the probe namespace
   clusterProbes: [] # the same, for cluster-scoped kinds
   audits: [] # for the controller

@@ -1,7 +1,8 @@
 import type { KubeClient } from "../kube/client.ts";
-import { apiVersionOf, distinctKinds, resourceName, type Resource } from "../kube/object.ts";
+import { apiVersionOf, resourceName, type Resource } from "../kube/object.ts";
 import { listStored, storedPages } from "../kube/stored.ts";
 import { countByKind, groupKindOf, resultOf, type Report } from "../offline/report.ts";
+import { distinctLookups, selectionOf } from "../rules/lookups.ts";
 import { stateOf, type State } from "../rules/state.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { messageOf } from "../support/errors.ts";
@@ -47,7 +48,7 @@ const nameOf = (kind: Resource) => groupKindOf({ apiVersion: apiVersionOf(kind),
 
 /** What a replica would hold now. */
 async function readState(client: KubeClient, { lookups, scopeKinds, rules, features }: LoadedRuleSet): Promise<State> {
-  const kinds = distinctKinds([...lookups, ...scopeKinds, ...rules.flatMap(({ liveLookups }) => liveLookups)]);
-  const objects = await Promise.all(kinds.map((kind) => listStored(client, kind)));
+  const kinds = distinctLookups([...lookups, ...scopeKinds, ...rules.flatMap(({ liveLookups }) => liveLookups)]);
+  const objects = await Promise.all(kinds.map((kind) => listStored(client, kind, selectionOf(kind))));
   return stateOf(objects.flat(), await Promise.all(features.flatMap(({ state }) => state?.read(client) ?? [])));
 }

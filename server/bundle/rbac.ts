@@ -1,6 +1,6 @@
 import type { Installation } from "../config/installation.ts";
 import type { RawObject } from "../kube/object.ts";
-import type { PolicyRule, Rights } from "../ruleset/rights.ts";
+import { byNamespace, type PolicyRule, type Rights } from "../ruleset/rights.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
@@ -25,7 +25,7 @@ export function rbacFor(rights: Rights, installation: Installation): RawObject[]
   }
 
   return [
-    ...grant("lookups", rights.lookups, [webhook]),
+    ...byNamespace(rights.lookups).flatMap(([namespace, rules]) => grant("lookups", rules, [webhook], namespace)),
     ...grant("audit", rights.audits, [controller]),
     ...grant("probe", rights.probes, probers, probeNamespace),
     ...grant("probe", rights.clusterProbes, probers),

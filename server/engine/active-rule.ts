@@ -2,7 +2,8 @@ import type { Config, Mode, OnError } from "../config/schema.ts";
 import type { Where } from "../config/where.ts";
 import type { EntryProbe, FailurePolicy, Phase } from "../entries/entry.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
-import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
+import type { RawObject, Resource } from "../kube/object.ts";
+import type { Lookup } from "../rules/lookups.ts";
 import type { FetchStandIn, MatchCondition, Violation } from "../rules/rule.ts";
 import type { State } from "../rules/state.ts";
 import type { Deadline } from "./deadline.ts";
@@ -62,8 +63,8 @@ export interface RuleDescription extends Traits {
   variants: readonly Variant[];
   /** For a Pod rule: where this kind keeps its Pod. Empty for a Pod itself. */
   templatePath?: readonly string[];
-  lookups: readonly Resource<KubeObject>[];
-  liveLookups: readonly Resource<KubeObject>[];
+  lookups: readonly Lookup[];
+  liveLookups: readonly Lookup[];
   after: readonly string[];
   ratchet?: boolean;
   audit: boolean;

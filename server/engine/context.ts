@@ -1,11 +1,12 @@
 import type { Config } from "../config/schema.ts";
 import { isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
-import { resourceName, type KubeObject, type RawObject, type Resource } from "../kube/object.ts";
+import type { RawObject } from "../kube/object.ts";
 import type { RuleContext, Settings } from "../rules/rule.ts";
-import type { LiveOptions, State } from "../rules/state.ts";
+import type { State } from "../rules/state.ts";
 import { aborted } from "../support/time.ts";
 import type { Review, RuleDescription } from "./active-rule.ts";
+import { DeclaredState } from "./declared-state.ts";
 
 /** A class because V8 is slow to build object literals that have getters, and every call builds one for each rule. */
 export class Context implements RuleContext<RawObject, unknown> {
@@ -68,42 +69,4 @@ export class Context implements RuleContext<RawObject, unknown> {
       return send(input, { ...init, signal: either.signal });
     };
   }
-}
-
-/** An undeclared kind is not cached, and would otherwise read as empty. */
-class DeclaredState implements State {
-  readonly #rule: RuleDescription;
-  readonly #state: State;
-
-  constructor(rule: RuleDescription, state: State) {
-    this.#rule = rule;
-    this.#state = state;
-  }
-
-  get<T extends KubeObject>(kind: Resource<T>, name: string, namespace?: string) {
-    if (kind.namespaced && !namespace) throw new Error(`it reads a ${kind.kind} without giving a namespace`);
-    return this.#state.get(declared(kind, this.#rule.lookups), name, kind.namespaced ? namespace : undefined);
-  }
-
-  list<T extends KubeObject>(kind: Resource<T>, namespace?: string) {
-    return this.#state.list(declared(kind, this.#rule.lookups), kind.namespaced ? namespace : undefined);
-  }
-
-  live<T extends KubeObject>(kind: Resource<T>, namespace?: string, options?: LiveOptions) {
-    const { lookups, liveLookups } = this.#rule;
-    return this.#state.live(
-      declared(kind, [...lookups, ...liveLookups]),
-      kind.namespaced ? namespace : undefined,
-      options,
-    );
-  }
-
-  of<T extends object>(type: new () => T): T {
-    return this.#state.of(type);
-  }
-}
-
-function declared<T extends KubeObject>(kind: Resource<T>, lookups: readonly Resource<KubeObject>[]): Resource<T> {
-  if (lookups.some(({ group, plural }) => group === kind.group && plural === kind.plural)) return kind;
-  throw new Error(`it reads ${resourceName(kind)} without listing that kind under lookups`);
 }

@@ -80,6 +80,9 @@ export function isKind(object: KubeObject, { group, kind }: Resource<KubeObject>
   return object.kind === kind && splitApiVersion(object.apiVersion ?? "").group === group;
 }
 
+/** Whether an object can have it. Any other text would change the path that it is put in. */
+export const isName = (text: string) => !/^\.{0,2}$|[/%]/.test(text);
+
 /** `namespace/name`, or the name of a cluster-scoped object. */
 export function keyOf({ namespace, name = "" }: Metadata = {}): string {
   return namespace ? `${namespace}/${name}` : name;

@@ -5,8 +5,9 @@ import type { Feature, WatchedState } from "../feature.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
 import { isForbidden, isLoading, type WatchCache, type Watched } from "../kube/cache.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { keyOf, resourceName, type KubeObject, type Resource } from "../kube/object.ts";
+import { keyOf, type KubeObject, type Resource } from "../kube/object.ts";
 import { ReadBudget } from "../kube/read-budget.ts";
+import { describeLookup, type Lookup } from "../rules/lookups.ts";
 import { featureStateIn, StateForbidden, StateUnavailable, type State } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Logger } from "../support/log.ts";
@@ -23,7 +24,7 @@ export interface ClusterStateOptions {
   client: KubeClient;
   config: Config;
   log: Logger;
-  lookups: readonly Resource<KubeObject>[];
+  lookups: readonly Lookup[];
   /** The kinds that overrides and exceptions read. Every review may need them, and no rule depends on them. */
   scopeKinds: readonly Resource<KubeObject>[];
   features: readonly Feature[];
@@ -168,14 +169,14 @@ export class ClusterState implements CachedState {
     return this.freshness.isStale(cache) && (cache.age() < Infinity || !isForbidden(cache));
   }
 
-  #cacheOf(kind: Resource<KubeObject>): WatchCache<KubeObject> | undefined {
-    return this.lookups.inUse.get(resourceName(kind));
+  #cacheOf(kind: Lookup): WatchCache<KubeObject> | undefined {
+    return this.lookups.inUse.get(describeLookup(kind));
   }
 
-  #problemOfKind(kind: Resource<KubeObject>): string | undefined {
+  #problemOfKind(kind: Lookup): string | undefined {
     const cache = this.#cacheOf(kind);
-    if (!cache) return `${resourceName(kind)} are not cached`;
-    return this.freshness.isStale(cache) ? describeStale(`the cache of ${resourceName(kind)}`, cache) : undefined;
+    if (!cache) return `${describeLookup(kind)} are not cached`;
+    return this.freshness.isStale(cache) ? describeStale(`the cache of ${describeLookup(kind)}`, cache) : undefined;
   }
 
   #problemOfFeature({ caches }: WatchedState): string | undefined {

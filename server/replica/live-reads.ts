@@ -56,7 +56,7 @@ export class LiveReads {
 }
 
 /** The part of a selector that the API server is asked to apply. A label may be a tenant's text, and must stay one. */
-function narrowingOf(selector: V1LabelSelector = {}): string | undefined {
+export function narrowingOf(selector: V1LabelSelector = {}): string | undefined {
   const terms = Object.entries(selector.matchLabels ?? {})
     .filter(([key, value]) => LABEL_KEY.test(key) && LABEL_VALUE.test(value))
     .map(([key, value]) => `${key}=${value}`);

@@ -5,6 +5,7 @@ import { UsageError } from "../support/errors.ts";
 import { isFields } from "../support/json.ts";
 import { didYouMean, printable } from "../support/text.ts";
 import { builtInMeantBy, describeKind } from "./built-in-kinds.ts";
+import { lookupOf, lookupScopeSchema, type Lookup } from "./lookups.ts";
 import type { Match, Probe, Rule } from "./rule.ts";
 
 /** One match of a rule, with its defaults filled in and its probe found. */
@@ -64,12 +65,26 @@ export function checkRule(rule: Rule): void {
 
 function checkKinds(rule: Rule): void {
   const { match, lookups = [], liveLookups = [] } = rule;
-  for (const kind of [...match.map((one) => withDefaults(one).resource), ...lookups, ...liveLookups]) {
+  const read = [...lookups, ...liveLookups].map(lookupOf);
+  for (const kind of [...match.map((one) => withDefaults(one).resource), ...read]) {
     // A misspelt `kinds.Deploymnet` is undefined.
     if (!kind?.plural) throw refusal(rule, "has a lookup that is no kind. Take one from kinds, or use resource().");
     const meant = builtInMeantBy(kind);
     if (meant) throw refusal(rule, `names ${describeKind(kind)}, which no cluster has. Write kinds.${meant.kind}.`);
   }
+  for (const lookup of read) {
+    const problem = problemWithScope(lookup);
+    if (problem) throw refusal(rule, `has a lookup of ${resourceName(lookup)} ${problem}`);
+  }
+  if (liveLookups.map(lookupOf).some(({ scope }) => scope?.name)) {
+    throw refusal(rule, "has a name under liveLookups, and state.live reads lists. Move it to lookups.");
+  }
+}
+
+function problemWithScope({ scope = {}, namespaced }: Lookup): string | undefined {
+  const [issue] = lookupScopeSchema.safeParse(scope).error?.issues ?? [];
+  if (issue) return `that is malformed: ${[...issue.path, issue.message].join(": ")}.`;
+  return scope.namespace && !namespaced ? "in a namespace, but that kind has none. Take the namespace out." : undefined;
 }
 
 function withDefaults(item: Resource | Match): Match & Pick<ProbedMatch, "operations"> {

@@ -2,6 +2,7 @@ import type { ZodType } from "zod";
 import type { Config, Mode, OnError } from "../config/schema.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
+import type { DeclaredLookup } from "./lookups.ts";
 import type { State } from "./state.ts";
 
 export interface Violation {
@@ -106,10 +107,10 @@ export interface RuleSettings<Options> {
   /** Keeps the rule off until the Config has a key for it. */
   optIn?: boolean;
   options?: ZodType<Options>;
-  /** The kinds that `state.get` and `state.list` may read. */
-  lookups?: readonly Resource<KubeObject>[];
+  /** What `state.get` and `state.list` may read: a kind, or `{ resource, namespace, name, labelSelector }` for less. */
+  lookups?: readonly DeclaredLookup[];
   /** More kinds for `state.live` alone, which no replica needs to cache. */
-  liveLookups?: readonly Resource<KubeObject>[];
+  liveLookups?: readonly DeclaredLookup[];
   /** `admit` lets a write through, with a warning, if the rule fails or no replica answers. */
   onError?: OnError;
   skipIf?: SkipIf<NoInfer<Options>>;

@@ -12,7 +12,7 @@ export interface State {
   /** One object of a kind that the rule lists under `lookups`. A miss in the cache is checked live. */
   get<T extends KubeObject>(kind: Resource<T>, name: string, namespace?: string): Promise<Readonly<T> | undefined>;
   /** The cached objects of a kind that the rule lists under `lookups`. */
-  list<T extends KubeObject>(kind: Resource<T>, namespace?: string): Readonly<T>[];
+  list<T extends KubeObject>(kind: Resource<T>, namespace?: string, options?: LiveOptions): Readonly<T>[];
   /** The objects of a kind as the API server has them now. It costs a call, so prefer `list` unless you count. */
   live<T extends KubeObject>(kind: Resource<T>, namespace?: string, options?: LiveOptions): Promise<Readonly<T>[]>;
   /** A feature's own state, by its class. It serves the built-in rules, and may change in any release. */
@@ -44,13 +44,16 @@ export function stateOf(objects: readonly KubeObject[], featureStates: readonly 
     byKind.set(resourceName(kind), found);
     return found as Map<string, T>;
   }
-  const list = <T extends KubeObject>(kind: Resource<T>, namespace?: string) =>
-    [...ofKind(kind).values()].filter(({ metadata }) => namespace === undefined || metadata?.namespace === namespace);
+  const list = <T extends KubeObject>(kind: Resource<T>, namespace?: string, { labelSelector }: LiveOptions = {}) =>
+    [...ofKind(kind).values()].filter(
+      ({ metadata }) =>
+        (namespace === undefined || metadata?.namespace === namespace) &&
+        (!labelSelector || selects(labelSelector, metadata?.labels)),
+    );
   return {
     get: async (kind, name, namespace) => ofKind(kind).get(keyOf({ name, namespace })),
     list,
-    live: async (kind, namespace, { labelSelector } = {}) =>
-      list(kind, namespace).filter(({ metadata }) => selects(labelSelector, metadata?.labels)),
+    live: async (kind, namespace, options) => list(kind, namespace, options),
     of: (type) => featureStateIn(featureStates, type),
   };
 }

@@ -6,6 +6,7 @@ import type { Housekeeping } from "../engine/housekeeping.ts";
 import { runnerFor, type RunSettings } from "../engine/run.ts";
 import { canBeParsed, isAffordable } from "../entries/budget.ts";
 import type { Resource } from "../kube/object.ts";
+import { lookupOf } from "../rules/lookups.ts";
 import { matchesOf, type ProbedMatch } from "../rules/matches.ts";
 import type { MatchCondition, Rule } from "../rules/rule.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../rules/workloads.ts";
@@ -41,8 +42,8 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
         skipIf: variant.mode === "off" ? undefined : skipIfWith(options),
       })),
       templatePath: rule.isPodRule && TEMPLATE_PATHS[resource.kind as PodKind],
-      lookups: rule.lookups ?? [],
-      liveLookups: rule.liveLookups ?? [],
+      lookups: rule.lookups?.map(lookupOf) ?? [],
+      liveLookups: rule.liveLookups?.map(lookupOf) ?? [],
       after: ("mutate" in rule && rule.after) || [],
       ratchet: "validate" in rule ? rule.ratchet : undefined,
       audit: "validate" in rule && rule.audit !== false,

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
 import type { Remark } from "../entries/entry.ts";
-import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
+import { distinctLookups, type Lookup } from "../rules/lookups.ts";
 import { inTurns } from "../support/steps.ts";
 import { addRules, type RuleSet } from "./rule-set.ts";
 
@@ -16,7 +16,7 @@ export interface Revision {
 }
 
 /** Starts to cache these kinds, and resolves once they can be read, to the way to say that they are needed no more. */
-export type HoldLookups = (kinds: readonly Resource<KubeObject>[]) => Promise<() => void>;
+export type HoldLookups = (lookups: readonly Lookup[]) => Promise<() => void>;
 
 interface Held extends Revision {
   release: () => void;
@@ -54,7 +54,7 @@ export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<{ 
    */
   async set(id: string, revision: Revision): Promise<void> {
     this.#loading.set(id, revision);
-    const release = await this.#holdLookups(distinctKinds(revision.rules.flatMap(({ lookups }) => lookups)));
+    const release = await this.#holdLookups(distinctLookups(revision.rules.flatMap(({ lookups }) => lookups)));
     if (this.#loading.get(id) !== revision) return release();
     await this.#replace(id, { ...revision, release });
   }

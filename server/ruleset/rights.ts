@@ -1,13 +1,17 @@
 import { isAudited } from "../audit/judge.ts";
 import type { RuleDescription } from "../engine/active-rule.ts";
 import { kinds } from "../kube/kinds.ts";
-import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
+import { distinctKinds } from "../kube/object.ts";
+import { distinctLookups, isOfKind, type Lookup } from "../rules/lookups.ts";
 import { groupBy } from "../support/collections.ts";
 import type { RuleSet } from "./rule-set.ts";
 
 export interface PolicyRule {
+  /** Only for lookups. It is no field of RBAC's: the rule goes into a Role there. */
+  namespace?: string;
   apiGroups: string[];
   resources: string[];
+  resourceNames?: string[];
   verbs: string[];
 }
 
@@ -57,11 +61,43 @@ function canBeDryRun({ probe, subresource, resource }: RuleDescription): boolean
   return probe.operation === "CREATE" && !subresource && resource.group !== "rbac.authorization.k8s.io";
 }
 
-function grant(verbs: string[], granted: readonly Resource<KubeObject>[]): PolicyRule[] {
-  const byGroup = groupBy(distinctKinds(granted), ({ group }) => group);
-  return [...byGroup.keys()].toSorted().map((group) => ({
-    apiGroups: [group],
-    resources: (byGroup.get(group) ?? []).map(({ plural }) => plural).toSorted(),
+function grant(verbs: string[], granted: readonly Lookup[]): PolicyRule[] {
+  const whole = distinctKinds(granted.filter((lookup) => !isNarrowed(lookup)));
+  const narrowed = granted.filter((lookup) => !whole.some((kind) => isOfKind(lookup, kind)));
+  const byGroup = groupBy(whole, ({ group }) => group);
+  return [
+    ...[...byGroup.keys()].toSorted().map((group) => ({
+      apiGroups: [group],
+      resources: (byGroup.get(group) ?? []).map(({ plural }) => plural).toSorted(),
+      verbs,
+    })),
+    ...distinctLookups(narrowed).map((lookup) => rightTo(verbs, lookup)),
+  ];
+}
+
+/** RBAC knows nothing of labels. */
+const isNarrowed = ({ scope }: Lookup) => Boolean(scope?.namespace ?? scope?.name);
+
+export function rightTo(verbs: string[], lookup: Pick<Lookup, "group" | "plural" | "scope">): PolicyRule {
+  const { namespace, name } = lookup.scope ?? {};
+  return {
+    ...(namespace && { namespace }),
+    apiGroups: [lookup.group],
+    resources: [lookup.plural],
+    ...(name && { resourceNames: [name] }),
     verbs,
-  }));
+  };
+}
+
+function withoutNamespace(right: PolicyRule): PolicyRule {
+  const { namespace: _, ...rule } = right;
+  return rule;
+}
+
+/** The rules of each role. The key is undefined for the ClusterRole. */
+export function byNamespace(rights: readonly PolicyRule[]): [string | undefined, PolicyRule[]][] {
+  return [...groupBy(rights, ({ namespace = "" }) => namespace)].map(([namespace, rules]) => [
+    namespace || undefined,
+    rules.map(withoutNamespace),
+  ]);
 }

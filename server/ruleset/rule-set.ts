@@ -7,7 +7,8 @@ import type { Entry } from "../entries/entry.ts";
 import type { AdmissionPath } from "../entries/layout.ts";
 import { targetOf } from "../entries/paths.ts";
 import { kinds } from "../kube/kinds.ts";
-import { distinctKinds, type KubeObject, type Resource } from "../kube/object.ts";
+import type { KubeObject, Resource } from "../kube/object.ts";
+import { distinctLookups, type Lookup } from "../rules/lookups.ts";
 import { checkRule } from "../rules/matches.ts";
 import type { Rule } from "../rules/rule.ts";
 import { atOnce, type Steps } from "../support/steps.ts";
@@ -26,8 +27,8 @@ export interface RuleSet {
   paths: ReadonlyMap<string, AdmissionPath>;
   entries: Entry[];
   exemptNamespaces: readonly string[];
-  /** The kinds that the rules of the build and the modules look up. */
-  lookups: Resource<KubeObject>[];
+  /** What the rules of the build and the modules look up. */
+  lookups: Lookup[];
   /** The kinds that overrides, exceptions and the defaults of templates read. */
   scopeKinds: Resource<KubeObject>[];
 }
@@ -76,7 +77,7 @@ export function ruleSetOf(parts: readonly ActivatedRules[], config: Config, more
     ...layout,
     hash: createHash("sha256").update(identity).digest("hex").slice(0, 12),
     exemptNamespaces: exemptNamespaces(config),
-    lookups: distinctKinds(active.flatMap(({ lookups }) => lookups)),
+    lookups: distinctLookups(active.flatMap(({ lookups }) => lookups)),
     scopeKinds: [
       RULE_EXCEPTIONS,
       ...(readsNamespaces ? [kinds.Namespace] : []),

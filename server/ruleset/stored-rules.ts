@@ -2,7 +2,7 @@ import { setMaxListeners } from "node:events";
 import { pino } from "pino";
 import type { Config } from "../config/schema.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { distinctKinds } from "../kube/object.ts";
+import { distinctLookups } from "../rules/lookups.ts";
 import { UsageError } from "../support/errors.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
 import { pause, SECOND } from "../support/time.ts";
@@ -33,5 +33,5 @@ export async function withStoredRules(base: LoadedRuleSet, config: Config, clien
     await running;
   }
   const { value } = current;
-  return { ...value, lookups: distinctKinds(value.rules.flatMap(({ lookups }) => lookups)) };
+  return { ...value, lookups: distinctLookups(value.rules.flatMap(({ lookups }) => lookups)) };
 }

@@ -1,4 +1,5 @@
-import { keyOf, resourceName, type KubeObject, type Resource } from "../kube/object.ts";
+import { keyOf, type KubeObject, type Resource } from "../kube/object.ts";
+import { describeLookup } from "../rules/lookups.ts";
 import type { ListChanges } from "./protocol.ts";
 
 /** What one worker has been sent of each kind. A cache replaces an object that changes, so identity tells them apart. */
@@ -7,8 +8,8 @@ export class SentLists {
 
   /** The changes since the last call, as JSON. If they cannot be written, the worker's copy stays as it was. */
   changes(kind: Resource<KubeObject>, now: readonly KubeObject[]): string {
-    const json = JSON.stringify(changesBetween(this.#sent.get(resourceName(kind)) ?? [], now));
-    this.#sent.set(resourceName(kind), now);
+    const json = JSON.stringify(changesBetween(this.#sent.get(describeLookup(kind)) ?? [], now));
+    this.#sent.set(describeLookup(kind), now);
     return json;
   }
 }

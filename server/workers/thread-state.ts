@@ -1,6 +1,7 @@
 // A rule's `state` inside a worker. Every read goes to the serving thread, which has the caches and knows their age.
 import { receiveMessageOnPort } from "node:worker_threads";
-import { keyOf, resourceName, type KubeObject, type Resource } from "../kube/object.ts";
+import { keyOf, type KubeObject, type Resource } from "../kube/object.ts";
+import { describeLookup } from "../rules/lookups.ts";
 import { StateUnavailable, type LiveOptions, type State } from "../rules/state.ts";
 import { deepFreeze } from "../support/json.ts";
 import {
@@ -18,7 +19,7 @@ export class RemoteReads {
   readonly #send: (message: FromWorker) => void;
   readonly #waiting = new Map<number, (result: ReadResult) => void>();
   /** Only the kinds that a rule has listed in this worker, so that a spare one holds none. */
-  readonly #sentListss = new Map<string, Map<string, KubeObject>>();
+  readonly #mirrors = new Map<string, Map<string, KubeObject>>();
   #lastId = 0;
   #timeListing = 0;
 
@@ -51,10 +52,10 @@ export class RemoteReads {
       this.#send({ type: "read", callId, readId: 0, read: { verb: "list", kind } });
       Atomics.wait(status, Slot.listing, WAITING);
       const { stored, removed } = valueOf(receiveMessageOnPort(listPort)?.message as ReadResult) as ListChanges;
-      const mirror = this.#sentListss.get(resourceName(kind)) ?? new Map<string, KubeObject>();
+      const mirror = this.#mirrors.get(describeLookup(kind)) ?? new Map<string, KubeObject>();
       for (const key of removed) mirror.delete(key);
       for (const object of stored) mirror.set(keyOf(object.metadata), object);
-      this.#sentListss.set(resourceName(kind), mirror);
+      this.#mirrors.set(describeLookup(kind), mirror);
       return mirror;
     } finally {
       Atomics.store(status, Slot.listing, 0);
@@ -96,8 +97,8 @@ class RemoteState implements State {
   }
 
   list<T extends KubeObject>(kind: Resource<T>, namespace?: string) {
-    const mirror = this.#listed?.get(resourceName(kind)) ?? this.#reads.mirrorOf(this.#callId, kind);
-    (this.#listed ??= new Map()).set(resourceName(kind), mirror);
+    const mirror = this.#listed?.get(describeLookup(kind)) ?? this.#reads.mirrorOf(this.#callId, kind);
+    (this.#listed ??= new Map()).set(describeLookup(kind), mirror);
     const all = [...mirror.values()] as T[];
     return namespace === undefined ? all : all.filter(({ metadata }) => metadata?.namespace === namespace);
   }

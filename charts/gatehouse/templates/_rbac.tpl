@@ -38,6 +38,16 @@ subjects:
 {{- if and $reachable (ne $mode "off") }}true{{ end -}}
 {{- end }}
 
+{{/* The rules for lookups, by the namespace of their Role. Those for the ClusterRole are under "". */}}
+{{- define "gatehouse.lookups" -}}
+{{- $roles := dict "" list -}}
+{{- range (include "gatehouse.rights" . | fromYaml).lookups }}
+{{- $namespace := .namespace | default "" }}
+{{- $_ := set $roles $namespace (append (get $roles $namespace | default list) (omit . "namespace")) }}
+{{- end }}
+{{- toJson $roles -}}
+{{- end }}
+
 {{/* The values' rights, and those of each library rule that the Config turns on. */}}
 {{- define "gatehouse.rights" -}}
 {{- $rights := omit (.Values.rights | default dict) "library" -}}

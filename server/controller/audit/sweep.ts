@@ -45,7 +45,7 @@ export async function sweep(client: KubeClient, ask: Ask, signal: AbortSignal): 
 
   async function audit(kind: Resource): Promise<void> {
     let failures = 0;
-    for await (const page of storedPages(client, kind, signal)) {
+    for await (const page of storedPages(client, kind, { signal })) {
       for (const objects of batchesOf(page)) {
         await judge(kind, objects).catch((error: unknown) => {
           if (++failures === MOST_FAILED_BATCHES) throw error;

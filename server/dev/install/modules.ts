@@ -2,8 +2,9 @@ import { DEFAULT_INSTALLATION } from "../../config/installation.ts";
 import { loadConfig } from "../../config/load.ts";
 import type { Feature } from "../../feature.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { kinds } from "../../kube/kinds.ts";
 import { loadRuleSet, proveRuleSet, type LoadedRuleSet } from "../../ruleset/load.ts";
-import { rightsOf, type PolicyRule } from "../../ruleset/rights.ts";
+import { byNamespace, rightsOf, type PolicyRule } from "../../ruleset/rights.ts";
 import { install } from "./install.ts";
 
 export async function checkedRuleSet(
@@ -21,11 +22,15 @@ export async function grantModules(client: KubeClient, ruleSet: LoadedRuleSet): 
   const { name, webhook, controller, probeNamespace } = DEFAULT_INSTALLATION;
   const probers = [controller, `${name}-gate`];
   const objects = [
-    ...grant("lookups", [webhook], lookups),
+    ...byNamespace(lookups).flatMap(([namespace, rules]) => grant("lookups", [webhook], rules, namespace)),
     ...grant("audit", [controller], audits),
     ...grant("probe", probers, probes, probeNamespace),
     ...grant("probe", probers, clusterProbes),
   ];
+  // A new cluster has none of the namespaces that the lookups name.
+  for (const name of new Set(lookups.flatMap(({ namespace }) => namespace ?? []))) {
+    await client.apply(kinds.Namespace, { metadata: { name } }, "gatehouse-dev-lookups");
+  }
   if (objects.length > 0) await install(client, objects);
 }
 
@@ -35,7 +40,8 @@ function grant(purpose: string, accounts: string[], rights: PolicyRule[], namesp
   const kind = namespace ? "Role" : "ClusterRole";
   const rules = rights.flatMap((right) => right.resources.map((plural) => ({ ...right, resources: [plural] })));
   return rules.flatMap((rule) => {
-    const name = ["gatehouse-dev", purpose, ...rule.apiGroups, ...rule.resources, ...rule.verbs].join(":");
+    const { apiGroups, resources, resourceNames = [], verbs } = rule;
+    const name = ["gatehouse-dev", purpose, ...apiGroups, ...resources, ...resourceNames, ...verbs].join(":");
     const common = { apiVersion: `${apiGroup}/v1`, metadata: { name, namespace } };
     const subjects = accounts.map((name) => ({
       kind: "ServiceAccount",

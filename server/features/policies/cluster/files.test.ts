@@ -23,7 +23,7 @@ test("a bundle carries the policies, and the rights for what they look up", asyn
   const policy = validating("reads", 'resource.List("v1", "services", "a").items == []');
   const bundle = await bundleConfig(configWith(policy), FEATURES);
   expect(bundle.rights.lookups).toEqual([
-    { apiGroups: [""], resources: ["services"], verbs: ["get", "list", "watch"] },
+    { namespace: "a", apiGroups: [""], resources: ["services"], verbs: ["get", "list", "watch"] },
   ]);
 
   const out = scratchDir();

@@ -4,6 +4,7 @@ import type { FeatureFiles } from "../../../feature.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import { isKind, keyOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
 import { findManifests } from "../../../manifests/find.ts";
+import { rightTo } from "../../../ruleset/rights.ts";
 import { UsageError } from "../../../support/errors.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { printable } from "../../../support/text.ts";
@@ -12,6 +13,7 @@ import { describeError, fieldError, type FieldError } from "../field-errors.ts";
 import { isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
 import type { Reads } from "../world.ts";
 import { isKubernetesOwn, prepare } from "./prepare.ts";
+import { scopeOf } from "./rights.ts";
 
 const BUNDLED_AS = "policies.yaml";
 
@@ -43,10 +45,13 @@ export async function readFiles(config: Config): Promise<FeatureFiles | undefine
   return {
     paths: [...new Set(found.map(({ file }) => file))],
     objects: found.map(({ object }) => object),
-    lookups: lookups.flatMap(({ verb, apiVersion, resource }) => {
+    lookups: lookups.flatMap((read) => {
+      const { verb, apiVersion, resource } = read;
       if (!apiVersion || !resource) return [];
       const verbs = verb === "create" || resource === "secrets" ? [verb] : ["get", "list", "watch"];
-      return { apiGroups: [splitApiVersion(apiVersion).group], resources: [resource], verbs };
+      const kind = { group: splitApiVersion(apiVersion).group, plural: resource };
+      const known = NO_CLUSTER.kinds.find(({ group, plural }) => group === kind.group && plural === resource);
+      return rightTo(verbs, { ...kind, scope: scopeOf(read, known?.namespaced) });
     }),
     bundledAs: BUNDLED_AS,
     bundledConfig: (written) => ({ ...written, policies: { ...fieldsOf(written["policies"]), files: [BUNDLED_AS] } }),

@@ -6,7 +6,7 @@ import type { Remark } from "../../../entries/entry.ts";
 import { isWildcard } from "../../../entries/wildcard.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import type { Resource } from "../../../kube/object.ts";
+import type { Lookup } from "../../../rules/lookups.ts";
 import type { RuleSourceContext } from "../../../ruleset/source.ts";
 import { printable, truncate } from "../../../support/text.ts";
 import { activatePolicy } from "../activate.ts";
@@ -31,7 +31,7 @@ export class Activator {
     this.#config = config.policies.mode === "audit" ? { ...config, rules: {}, overrides: [] } : config;
   }
 
-  rulesOf(policy: Policy, cached: readonly Resource[]): ActiveRule[] {
+  rulesOf(policy: Policy, cached: readonly Lookup[]): ActiveRule[] {
     const { namespace } = policy;
     const rules = namespace ? this.#ofTenant(policy, namespace) : this.#ofCluster(policy, cached);
     // A finalizer must not keep a policy from going.
@@ -47,7 +47,7 @@ export class Activator {
     return rules.map((rule) => this.confinement.rule(rule, namespace));
   }
 
-  #ofCluster(policy: Policy, cached: readonly Resource[]): ActiveRule[] {
+  #ofCluster(policy: Policy, cached: readonly Lookup[]): ActiveRule[] {
     const worldOf = (context: Context) => this.#worldOf(cached, context);
     const around = { worldOf, lookups: [...cached, ...namespacesFor(policy)] };
     const activate = (rules: PolicyRule[], traits: Partial<Traits> = {}) =>

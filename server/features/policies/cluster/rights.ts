@@ -1,15 +1,19 @@
 // Whether the replicas may read what a policy looks up, and whether they can cache it.
+import { stringify } from "yaml";
 import type { AccessQuestion } from "../../../cel/cel.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { distinctKinds, type Resource } from "../../../kube/object.ts";
+import { isName } from "../../../kube/object.ts";
 import { LIVE_READ_TIMEOUT } from "../../../kube/read-budget.ts";
+import { distinctLookups, lookupOf, type Lookup, type LookupScope } from "../../../rules/lookups.ts";
+import { rightTo, type PolicyRule } from "../../../ruleset/rights.ts";
 import { withDeadline } from "../../../support/time.ts";
 import type { Policy } from "../policy.ts";
+import type { Reads } from "../world.ts";
 import { ACCESS_REVIEWS, reviewAccess } from "./access.ts";
 import { findKind, type Kinds } from "./world.ts";
 
 export interface Rights {
-  cached: Resource[];
+  cached: Lookup[];
   /** The RBAC rules to add, as YAML. */
   missing: string[];
   /** The API server did not answer, so it is worth asking again. */
@@ -27,33 +31,38 @@ export async function rightsFor(client: KubeClient, served: Kinds, policy: Polic
     return answer;
   }
 
-  const needs = lookups.flatMap(({ verb, namespace, ...named }) => {
-    const kind = findKind(served, named);
-    return kind ? { kind, verb, namespace: policy.namespace ?? namespace } : [];
+  const needs = lookups.flatMap((read): { verb: string; lookup: Lookup } | [] => {
+    const kind = findKind(served, read);
+    const scope = scopeOf({ ...read, namespace: policy.namespace ?? read.namespace }, kind?.namespaced);
+    return kind ? { verb: read.verb, lookup: lookupOf({ resource: kind, ...scope }) } : [];
   });
-  if (uses.authorize) needs.push({ kind: ACCESS_REVIEWS, verb: "create", namespace: undefined });
+  if (uses.authorize) needs.push({ verb: "create", lookup: ACCESS_REVIEWS });
 
-  const [cached, missing] = [[] as Resource[], new Set<string>()];
-  for (const { kind, verb, namespace } of needs) {
-    const { group, plural: resource } = kind;
-    // A resource has one cache, at its preferred version. No replica holds every Secret.
+  const [cached, missing] = [[] as Lookup[], new Set<string>()];
+  for (const { verb, lookup } of needs) {
+    const { group, plural: resource, scope: { namespace, name } = {} } = lookup;
+    const mayRead = (how: string) => may({ verb: how, group, resource, namespace, name });
+    // A lookup has one cache, at its preferred version. No replica holds every Secret.
     const isCacheable =
       !policy.namespace &&
       verb !== "create" &&
       resource !== "secrets" &&
-      served.find(group, resource)?.versions[0] === kind.versions[0];
-    if (
-      isCacheable &&
-      (await may({ verb: "list", group, resource })) &&
-      (await may({ verb: "watch", group, resource }))
-    ) {
-      cached.push(kind);
-    }
-    if ((await may({ verb, group, resource, namespace })) !== false) continue;
-    missing.add(
-      `{apiGroups: ["${group}"], resources: [${resource}], verbs: [${isCacheable ? "get, list, watch" : verb}]}`,
-    );
+      served.find(group, resource)?.versions[0] === lookup.versions[0];
+    if (isCacheable && (await mayRead("list")) && (await mayRead("watch"))) cached.push(lookup);
+    if ((await mayRead(verb)) !== false) continue;
+    missing.add(asYaml(rightTo(isCacheable ? ["get", "list", "watch"] : [verb], lookup)));
   }
   const isUnsure = (await Promise.all(answers.values())).includes(undefined);
-  return { cached: distinctKinds(cached), missing: [...missing], isUnsure };
+  return { cached: distinctLookups(cached), missing: [...missing], isUnsure };
 }
+
+/** What the policy's own text says of where it reads. */
+export function scopeOf({ namespace = "", name = "" }: Reads["lookups"][number], isNamespaced = true): LookupScope {
+  return {
+    namespace: isNamespaced && isName(namespace) ? namespace : undefined,
+    name: isName(name) ? name : undefined,
+  };
+}
+
+const asYaml = (rule: PolicyRule) =>
+  stringify(rule, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0 }).trim();

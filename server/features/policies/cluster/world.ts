@@ -3,10 +3,11 @@ import { AUDITOR } from "../../../audit/judge.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import { apiVersionOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
+import { apiVersionOf, isName, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
 import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../kube/read-budget.ts";
 import { selects } from "../../../kube/selectors.ts";
 import { LiveReads } from "../../../replica/live-reads.ts";
+import { covers, isOfKind, type Lookup, type LookupScope } from "../../../rules/lookups.ts";
 import type { RuleContext } from "../../../rules/rule.ts";
 import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
@@ -16,9 +17,6 @@ import { callUrl } from "./http.ts";
 
 export type Context = RuleContext<RawObject, unknown>;
 export type Kinds = Pick<Discovery, "find">;
-
-/** Whether an object can have it. Any other text would change the path that it is put in. */
-export const isName = (text: string) => !/^\.{0,2}$|[/%]/.test(text);
 
 /** At that version alone. Undefined if the cluster does not serve it. */
 export function findKind(served: Kinds, { apiVersion = "", resource = "" }: Partial<Collection>): Resource | undefined {
@@ -34,17 +32,17 @@ export function kindOf(served: Kinds, from: Collection): Resource {
   return kind;
 }
 
-/** Returns what makes the world of one call, for a policy of which the replica caches these kinds. */
+/** Returns what makes the world of one call, for a policy of which the replica caches these lookups. */
 export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: boolean) {
   const [ofWrites, ofAudits] = [new ReadBudget(), new ReadBudget()];
 
-  return (cached: readonly Resource[], context: Context): World => {
+  return (cached: readonly Lookup[], context: Context): World => {
     const { state, user } = context;
     const takeTurn = () =>
       user.username === AUDITOR.username ? ofAudits.waitForTurn(LIVE_READ_TIMEOUT) : ofWrites.take(context.namespace);
     const live = new LiveReads(client, takeTurn);
-    const isCached = (kind: Resource) =>
-      cached.some((one) => one.plural === kind.plural && apiVersionOf(one) === apiVersionOf(kind));
+    const isCached = (kind: Resource, read: LookupScope) =>
+      cached.some((one) => isOfKind(one, kind) && one.versions[0] === kind.versions[0] && covers(one.scope, read));
 
     async function review<T>(send: () => Promise<T>): Promise<T> {
       if (!(await takeTurn())) throw new StateUnavailable("too many reviews of access at once");
@@ -56,12 +54,14 @@ export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: bo
         const kind = kindOf(served, from);
         if (!isName(name) || (kind.namespaced && !from.namespace)) return undefined;
         const { namespace } = from;
-        return isCached(kind) ? state.get(kind, name, namespace) : live.get(kind, { namespace, name });
+        return isCached(kind, { namespace, name })
+          ? state.get(kind, name, namespace)
+          : live.get(kind, { namespace, name });
       },
       list(from, matchLabels) {
         const kind = kindOf(served, from);
         const namespace = from.namespace || undefined;
-        if (!isCached(kind)) return live.list(kind, namespace, { labelSelector: { matchLabels } });
+        if (!isCached(kind, { namespace })) return live.list(kind, namespace, { labelSelector: { matchLabels } });
         return state.list(kind, namespace).filter(({ metadata }) => selects({ matchLabels }, metadata?.labels));
       },
       post(to, object) {

@@ -3,14 +3,14 @@ import { AUDITOR } from "../../../../audit/judge.ts";
 import type { ActiveRule, Call } from "../../../../engine/active-rule.ts";
 import { pathOf, type KubeClient } from "../../../../kube/client.ts";
 import { kinds } from "../../../../kube/kinds.ts";
-import { resourceName, type RawObject, type Resource } from "../../../../kube/object.ts";
+import { isName, resourceName, type RawObject, type Resource } from "../../../../kube/object.ts";
 import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../../kube/read-budget.ts";
 import { selects } from "../../../../kube/selectors.ts";
 import { ApiError } from "../../../../kube/transport.ts";
 import { withDeadline } from "../../../../support/time.ts";
 import type { Collection, World } from "../../world.ts";
 import { readAtMost } from "../http.ts";
-import { isName, kindOf, type Context, type Kinds } from "../world.ts";
+import { kindOf, type Context, type Kinds } from "../world.ts";
 import { OUT_OF_TIME, Turns } from "./turns.ts";
 
 /** A fortieth of what the API server gives a policy: some milliseconds, and so the longest that another write waits. */

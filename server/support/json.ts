@@ -14,6 +14,15 @@ export const textOf = (value: unknown): string | undefined => (typeof value === 
 export const valueAt = (value: unknown, keys: readonly string[]): unknown =>
   keys.reduce((parent, key) => fieldsOf(parent)[key], value);
 
+/** Maps are merged at every depth, and any other value of `over` takes the place of `under`'s. */
+export function mergedFields(under: Fields, over: Fields): Fields {
+  const merged = Object.entries(over).map(([key, value]) => {
+    const old = Object.hasOwn(under, key) ? under[key] : undefined;
+    return [key, isFields(old) && isFields(value) ? mergedFields(old, value) : value];
+  });
+  return { ...under, ...(Object.fromEntries(merged) as Fields) };
+}
+
 export function deepFreeze<T>(value: T): T {
   // The API server stores objects that are nested deeper than the stack goes.
   const pending: unknown[] = [value];

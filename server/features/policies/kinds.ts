@@ -20,6 +20,9 @@ export const CLUSTER_POLICIES = resource("kyverno.io/v1", "ClusterPolicy", { ...
 export const NAMESPACED_POLICIES = resource("kyverno.io/v1", "Policy", classic);
 export const CLASSIC_EXCEPTIONS = resource("kyverno.io/v2", "PolicyException", classic);
 
+/** It lists the workloads that a classic policy's rules for Pods also judge. */
+export const AUTOGEN_ANNOTATION = "pod-policies.kyverno.io/autogen-controllers";
+
 /** Those that Gatehouse enforces in a cluster. */
 export const POLICY_KINDS = [
   VALIDATING_POLICIES,

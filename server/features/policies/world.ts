@@ -38,10 +38,25 @@ export interface World {
   http(request: HttpRequest): Answer<unknown>;
   /** Asked only by a policy that was compiled with `hasImageData`. */
   imageData?(reference: string): Answer<unknown>;
+  /** The JSON at a path of the API that names no objects, such as `/version` or a subresource. */
+  read?(path: string): Answer<unknown>;
+  /** Only in a test, whose values stand in for what a cluster would tell a classic rule. */
+  values?(rule: string): Values;
+  /** No one is writing: a stored object is judged. */
+  isAudit?: boolean;
   /** What all of the policy's expressions may cost in this call. The API server's budget unless given. */
   costBudget?: number;
   /** Told what they did cost. */
   spent?(cost: number): void;
+}
+
+export interface Values {
+  /** They are merged over `request.object`, `request.oldObject` and `images`. */
+  variables: Record<string, unknown>;
+  /** More of them, for one turn of a `foreach`. */
+  ofElement(index: number): Record<string, unknown> | undefined;
+  /** Whether the context entry of that name is left as `variables` has it, and looks nothing up. */
+  standsIn(entry: string): boolean;
 }
 
 /** What can be told from a policy's text about its use of the world. */
@@ -49,7 +64,7 @@ export interface Reads {
   /** One for each call of `resource`, and for a parameter. A part that is computed is undefined. Only what they name is cached. */
   lookups: (Partial<Collection> & { verb: "get" | "list" | "create"; name?: string; field: string })[];
   /** Each other method of `World` that it may call, with the path of the first field that does. */
-  uses: Partial<Record<"namespace" | "authorize" | "globalContext" | "http" | "imageData", string>>;
+  uses: Partial<Record<"namespace" | "authorize" | "globalContext" | "http" | "read" | "imageData", string>>;
   /** The CEL libraries that it calls. */
   libraries: Set<string>;
 }

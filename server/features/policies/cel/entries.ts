@@ -48,6 +48,13 @@ function servedOf(rule: ResourceRule, plural: string, served: readonly Resource[
   });
 }
 
+/** Several rules' matches, as those of one. */
+export function joinMatches(matches: readonly Match[]): Match[] {
+  const targets: Target[] = [];
+  for (const match of matches) add(targets, { operations: [], ...match });
+  return targets;
+}
+
 /** Joins targets that share a write, which the policy would otherwise judge, or change, twice. */
 function add(targets: Target[], target: Target): void {
   const index = targets.findIndex((other) => overlap(other, target));

@@ -27,9 +27,17 @@ export class Expressions {
   readonly reads: Reads;
   readonly variables = new Map<string, Expression>();
   readonly #options: Pick<LanguageOptions, "errors" | "namespace" | "hasImageData">;
+  readonly #places: Record<string, Path>;
   #environment: Environment;
 
-  constructor(environment: Environment, options: Omit<LanguageOptions, "served">, reads = noReads()) {
+  /** `places` has the path of each list that is not right under `spec`, by the name that it would have there. */
+  constructor(
+    environment: Environment,
+    options: Omit<LanguageOptions, "served">,
+    reads = noReads(),
+    places: Record<string, Path> = {},
+  ) {
+    this.#places = places;
     this.#environment = environment;
     this.#options = options;
     this.reads = reads;
@@ -57,7 +65,7 @@ export class Expressions {
 
   /** One that does not compile gives a placeholder, so that the rest can be checked. It never runs. */
   compile(source: string, path: Path, returns?: string): Expression {
-    const { field } = fieldError(path, "");
+    const { field } = fieldError(this.#placed(path), "");
     try {
       const program = this.#environment.compile(source, { returns });
       this.#noteReads({ field, program });
@@ -73,7 +81,12 @@ export class Expressions {
   }
 
   refuse(path: Path, cause: string, remedy: string): void {
-    this.#options.errors.push(fieldError(path, cause, remedy));
+    this.#options.errors.push(fieldError(this.#placed(path), cause, remedy));
+  }
+
+  #placed(path: Path): Path {
+    const place = this.#places[String(path[1])];
+    return place ? [...place, ...path.slice(2)] : path;
   }
 
   #noteReads({ field, program: { uses, tree } }: Expression): void {

@@ -19,13 +19,14 @@ export function compileParams(
   paramRef: Binding["paramRef"],
   served: readonly Resource[],
   reads: Reads,
+  field = "spec.paramKind",
 ): ParamsFor {
   if (!paramKind || !paramRef) return async () => [null];
   const { apiVersion, kind } = paramKind;
   const { name, selector, parameterNotFoundAction } = paramRef;
   const { plural, namespaced } = served.find((one) => isKind(paramKind, one)) ?? resource(apiVersion, kind);
   const collection = { apiVersion, resource: plural, namespace: namespaced ? paramRef.namespace : "" };
-  reads.lookups.push({ verb: name ? "get" : "list", ...collection, name, field: "spec.paramKind" });
+  reads.lookups.push({ verb: name ? "get" : "list", ...collection, name, field });
 
   return async (request, world) => {
     const from = { ...collection, namespace: namespaced ? paramRef.namespace || namespaceOf(request) : "" };

@@ -183,6 +183,28 @@ export const policySpec = fields({
   useServerSideApply: flag,
 });
 
+const orAbsent = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
+
+export const specOutline = z
+  .object({
+    admission: orAbsent(flag),
+    background: orAbsent(flag),
+    failurePolicy: orAbsent(failurePolicy),
+    validationFailureAction: orAbsent(failureAction),
+    validationFailureActionOverrides: orAbsent(overrides),
+    webhookConfiguration: orAbsent(z.object({ failurePolicy, matchConditions: z.tuple([]).catch([]) })),
+  })
+  .catch({});
+
+export const ruleOutline = z.object({
+  name: orAbsent(filled.max(63)),
+  match,
+  exclude: orAbsent(match),
+  validate: orAbsent(z.object({ failureAction: orAbsent(failureAction), failureActionOverrides: orAbsent(overrides) })),
+  mutate: orAbsent(z.object({ targets: json })),
+  generate: json,
+});
+
 export const exceptionSpec = fields({
   exceptions: some(fields({ policyName: filled, ruleNames: some(filled) })),
   match,

@@ -1,0 +1,48 @@
+// Every kind of body, by the field that holds it. The first that a rule has is the one that runs.
+import type { Path } from "../../../manifests/yaml.ts";
+import { valueAt } from "../../../support/json.ts";
+import { fieldError } from "../field-errors.ts";
+import type { Body, CompileBody, PolicyCompilation } from "./body.ts";
+import type { Rule } from "./schema.ts";
+import { compileCel } from "./validate/cel.ts";
+import { compileChecks } from "./validate/checks.ts";
+import { compilePodSecurity } from "./validate/pod-security.ts";
+
+/** Text in place of a compiler says what Gatehouse does not do. */
+const BODIES: Record<string, CompileBody | string> = {
+  "validate.manifests": "verify signed manifests",
+  "validate.podSecurity": compilePodSecurity,
+  "validate.cel": compileCel,
+  "validate.assert": "run assertion trees",
+  "validate.deny": compileChecks,
+  "validate.pattern": compileChecks,
+  "validate.anyPattern": compileChecks,
+  "validate.foreach": compileChecks,
+
+  "mutate.targets": "mutate existing objects",
+  mutate: "mutate by a classic policy",
+
+  verifyImages: "verify images by a classic policy",
+
+  generate: "generate objects",
+};
+
+const SECTIONS = ["validate", "mutate", "verifyImages", "generate"] as const;
+
+export function compileBodies(rule: Rule, at: Path, compilation: PolicyCompilation): Body[] {
+  const refuse = (path: Path, cause: string, remedy: string): Body[] => {
+    compilation.errors.push(fieldError([...at, ...path], cause, remedy));
+    return [];
+  };
+  const [section, second] = SECTIONS.filter((name) => Object.keys(rule[name] ?? {}).length > 0);
+  if (!section) return refuse([], "The rule does nothing.", `Give it one of ${SECTIONS.join(", ")}.`);
+  if (second) return refuse([second], `The rule also has ${section}.`, "Make a rule of each.");
+
+  const fields = Object.keys(BODIES).filter((field) => field.startsWith(section));
+  const field = fields.find((one) => valueAt(rule, one.split(".")) !== undefined);
+  const compile = field && BODIES[field];
+  if (!compile) return refuse([section], "It checks nothing.", `Give it one of ${fields.join(", ")}.`);
+  if (typeof compile === "string")
+    return refuse(field.split("."), `Gatehouse does not ${compile}.`, "Remove the rule.");
+  return compile(rule, at, compilation);
+}

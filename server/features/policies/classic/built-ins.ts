@@ -1,0 +1,52 @@
+// The variables that every rule has.
+import type { Meter } from "../../../cel/values/value.ts";
+import type { RawObject } from "../../../kube/object.ts";
+import { mergedFields, type Fields } from "../../../support/json.ts";
+import type { Images } from "./images.ts";
+import { rolesIn, type Asking } from "./roles.ts";
+import { Scope } from "./scope.ts";
+import { podOf } from "./template.ts";
+
+/** The part of a `Call` that is needed here. */
+interface Call extends Asking {
+  meter: Meter;
+  images: Images;
+  template: readonly string[] | undefined;
+  options: { readsRoles?: boolean };
+}
+
+export function builtInsOf(call: Call): Scope {
+  const { world, meter } = call;
+  const images = () => (Object.keys(call.images).length > 0 ? call.images : undefined);
+  if (world.values) {
+    const own = { request: objectsOf(call) };
+    return new Scope({}, meter).with("images", images).withValues(mergedFields(own, world.values(call.rule).variables));
+  }
+  return new Scope(serviceAccountOf(call.request.userInfo?.username), meter)
+    .with("images", images)
+    .with("request", () => ({
+      namespace: "",
+      ...call.request,
+      ...objectsOf(call),
+      ...(call.options.readsRoles && rolesIn(call)),
+    }));
+}
+
+const NO_SERVICE_ACCOUNT = { serviceAccountName: "", serviceAccountNamespace: "" };
+
+export function serviceAccountOf(username = ""): Fields {
+  if (!username.startsWith("system:serviceaccount:")) return NO_SERVICE_ACCOUNT;
+  const [, , serviceAccountNamespace, serviceAccountName] = username.split(":");
+  return serviceAccountName === undefined ? NO_SERVICE_ACCOUNT : { serviceAccountName, serviceAccountNamespace };
+}
+
+function objectsOf(call: Call): Fields {
+  const { object, oldObject } = call.request;
+  return { object: asRead(call, object), oldObject: asRead(call, oldObject) };
+}
+
+/** What a variable shows of an object. A workload's Pod keeps the workload's kind, as in Kyverno. */
+export function asRead({ template }: Call, object: RawObject | null | undefined): RawObject | null {
+  if (!object || !template) return object ?? null;
+  return { ...podOf(object, template), apiVersion: object.apiVersion, kind: object.kind };
+}

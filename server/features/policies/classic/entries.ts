@@ -1,0 +1,52 @@
+// Which writes the API server must send for a rule's `match`.
+import { ANY } from "../../../entries/wildcard.ts";
+import type { Operation } from "../../../kube/admission-review.ts";
+import type { Resource } from "../../../kube/object.ts";
+import type { ResourceRule } from "../cel/schemas.ts";
+import { filtersOf, kindsIn } from "./filters.ts";
+import { EPHEMERAL_CONTAINERS, parseKindSelector, selectsKind, type KindSelector } from "./kind-selectors.ts";
+import type { Match } from "./schema.ts";
+import { matchesWildcard } from "./wildcard.ts";
+
+/** `possible` are the operations on which the rule can act. */
+export function resourceRulesOf(
+  match: Match,
+  possible: readonly Operation[],
+  served: readonly Resource[],
+): ResourceRule[] {
+  const filters = filtersOf(match).map(([{ resources = {} }]) => resources);
+  const allowedBy = (some: typeof filters) =>
+    possible.filter((one) => some.every(({ operations = [] }) => operations.length === 0 || operations.includes(one)));
+  return filters.flatMap((filter) => {
+    const operations = allowedBy(match.any?.length ? [filter] : filters);
+    // A filter with no kinds takes those of the others, as no more than those are sent to Kyverno.
+    const kinds = filter.kinds?.length ? filter.kinds : kindsIn(match);
+    return kinds.flatMap((text) => parseKindSelector(text) ?? []).flatMap((one) => rulesFor(one, operations, served));
+  });
+}
+
+/** The entries of `kinds` that name nothing which is served. */
+export function unservedIn(match: Match, served: readonly Resource[]): string[] {
+  const isServed = (selector?: KindSelector) => selector && rulesFor(selector, ["CREATE"], served).length > 0;
+  return kindsIn(match).filter((text) => !isServed(parseKindSelector(text)));
+}
+
+const hasWildcard = (part: string) => /[*?]/.test(part);
+
+function rulesFor(selector: KindSelector, wanted: Operation[], served: readonly Resource[]): ResourceRule[] {
+  const { group, version, kind, subresource } = selector;
+  const suffix = subresource && `/${hasWildcard(subresource) ? ANY : subresource}`;
+  const operations = wanted.filter((operation) => subresource || operation !== "CONNECT");
+  if (kind === ANY && (group === ANY || !hasWildcard(group))) {
+    return [{ apiGroups: [group], apiVersions: [ANY], resources: [`${ANY}${suffix}`], operations }];
+  }
+  return served.flatMap((resource): ResourceRule[] => {
+    const apiVersions = selectsKind(selector, resource)
+      ? resource.versions.filter((one) => matchesWildcard(version, one))
+      : [];
+    if (apiVersions.length === 0) return [];
+    const rule = { apiGroups: [resource.group], apiVersions, resources: [`${resource.plural}${suffix}`], operations };
+    if (suffix || resource.kind !== "Pod" || resource.group !== "" || !operations.includes("UPDATE")) return [rule];
+    return [rule, { ...rule, resources: [`pods/${EPHEMERAL_CONTAINERS}`], operations: ["UPDATE"] }];
+  });
+}

@@ -1,0 +1,75 @@
+// Kyverno's ClusterPolicy and Policy.
+import { fieldsOf, listOf } from "../../../support/json.ts";
+import { describeError, parseFields } from "../field-errors.ts";
+import { CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
+import { MOST_ITEMS } from "../limits.ts";
+import type { Judgement, Language } from "../policy.ts";
+import { noReads } from "../world.ts";
+import { applyingOne } from "./apply-one.ts";
+import { autogenOf, workloadsOf } from "./autogen.ts";
+import type { PolicyCompilation } from "./body.ts";
+import type { Call } from "./call.ts";
+import { unservedIn } from "./entries.ts";
+import { compileExceptions } from "./exceptions.ts";
+import { compileRule } from "./rule.ts";
+import { policySpec, ruleOutline, specOutline, type PolicySpec } from "./schema.ts";
+import { compileMatchConditions } from "./validate/cel.ts";
+
+const compile: Language["compile"] = (policy, options) => {
+  const { errors, served } = options;
+  const parsed = errors.length > 0 ? undefined : parseFields(policySpec, policy["spec"], ["spec"], errors);
+  const spec = parsed ?? outlineOf(policy["spec"]);
+  const compilation: PolicyCompilation = { ...options, policy, spec, warnings: [], reads: noReads() };
+  const screen = compileScreen(compilation);
+  const shared = { ...compilation, isOutline: !parsed, exceptionsOf: compileExceptions(compilation), screen };
+
+  const workloads = workloadsOf(policy, spec);
+  const written = spec.rules.map((rule, index) => {
+    // Kyverno once stored the rules that it made, and now makes them again.
+    const isStored = rule.name.startsWith("autogen-");
+    return { rule, index, isStored, autogen: isStored ? [] : autogenOf(rule, workloads) };
+  });
+  const hasAutogen = written.some(({ autogen }) => autogen.length > 0);
+  const compiled = written
+    .filter(({ isStored }) => !isStored || !hasAutogen)
+    .map(({ rule, index, autogen }) => ({ rule, autogen, place: compileRule(rule, ["spec", "rules", index], shared) }));
+  const rules = [
+    ...compiled.flatMap(({ rule, place }) => place(rule)),
+    ...compiled.flatMap(({ autogen, place }) => autogen.flatMap(place)),
+  ];
+
+  return {
+    errors,
+    warnings: compilation.warnings,
+    rules: spec.applyRules === "One" ? applyingOne(rules) : rules,
+    reads: compilation.reads,
+    unserved: [...new Set(spec.rules.flatMap(({ match }) => unservedIn(match, served)))],
+  };
+};
+
+export const CLASSIC_LANGUAGES: readonly Language[] = [
+  { resource: CLUSTER_POLICIES, compile },
+  { resource: NAMESPACED_POLICIES, compile },
+];
+
+function compileScreen(compilation: PolicyCompilation): (call: Call) => Judgement | undefined {
+  const { spec, errors } = compilation;
+  const at = ["spec", "webhookConfiguration", "matchConditions"];
+  const meets = compileMatchConditions(spec.webhookConfiguration?.matchConditions ?? [], at, compilation);
+  return (call) => {
+    if (errors[0]) return { result: "error", reason: `the policy is invalid: ${describeError(errors[0])}` };
+    const met = meets?.(call);
+    return met?.result === "pass" ? undefined : met;
+  };
+}
+
+/** What a spec with errors still says of the writes that it is for, and of whether they may pass. */
+function outlineOf(written: unknown): PolicySpec {
+  const rules = listOf(fieldsOf(written)["rules"]).slice(0, MOST_ITEMS);
+  const outlines = rules.flatMap((rule, index) => {
+    const { data } = ruleOutline.safeParse(rule);
+    return data ? { ...data, name: data.name ?? `rule-${index}`, celPreconditions: [] } : [];
+  });
+  // Two rules may not share a name.
+  return { ...specOutline.parse(written), rules: [...new Map(outlines.map((rule) => [rule.name, rule])).values()] };
+}

@@ -1,0 +1,38 @@
+// A workload, seen as the Pod that it makes.
+import type { RawObject } from "../../../kube/object.ts";
+import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
+import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
+
+/** Empty for a Pod, and undefined for what is neither that nor a workload. */
+export const templatePathOf = ({ kind = "" }: RawObject): readonly string[] | undefined =>
+  Object.hasOwn(TEMPLATE_PATHS, kind) ? TEMPLATE_PATHS[kind as PodKind] : undefined;
+
+/** It has the workload's name and namespace, which a template lacks. */
+export function podOf(workload: RawObject, path: readonly string[]): RawObject {
+  const template = fieldsOf(valueAt(workload, path));
+  const { name, generateName, namespace } = workload.metadata ?? {};
+  const metadata = {
+    ...(name ? { name } : generateName && { generateName }),
+    ...fieldsOf(template["metadata"]),
+    ...(namespace && { namespace }),
+  };
+  return { ...template, apiVersion: "v1", kind: "Pod", metadata };
+}
+
+/** The workload whose template gives that Pod. */
+export function withPod(workload: RawObject, path: readonly string[], pod: RawObject): RawObject {
+  const { apiVersion: _, kind: __, metadata: changed = {}, ...rest } = pod;
+  const stored = fieldsOf(valueAt(workload, path))["metadata"];
+  const isLent = (key: string) => key === "name" || key === "generateName" || key === "namespace";
+  const fields = [
+    ...Object.entries(fieldsOf(stored)).filter(([key]) => isLent(key)),
+    ...Object.entries(changed).filter(([key]) => !isLent(key)),
+  ];
+  const template = {
+    ...((stored !== undefined || fields.length > 0) && { metadata: Object.fromEntries(fields) }),
+    ...rest,
+  };
+  const put = (parent: Fields, [key, ...below]: readonly string[]): Fields =>
+    key === undefined ? template : { ...parent, [key]: put(fieldsOf(parent[key]), below) };
+  return put(workload, path);
+}

@@ -1,0 +1,130 @@
+// `validate.podSecurity`, by the controls of the library's rule.
+import type { Pod } from "../../../../api.ts";
+import { CelError } from "../../../../cel/cel.ts";
+import type { Path } from "../../../../manifests/yaml.ts";
+import { fieldsOf, valueAt } from "../../../../support/json.ts";
+import { didYouMean } from "../../../../support/text.ts";
+import { partsOf, type Control } from "../../../library/rules/pod-security/control.ts";
+import { controlsAt } from "../../../library/rules/pod-security/versions.ts";
+import { fieldError, type FieldError } from "../../field-errors.ts";
+import type { Judgement } from "../../policy.ts";
+import { failure, PASS, UNMATCHED, type CompileBody } from "../body.ts";
+import type { Call } from "../call.ts";
+import type { PodSecurityExclusion } from "../schema.ts";
+import { templatePathOf } from "../template.ts";
+import { matchesWildcard } from "../wildcard.ts";
+
+/** The last version that Kyverno 1.17 knows, and so what its `latest` means. */
+const LATEST_MINOR = 32;
+
+const CODES = new Map([
+  ["HostProcess", "host-process"],
+  ["Host Namespaces", "host-namespaces"],
+  ["Privileged Containers", "privileged"],
+  ["Capabilities", "capabilities"],
+  ["HostPath Volumes", "host-path-volumes"],
+  ["Host Ports", "host-ports"],
+  ["AppArmor", "apparmor"],
+  ["SELinux", "selinux"],
+  ["/proc Mount Type", "proc-mount"],
+  ["Seccomp", "seccomp"],
+  ["Sysctls", "sysctls"],
+  ["Volume Types", "volume-types"],
+  ["Privilege Escalation", "privilege-escalation"],
+  ["Running as Non-root", "run-as-non-root"],
+  ["Running as Non-root user", "run-as-user"],
+]);
+
+interface Breach {
+  code: string;
+  field: string;
+  value: unknown;
+  remedy: string;
+}
+
+export function exclusionErrors(exclusions: readonly PodSecurityExclusion[] | undefined, at: Path): FieldError[] {
+  return (exclusions ?? []).flatMap(({ controlName }, index) => {
+    const remedy = didYouMean(controlName, [...CODES.keys()]);
+    return CODES.has(controlName) ? [] : fieldError([...at, index, "controlName"], "There is no such control.", remedy);
+  });
+}
+
+export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {} }, rule, { errors }) => {
+  if (!podSecurity) return [];
+  const { level, version = "latest", exclude = [] } = podSecurity;
+  const at = [...rule, "validate", "podSecurity"];
+  const minor = version === "latest" ? LATEST_MINOR : Number(version.slice("v1.".length));
+  if (minor > LATEST_MINOR)
+    errors.push(fieldError([...at, "version"], "It is too new.", `Write up to v1.${LATEST_MINOR}.`));
+  errors.push(...exclusionErrors(exclude, [...at, "exclude"]));
+  const controls = level === "privileged" ? [] : controlsAt(level, `v1.${Math.min(minor, LATEST_MINOR)}`);
+
+  function run(call: Call): Judgement {
+    if (call.request.operation === "DELETE") return UNMATCHED;
+    const path = templatePathOf(call.object);
+    if (!path) throw new CelError(`podSecurity cannot judge a ${call.object.kind}`);
+    const { metadata, spec } = fieldsOf(valueAt(call.object, path));
+    const pod = { metadata: fieldsOf(metadata), spec: fieldsOf(spec) } as unknown as Pod;
+    const without = (exclusions: readonly PodSecurityExclusion[], breaches: Breach[]) => {
+      call.meter.charge(10 * exclusions.length * breaches.length);
+      return breaches.filter((breach) => !exclusions.some((one) => excuses(one, breach, pod)));
+    };
+
+    const found = without(exclude, breachesOf(pod, controls, call));
+    if (found.length === 0) return PASS;
+    const { exceptions = [] } = call;
+    const left = without(
+      exceptions.flatMap((one) => one.podSecurity),
+      found,
+    );
+    if (left.length === 0) return { result: "skip", exceptions: exceptions.map(({ name }) => name) };
+    const prefix = (call.template ?? path).map((key) => `${key}.`).join("");
+    const shown = left.slice(0, MOST_SHOWN).map(({ field, remedy }) => `${prefix}${field}: ${remedy}`);
+    return failure(
+      call,
+      `Validation rule '${call.rule}' failed. It violates PodSecurity "${level}:${version}": ${shown.join(" ")}`,
+    );
+  }
+
+  return [{ phase: "validate", allowsExisting: true, ignoresDeletions: true, takesExclusions: true, run }];
+};
+
+const MOST_SHOWN = 20;
+
+function breachesOf(pod: Pod, controls: readonly Control[], { meter }: Call): Breach[] {
+  const parts = partsOf(pod);
+  meter.charge(controls.length * (parts.owners.length + (pod.spec.volumes?.length ?? 0)));
+  const breaches: Breach[] = [];
+  for (const { code, check } of controls) {
+    // Kyverno does not take a port on the node's network for a host port, unless the API server has written it so.
+    const seen = code === "host-ports" ? { ...parts, spec: { containers: pod.spec.containers } } : parts;
+    check(seen, (field, value, remedy) => breaches.push({ code, field, value, remedy }));
+  }
+  // In Kyverno a hostPath breaks both controls, and each must be excluded.
+  const hostPaths = controls.some(({ code }) => code === "volume-types")
+    ? breaches.filter(({ code }) => code === "host-path-volumes")
+    : [];
+  return [...breaches, ...hostPaths.map((breach) => ({ ...breach, code: "volume-types", value: undefined }))];
+}
+
+/** One with `images` is for those containers' fields, and one without is for the Pod's own. */
+function excuses(
+  { controlName, images = [], restrictedField, values = [] }: PodSecurityExclusion,
+  breach: Breach,
+  pod: Pod,
+): boolean {
+  if (CODES.get(controlName) !== breach.code) return false;
+  const [, list, index] = /^spec\.(\w*[cC]ontainers)\[(\d+)\]/.exec(breach.field) ?? [];
+  const image = list && (pod.spec[list as "containers"][Number(index)]?.image ?? "");
+  const isForIt = image === undefined ? images.length === 0 : images.some((one) => matchesWildcard(one, image));
+  const field = breach.field
+    .replace(/\[\d+\]$/, "")
+    .replace(/\[\d+\]/g, "[*]")
+    .replace(/seccompProfile$/, "$&.type");
+  const value = String((breach.value as string | undefined) ?? "");
+  return (
+    isForIt &&
+    (!restrictedField || restrictedField === field) &&
+    (values.length === 0 || value === "" || values.some((one) => matchesWildcard(one, value)))
+  );
+}

@@ -13,9 +13,9 @@ const environment = kubernetes.extend({
 });
 
 /** Throws a `CelError` for an expression that the API server would not take. */
-export const programOf: (expression: string) => Program = memoized((expression) =>
-  environment.compile(expression, { returns: "bool" }),
-);
+export const compileCondition = (expression: string) => environment.compile(expression, { returns: "bool" });
+
+export const programOf: (expression: string) => Program = memoized(compileCondition);
 
 function evaluate(expression: string, { object = null, oldObject = null, ...request }: AdmissionRequest): boolean {
   const result = programOf(expression).evaluate({ object, oldObject, request, ...authorizerVariables({}) });

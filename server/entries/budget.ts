@@ -16,6 +16,9 @@ const COST_PER_CHARACTER = 1.5;
 /** The longest list that a `skipIf` is expected to walk, apart from a Pod's containers. */
 const MOST_ITEMS = 64;
 
+/** What the compiled rules of one entry may take of those. The rest is for the library's and the modules' `skipIf`. */
+export const COMPILED_BUDGET = { characters: 40_000, cost: 500_000 };
+
 const LOOP = /\.(all|exists|exists_one|existsOne|filter|map|transform\w+|sortBy)\(/;
 
 /** A regex costs a fortieth of its length times its text's, and the library tests images of up to 400 characters. */

@@ -5,12 +5,15 @@ import type { ActiveRule } from "../engine/active-rule.ts";
 import { housekeepingCel, type Housekeeping } from "../engine/housekeeping.ts";
 import type { Operation } from "../kube/admission-review.ts";
 import type { MatchCondition } from "../rules/rule.ts";
-import { groupBy } from "../support/collections.ts";
+import { groupBy, memoized } from "../support/collections.ts";
 import { canBeParsed, costLeftAfter, costPerItem, isAffordable } from "./budget.ts";
+import { skipOfAll, type CompiledSkip } from "./compiled-skips.ts";
 import type { FailurePolicy } from "./entry.ts";
 import { PROBE_ANNOTATION } from "./evidence.ts";
 import { namespacesUnder } from "./failure-policy.ts";
 import { podMeets, skipIfsOf, skipOf, skipOfPodMutator, type Skip } from "./skips.ts";
+
+const NEEDS_REVIEW = "gatehouse.dev/needs-review";
 
 const IS_PROBE = `request.dryRun && (request.operation == "DELETE" ? oldObject : object).?metadata.?annotations[?"${PROBE_ANNOTATION}"].hasValue()`;
 
@@ -35,8 +38,12 @@ export function conditionsFor(
   const areCommon = new Set(rules.map(matchedBy)).size === 1;
   const common = areCommon ? (rules[0]?.matchConditions ?? []) : [];
 
-  const hasOnlyConditions = ({ variants, housekeeping, operations: own }: ActiveRule) =>
-    variants.length === 1 && !variants[0]?.skipIf && housekeeping === "none" && own.length === operations.length;
+  const hasOnlyConditions = ({ variants, skip, housekeeping, operations: own }: ActiveRule) =>
+    !skip &&
+    variants.length === 1 &&
+    !variants[0]?.skipIf &&
+    housekeeping === "none" &&
+    own.length === operations.length;
   if (!areCommon && rules.every(hasOnlyConditions)) return wantedByAny(rules);
 
   const unscoped = rules.map((rule) => ({
@@ -59,16 +66,33 @@ export function conditionsFor(
     [scoped, 0],
     [unscoped, 0],
   ];
+  const skipOfCompiled = memoized((reached: Reached[]) => skipOfAll(reached.flatMap(withCompiledSkip)));
   for (const [reached, mostSkips] of attempts) {
     if (mostSkips > 0 && mostTexts === 0) continue;
-    const needed = needsReview(reached, mostSkips, operations);
+    const compiled = skipOfCompiled(reached);
+    const others = reached.filter(({ rule }) => !rule.skip);
+    const ofOthers = needsReview(others, mostSkips, operations, compiled.cost);
+    const needed = ofOthers && anyOf(ofOthers, not(compiled.text));
     if (needed === TRUE) break;
     const expression = needed && anyOf(needed, IS_PROBE);
     if (expression && canBeParsed(expression)) {
-      return [...common, { name: "gatehouse.dev/needs-review", expression }];
+      return [...common, { name: NEEDS_REVIEW, expression }];
     }
   }
   return [...common];
+}
+
+function withCompiledSkip({ rule: { skip, housekeeping }, reach }: Reached): { skip: CompiledSkip; reach: string }[] {
+  return skip ? [{ skip, reach: allOf(reach, not(housekeepingCel(housekeeping))) }] : [];
+}
+
+/** A wildcard is sent any kind, and only a compiled skip is safe on them all. */
+export function conditionsForWildcards(rules: readonly ActiveRule[]): MatchCondition[] {
+  const reached = rules.flatMap(({ skip, operations }) =>
+    skip ? { skip, reach: `request.operation in ${JSON.stringify(operations)}` } : [],
+  );
+  const needed = reached.length < rules.length ? TRUE : not(skipOfAll(reached).text);
+  return needed === TRUE ? [] : [{ name: NEEDS_REVIEW, expression: anyOf(needed, IS_PROBE) }];
 }
 
 const matchedBy = ({ matchConditions }: ActiveRule) => allOf(...matchConditions.map(({ expression }) => expression));
@@ -94,7 +118,7 @@ const podMutatorsOf = (rules: readonly ActiveRule[]) => rules.find(({ podMutator
 const sum = (numbers: readonly number[]) => numbers.reduce((a, b) => a + b, 0);
 
 /** CEL for the requests on which some rule may have something to say. Undefined if it could cost too much. */
-function needsReview(reached: readonly Reached[], mostSkips: number, operations: readonly Operation[]) {
+function needsReview(reached: readonly Reached[], mostSkips: number, operations: readonly Operation[], spent: number) {
   const all = reached.map(({ rule, reach }) => ({ rule, reach, skip: skipOf(rule, mostSkips) }));
   const mutators = podMutatorsOf(all.map(({ rule }) => rule)).map((mutator) => skipOfPodMutator(mutator, mostSkips));
   const sorts = groupBy(all, ({ rule }) => (operations.includes("UPDATE") ? rule.housekeeping : "none"));
@@ -102,7 +126,7 @@ function needsReview(reached: readonly Reached[], mostSkips: number, operations:
   const costOf = (skips: readonly Skip[]) => sum(skips.map((skip) => skip.costPerItem));
   const skipsOf = (arePodRules: boolean) => all.filter((one) => isPodRule(one) === arePodRules).map(({ skip }) => skip);
   const reaches = [...new Set(all.map(({ reach }) => reach))];
-  const costLeft = costLeftAfter(costOf(skipsOf(false)) + sum(reaches.map(costPerItem)));
+  const costLeft = costLeftAfter(costOf(skipsOf(false)) + sum(reaches.map(costPerItem))) - spent;
   const mostContainers = Math.floor(costLeft / (costOf(skipsOf(true)) + sorts.size * costOf(mutators) || 1));
   if (mostContainers < FEWEST_CONTAINERS) return undefined;
 

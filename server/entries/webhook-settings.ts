@@ -3,7 +3,7 @@ import { exemptNamespaces, type Config } from "../config/schema.ts";
 import type { ActiveRule, RuleDescription } from "../engine/active-rule.ts";
 import { OPERATIONS, type Operation } from "../kube/admission-review.ts";
 import type { RawObject } from "../kube/object.ts";
-import { conditionsFor } from "./conditions.ts";
+import { conditionsFor, conditionsForWildcards } from "./conditions.ts";
 import type { EntryProbe, FailurePolicy, WebhookSettings } from "./entry.ts";
 import { ANY, isWildcard, SPARES_CONTROL_PLANE } from "./wildcard.ts";
 
@@ -36,9 +36,11 @@ export function webhookFor(
   const [first] = rules;
   const operations = OPERATIONS.filter((operation) => rules.some((rule) => rule.operations.includes(operation)));
   const versions = commonVersions(rules.map(({ resource }) => resource.versions));
-  // One rule's skipIf could fail on another's kind, so a wildcard has no short cut.
   const [matched, matchConditions] = isWildcard(first)
-    ? [distinct(rules.map((rule) => matchOf(rule, rule.resource.versions, rule.operations))), [SPARES_CONTROL_PLANE]]
+    ? [
+        distinct(rules.map((rule) => matchOf(rule, rule.resource.versions, rule.operations))),
+        [SPARES_CONTROL_PLANE, ...conditionsForWildcards(rules)],
+      ]
     : [[matchOf(first, versions, operations)], conditionsFor(rules, failurePolicy, operations)];
   return {
     rules: matched,

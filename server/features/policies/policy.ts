@@ -40,6 +40,8 @@ export interface PolicyRule {
   reinvoke?: boolean;
   /** Set if the controller runs it, and no replica does. */
   background?: Background;
+  /** What its skip is made from, if it can have one. Each language has more fields. */
+  written?: { language: "cel" | "classic" };
   /** It rejects only with the world's `StateUnavailable`. */
   judge(request: AdmissionRequest, world: World): Promise<Judgement>;
   /** Set, with an empty `match`, if the rule is for any JSON and not for writes. */

@@ -30,18 +30,23 @@ export function exceptionErrors(object: RawObject): FieldError[] {
 
 type Meets = (conditions: readonly Expression[]) => Promise<boolean>;
 
+export type Exception = ReturnType<typeof compileException>[number];
+
+/** Those that name the policy. */
+export function compileExceptions(policy: RawObject, { exceptions = [], namespace }: LanguageOptions, reads: Reads) {
+  const namesPolicy = ({ kind, name }: Record<string, unknown>) =>
+    kind === policy.kind && name === policy.metadata?.name;
+  return exceptions
+    .filter((one) => isKind(one, POLICY_EXCEPTIONS))
+    .filter(({ spec }) => listOf(fieldsOf(spec)["policyRefs"]).map(fieldsOf).some(namesPolicy))
+    .flatMap((one) => compileException(one, [], namespace, reads));
+}
+
 /**
  * Gives the judgement of a write that is excused. An exception that lists images or values excuses nothing itself:
  * the policy reads those as `exceptions`.
  */
-export function compileExceptions(policy: RawObject, { exceptions = [], namespace }: LanguageOptions, reads: Reads) {
-  const namesPolicy = ({ kind, name }: Record<string, unknown>) =>
-    kind === policy.kind && name === policy.metadata?.name;
-  const all = exceptions
-    .filter((one) => isKind(one, POLICY_EXCEPTIONS))
-    .filter(({ spec }) => listOf(fieldsOf(spec)["policyRefs"]).map(fieldsOf).some(namesPolicy))
-    .flatMap((one) => compileException(one, [], namespace, reads));
-
+export function excusing(all: readonly Exception[]) {
   return async (call: Call, meets: Meets): Promise<Judgement | undefined> => {
     const allowed = { allowedImages: [] as string[], allowedValues: [] as string[] };
     const errors: unknown[] = [];

@@ -7,12 +7,12 @@ import { autogenWarnings, Template, withWorkloads } from "./autogen.ts";
 import { Call, PolicyError } from "./call.ts";
 import { matchesFor } from "./entries.ts";
 import { KYVERNO, NAMESPACED_KYVERNO } from "./environments.ts";
-import { compileExceptions } from "./exceptions.ts";
+import { compileExceptions, excusing, type Exception } from "./exceptions.ts";
 import { Expressions, type Expression } from "./expressions.ts";
 import { isMatched, namespaceOf } from "./matching.ts";
 import { compileMutations } from "./mutations.ts";
 import { failureFor, noteSelector, orIgnored, requireResourceRules, settingsOf } from "./rule.ts";
-import { mutatingPolicy, outline, validatingPolicy, type Named } from "./schemas.ts";
+import { mutatingPolicy, outline, validatingPolicy, type MatchResources, type Named } from "./schemas.ts";
 import { compileAnnotations, compileValidations } from "./validations.ts";
 
 /** What a policy does once its conditions are met. `template` is set for a workload that autogen has brought in. */
@@ -21,6 +21,18 @@ interface Body {
   /** Whether it is written for a workload as it is, and not for its Pod. */
   readsWorkloads?: boolean;
   reinvoke?: boolean;
+  /** Set if it passes wherever these are all true. */
+  validations?: Expression[];
+}
+
+/** The parts of a policy that its skip is made from. */
+export interface WrittenInCel extends Pick<Body, "readsWorkloads" | "validations"> {
+  language: "cel";
+  constraints: MatchResources;
+  hasAutogen: boolean;
+  variables: ReadonlyMap<string, Expression>;
+  conditions: Expression[];
+  exceptions: Exception[];
 }
 
 interface Parsed {
@@ -32,7 +44,10 @@ export const compileValidatingPolicy: Language["compile"] = (object, options) =>
   const spec = parseFields(validatingPolicy, object["spec"], ["spec"], options.errors);
   const parsed: Parsed | undefined = spec && {
     spec,
-    compileBody: (expressions) => ({ run: compileValidations(spec, expressions, { stopsAtFirst: true }) }),
+    compileBody(expressions) {
+      const run = compileValidations(spec, expressions, { stopsAtFirst: true });
+      return { run, validations: run.validations };
+    },
   };
   return compile(object, "validate", parsed, options);
 };
@@ -70,7 +85,8 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
   expressions.declare(sound?.spec.variables ?? []);
   const conditions = expressions.conditions(sound?.spec.matchConditions ?? []);
   const body = sound?.compileBody(expressions);
-  const excuse = compileExceptions(object, options, reads);
+  const exceptions = compileExceptions(object, options, reads);
+  const excuse = excusing(exceptions);
   const failure = failureFor(options);
   const setting = { served: options.served, namespace, variables };
 
@@ -98,6 +114,17 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
   const constraints = autogen ?? spec.matchConstraints ?? {};
   noteSelector(constraints, "spec.matchConstraints", reads);
   const { match, unserved } = matchesFor(mode === "JSON" ? {} : constraints, phase, options);
+  const { readsWorkloads, validations } = body ?? {};
+  const written: WrittenInCel = {
+    language: "cel",
+    constraints,
+    hasAutogen: autogen !== undefined,
+    variables,
+    conditions,
+    exceptions,
+    readsWorkloads,
+    validations,
+  };
   const rule: PolicyRule = {
     name: "",
     phase,
@@ -106,6 +133,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
     match,
     audit: background?.enabled !== false,
     reinvoke: body?.reinvoke,
+    written,
     judge(request, world) {
       const call = new Call(setting, world, request);
       call.set(objectsOf(request));

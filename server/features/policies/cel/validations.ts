@@ -1,6 +1,6 @@
 import type { Finding, Judgement } from "../policy.ts";
 import type { Call } from "./call.ts";
-import type { Expressions } from "./expressions.ts";
+import type { Expression, Expressions } from "./expressions.ts";
 import type { Annotation, Validation } from "./schemas.ts";
 
 export interface ValidationsOptions {
@@ -12,17 +12,17 @@ export function compileValidations(
   spec: { validations: Validation[]; auditAnnotations: Annotation[] },
   expressions: Expressions,
   { stopsAtFirst }: ValidationsOptions,
-): (call: Call) => Promise<Judgement> {
+): ((call: Call) => Promise<Judgement>) & { validations: Expression[] } {
   if (spec.validations.length + spec.auditAnnotations.length === 0) {
     expressions.refuse(["spec", "validations"], "The policy checks nothing.", "Add a validation.");
   }
   const checks = spec.validations.map((validation, index) => compileValidation(validation, index, expressions));
   const annotate = compileAnnotations(spec.auditAnnotations, expressions);
 
-  return async (call) => {
+  const run = async (call: Call): Promise<Judgement> => {
     const findings: Finding[] = [];
     const errors = [];
-    for (const check of checks) {
+    for (const { check } of checks) {
       try {
         findings.push(...(await check(call)));
       } catch (error) {
@@ -34,6 +34,7 @@ export function compileValidations(
     const properties = await annotate(call);
     return findings.length > 0 ? { result: "fail", findings, properties } : { result: "pass", properties };
   };
+  return Object.assign(run, { validations: checks.map(({ test }) => test) });
 }
 
 function compileValidation(validation: Validation, index: number, expressions: Expressions) {
@@ -43,12 +44,13 @@ function compileValidation(validation: Validation, index: number, expressions: E
   const computed = messageExpression && expressions.compile(messageExpression, [...at, "messageExpression"], "string");
   const written = message?.trim() || `failed expression: ${expression.trim()}`;
 
-  return async (call: Call): Promise<Finding[]> => {
+  const check = async (call: Call): Promise<Finding[]> => {
     if (await call.isTrue(test)) return [];
     const said = computed && (await call.value(computed).catch(asAbsent));
     const text = (typeof said === "string" && said.trim()) || written;
     return [{ code: `validation-${index}`, message: text.replace(/\s*\n\s*/g, " ") }];
   };
+  return { test, check };
 }
 
 /** An annotation that is null or empty is left out, as is one that fails. */

@@ -1,0 +1,71 @@
+// The skips of compiled rules. They are formulas, so an entry writes their equal parts once, and knows what they can cost.
+import { FALSE, TRUE } from "../cel/compose.ts";
+import { all, ALWAYS, any, atom, negated, NEVER, type Formula } from "../cel/formulas/formula.ts";
+import { print, type Printed } from "../cel/formulas/print.ts";
+import { simplified, withSharedLoops } from "../cel/formulas/simplify.ts";
+import { canBeParsed, COMPILED_BUDGET } from "./budget.ts";
+
+/** Each formula is made when it is first asked for. */
+export interface CompiledSkip {
+  /** True only where the rule has nothing to say. */
+  whole(): Formula;
+  /** The part of that which comes from its match alone. */
+  unmatched(): Formula;
+}
+
+/** A rule's skip, and CEL for the requests that reach the rule. */
+interface Reached {
+  skip: CompiledSkip;
+  reach: string;
+}
+
+/** The most items in a loop, in a loop within that, and in any deeper. The first that the budget allows is taken. */
+const BOUNDS = [
+  [128, 64, 16],
+  [64, 32, 8],
+  [32, 32, 8],
+  [32, 16, 4],
+  [16, 8, 4],
+] as const;
+
+/** How much text to try, as a multiple of the budget. Sharing makes it shorter. */
+const ALLOWANCES = [4, 2, 1, 0];
+
+/** CEL that is true only where none of the rules has anything to say. Those past the budget skip only by their match. */
+export function skipOfAll(rules: readonly Reached[]): Printed {
+  for (const allowance of ALLOWANCES) {
+    const formula = joined(rules, allowance * COMPILED_BUDGET.characters);
+    if (formula === NEVER) break;
+    const printed = withinBudget(formula);
+    if (printed) return printed;
+  }
+  return { text: FALSE, cost: 0 };
+}
+
+function joined(rules: readonly Reached[], characters: number): Formula {
+  let formula = ALWAYS;
+  for (const { skip, reach } of rules) {
+    const own = formula.size < characters ? skip.whole() : skip.unmatched();
+    // What a reach costs is set aside in the budget.
+    formula = all(formula, any(reach === TRUE ? NEVER : negated(atom(reach, 0)), own));
+    if (formula === NEVER) break;
+  }
+  return formula;
+}
+
+/** Undefined if it is too long, or would cost too much even with the shortest loops. */
+export function withinBudget(formula: Formula): Printed | undefined {
+  const shared = withSharedLoops(simplified(formula));
+  for (const bounds of BOUNDS) {
+    const printed = print(shared, bounds);
+    if (printed.text.length > COMPILED_BUDGET.characters || !canBeParsed(printed.text)) break;
+    if (printed.cost <= COMPILED_BUDGET.cost) return printed;
+  }
+  return undefined;
+}
+
+declare module "../engine/active-rule.ts" {
+  interface ActiveRule {
+    skip?: CompiledSkip;
+  }
+}

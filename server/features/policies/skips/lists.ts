@@ -1,0 +1,124 @@
+// Lists. What a policy maps, filters, flattens or joins is never built: its tests move into loops over the object's own.
+import { all, any, atom, loop, NEVER, type Formula, type Loop } from "../../../cel/formulas/formula.ts";
+import { print } from "../../../cel/formulas/print.ts";
+import { simplified } from "../../../cel/formulas/simplify.ts";
+import { itemShape } from "./shapes.ts";
+import { as, bind, constant, fails, holds, isKnown, just, meets, only, scalar, term, termOf } from "./values.ts";
+import { truth, typeOf, UNKNOWN, type Known, type Term, type Value } from "./values.ts";
+
+type Test = (item: Known) => Formula;
+
+export const EMPTY = constant([]);
+
+export const listOf = (...items: Value[]) => only(all(...items.map(isKnown)), just({ kind: "list", items }));
+
+/** Loops are named by their depth, so that different policies' loops over one list can be joined. */
+let depth = 0;
+
+function inLoop<T>(over: Term, visit: (item: Term) => T): [variable: string, result: T] {
+  const variable = `_${depth++}`;
+  try {
+    return [variable, visit(term(variable, 1, typeOf(over) === "map" ? "string" : itemShape(over.shape)))];
+  } finally {
+    depth--;
+  }
+}
+
+/** What the API server charges for `[]`. */
+const COST_OF_A_LIST = 10;
+
+/** Over a list's items, or a map's keys. */
+function walk(kind: Loop["kind"], list: Known, test: Test): Formula {
+  const join = kind === "every" ? all : any;
+  if (list.kind === "list") return join(...list.items.map((item) => meets(item, test)));
+  if (list.kind === "record") return list.keys ? join(...list.keys.map((key) => meets(constant(key), test))) : NEVER;
+  if (list.kind === "joined") {
+    return walk(kind, list.source, (item) => meets(list.each(item), (part) => walk(kind, part, test)));
+  }
+  if (list.kind !== "term") return NEVER;
+  const { text, cost, field } = list;
+  const isList = typeOf(list) === "list";
+  const range =
+    isList && field
+      ? { text: `${field.optional}.orValue([])`, cost: cost + COST_OF_A_LIST + 1, isList, presence: field.presence }
+      : { text, cost, isList };
+  return all(isKnown(as(list, "list", "map")), loop(kind, range, ...inLoop(list, test)));
+}
+
+export const every = (list: Known, test: Test) => walk("every", list, test);
+export const some = (list: Known, test: Test) => walk("some", list, test);
+
+// As in CEL, one item that decides the result outweighs another for which the test is unknown.
+export const forAll = (list: Known, test: (item: Known) => Value) =>
+  truth(
+    every(list, (item) => holds(test(item))),
+    some(list, (item) => fails(test(item))),
+  );
+
+export const exists = (list: Known, test: (item: Known) => Value) =>
+  truth(
+    some(list, (item) => holds(test(item))),
+    every(list, (item) => fails(test(item))),
+  );
+
+/** The lists that `partFor` gives for each item, end to end. */
+export function flatMap(source: Known, partFor: (item: Known) => Value): Value {
+  const each = (item: Known) => bind(partFor(item), (part) => as(part, "list"));
+  return only(
+    every(source, (item) => isKnown(each(item))),
+    just({ kind: "joined", source, each }),
+  );
+}
+
+export const concatenated = (...lists: Value[]) => flatMap({ kind: "list", items: lists }, just);
+
+/** A count is CEL of its own, whose loops cannot wait for the entry to choose their bounds. */
+const MOST_COUNTED = 32;
+const COST_OF_A_COUNT = 20;
+
+/** The number of items in a list, or of keys in a map. */
+export function count(list: Known): Value {
+  if (list.kind === "term") return only(isKnown(as(list, "list", "map")), sizeOf(list));
+  return sumOver(list, () => constant(1));
+}
+
+export const sizeOf = ({ text, cost }: Term) => just(term(`size(${text})`, cost + 1, "int"));
+
+function sumOver(list: Known, numberFor: (item: Known) => Value): Value {
+  if (list.kind === "joined")
+    return sumOver(list.source, (item) => bind(list.each(item), (part) => sumOver(part, numberFor)));
+  if (list.kind === "record")
+    return list.keys ? bind(constant(list.keys), (keys) => sumOver(keys, numberFor)) : UNKNOWN;
+  if (list.kind === "list") {
+    const numbers = list.items.map((item) => bind(item, numberFor));
+    const [first, second] = numbers;
+    if (!second) return first ?? constant(0);
+    const terms = numbers.map(asOneTerm);
+    const cost = terms.reduce((sum, one) => sum + one.cost + 1, 0);
+    return only(
+      all(...numbers.map(isKnown)),
+      just(term(`(${terms.map(({ text }) => text).join(" + ")})`, cost, "int")),
+    );
+  }
+  if (list.kind !== "term") return UNKNOWN;
+  const [variable, each] = inLoop(list, (item) => asOneTerm(numberFor(item)));
+  const isCountable = all(
+    atom(`size(${list.text}) <= ${MOST_COUNTED}`, list.cost + 2),
+    every(list, (item) => isKnown(numberFor(item))),
+  );
+  const cost = list.cost + (MOST_COUNTED + 1) * (COST_OF_A_COUNT + each.cost);
+  return only(
+    all(isKnown(as(list, "list", "map")), isCountable),
+    just(term(`${list.text}.map(${variable}, ${each.text}).sum()`, cost, "int")),
+  );
+}
+
+/** CEL for a number that is known. */
+function asOneTerm(number: Value): Term {
+  const zero = termOf(scalar(0)) as Term;
+  return number.reduceRight((otherwise, { when, is }) => {
+    const [test, value] = [print(simplified(when), [MOST_COUNTED]), termOf(is) ?? zero];
+    if (test.text === "true") return value;
+    return term(`(${test.text} ? ${value.text} : ${otherwise.text})`, test.cost + value.cost + otherwise.cost, "int");
+  }, zero);
+}

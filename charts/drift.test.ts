@@ -64,6 +64,7 @@ const PAIRS: [string[], object][] = [
   [["network-policy", "port-9443"], { networkPolicy, webhook: { port: 9443 } }],
   [["network-policy", "host-network"], { networkPolicy, webhook: { hostNetwork: true } }],
   [["policies", "policy-crds"], { config: { ...config, policies: { enabled: true } } }],
+  [["report-crds"], { crds: { reports: true } }],
   [["without-hostnames"], { config: { ...config, domains: { ...config.domains, enabled: false } } }],
 ];
 

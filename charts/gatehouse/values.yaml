@@ -31,6 +31,8 @@ crds:
   # The kinds of policy, if config.policies.enabled is set. Helm leaves Kyverno's CRDs alone by itself. Argo CD and
   # `helm template` cannot see them, so beside Kyverno set this to false.
   policies: true
+  # PolicyReport and ClusterPolicyReport, which audits fill. Kyverno brings its own, and the same holds for those.
+  reports: false
 
 # For every object and pod.
 commonLabels: {}

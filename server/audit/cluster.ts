@@ -7,33 +7,56 @@ import { stateOf, type State } from "../rules/state.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { messageOf } from "../support/errors.ts";
 import { CustomWorkloads } from "./custom-workloads.ts";
+import { isDefaultRole } from "./default-roles.ts";
 import { createAuditor } from "./judge.ts";
+import { requireNamespace, selectionIn } from "./narrow.ts";
 import { OwnerFaults, ownersFirst } from "./owner-references.ts";
+import { Tally } from "./tally.ts";
+
+export interface AuditOptions {
+  /** The whole cluster unless given. */
+  namespace?: string;
+  /** Told before each kind and after each page. */
+  progress?: (kind: string, objects: number) => void;
+}
 
 /** What in a cluster breaks the rules, in any mode. It runs the rules here, so Gatehouse need not be installed. */
-export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): Promise<Report> {
+export async function auditCluster(
+  client: KubeClient,
+  ruleSet: LoadedRuleSet,
+  { namespace, progress }: AuditOptions = {},
+): Promise<Report> {
+  if (namespace !== undefined) await requireNamespace(client, namespace);
   const auditor = createAuditor(ruleSet, await readState(client, ruleSet));
-  const kinds = [...new Set(auditor.kinds.map(nameOf))];
+  const listed = auditor.kinds.filter((kind) => selectionIn(namespace, kind));
+  const kinds = [...new Set(listed.map(nameOf))];
+  const tally = new Tally(listed.flatMap((kind) => auditor.headingsFor(kind).map(([rule]) => rule)));
   const report: Report = { passed: false, objects: 0, unjudged: {}, kinds, results: [], errors: [] };
   const owners = new OwnerFaults();
   const custom = new CustomWorkloads(auditor.kinds);
   let problems = 0;
-  for (const kind of ownersFirst(auditor.kinds)) {
+  for (const kind of ownersFirst(listed)) {
     try {
-      for await (const page of storedPages(client, kind)) {
+      progress?.(resourceName(kind), report.objects);
+      for await (const stored of storedPages(client, kind, selectionIn(namespace, kind))) {
+        const page = stored.filter((object) => !isDefaultRole(object));
         const decisions = await Promise.all(page.map((object) => auditor.judge(kind, object)));
-        const faulty = decisions
-          .map((decision) => ({
-            ...decision,
-            violations: owners.own(decision.object, decision.violations, ({ rule, code }) => `${rule}/${code}`),
-          }))
-          .filter(({ violations, excused, failures }) => [...violations, ...excused, ...failures].length > 0);
+        const own = decisions.map((decision) => ({
+          ...decision,
+          passed: owners.ownPasses(decision.object, decision.passed),
+          violations: owners.own(decision.object, decision.violations, ({ rule, code }) => `${rule}/${code}`),
+        }));
+        for (const decision of own) tally.add(decision);
+        const faulty = own.filter(
+          ({ violations, excused, failures }) => [...violations, ...excused, ...failures].length > 0,
+        );
         for (const { violations, failures } of faulty) problems += violations.length + failures.length;
         for (const { object, judged } of decisions) if (judged) custom.noteOwnerOf(object);
         report.objects += page.length;
         const unjudged = decisions.filter(({ judged }) => !judged).length;
         if (unjudged > 0) report.unjudged[nameOf(kind)] = (report.unjudged[nameOf(kind)] ?? 0) + unjudged;
         report.results.push(...faulty.map((decision) => resultOf(decision)));
+        progress?.(resourceName(kind), report.objects);
       }
     } catch (error) {
       report.errors.push({ message: `cannot list ${resourceName(kind)}: ${messageOf(error)}` });
@@ -41,7 +64,7 @@ export async function auditCluster(client: KubeClient, ruleSet: LoadedRuleSet): 
   }
   report.objects += custom.all.length;
   Object.assign(report.unjudged, countByKind(custom.all));
-  return { ...report, passed: problems + report.errors.length === 0 };
+  return { ...report, rules: tally.rows, passed: problems + report.errors.length === 0 };
 }
 
 const nameOf = (kind: Resource) => groupKindOf({ apiVersion: apiVersionOf(kind), kind: kind.kind });

@@ -1,5 +1,5 @@
 // An audit asks of each stored object: would the validating rules admit it, if it were created now?
-import type { RuleDescription } from "../engine/active-rule.ts";
+import type { Heading, RuleDescription } from "../engine/active-rule.ts";
 import { withoutSecrets } from "../engine/secrets.ts";
 import { apiVersionOf, type RawObject, type Resource } from "../kube/object.ts";
 import { admit, type Admission } from "../offline/admit.ts";
@@ -12,7 +12,14 @@ export const AUDITOR = { username: "gatehouse-audit", groups: [] };
 export interface Auditor {
   /** A kind comes twice if two rules read it at different versions. */
   kinds: Resource[];
-  judge(kind: Resource, object: RawObject): Promise<Admission>;
+  judge(kind: Resource, object: RawObject): Promise<Audited>;
+  /** By the name of each rule that is audited on the kind. */
+  headingsFor(kind: Resource): [string, Heading][];
+}
+
+export interface Audited extends Admission {
+  /** The rules that judged the object and found nothing. */
+  passed: string[];
 }
 
 export function createAuditor({ rules, exemptNamespaces }: RuleSet, state: State): Auditor {
@@ -23,8 +30,11 @@ export function createAuditor({ rules, exemptNamespaces }: RuleSet, state: State
     async judge(kind, object) {
       const reading = { rules: byKind.get(keyOf(kind)) ?? [], exemptNamespaces };
       const write = { operation: "CREATE", object, user: AUDITOR } as const;
-      return withoutSecrets(await admit(reading, write, state, { checkSkipIf: false }));
+      const passed = new Set<string>();
+      const admission = await admit(reading, write, state, { checkSkipIf: false, passed: (rule) => passed.add(rule) });
+      return { ...withoutSecrets(admission), passed: [...passed] };
     },
+    headingsFor: (kind) => (byKind.get(keyOf(kind)) ?? []).map(({ name, heading = {} }) => [name, heading]),
   };
 }
 

@@ -24,11 +24,28 @@ export function ownersFirst(kinds: readonly Resource[]): Resource[] {
 /** Remembers the faults of workloads through one audit, which must read its kinds in the order of `ownersFirst`. */
 export class OwnerFaults {
   readonly #faults = new Map<string, Set<string>>();
+  /** By kind, the rules that some workload has passed. */
+  readonly #passes = new Map<string | undefined, Set<string>>();
+  readonly #workloads: readonly string[];
+
+  constructor(customKinds: readonly string[] = []) {
+    this.#workloads = [...WORKLOADS, ...customKinds];
+  }
+
+  /** Those of the object's passes that are not reported on its owner's kind. Pods come and go, and their owners stay. */
+  ownPasses(object: RawObject, passed: readonly string[] = []): readonly string[] {
+    if (!this.#workloads.includes(object.kind ?? "")) return passed;
+    const ofKind = this.#passes.get(object.kind) ?? new Set();
+    this.#passes.set(object.kind, ofKind);
+    for (const rule of passed) ofKind.add(rule);
+    const ofOwner = this.#passes.get(textOf(controllerOf(object)?.["kind"]));
+    return passed.filter((rule) => !ofOwner?.has(rule));
+  }
 
   /** Those of the object's faults that its owner does not have too. `keyOf` says which are the same. */
   own<T>(object: RawObject, faults: T[], keyOf: (fault: T) => string): T[] {
     const { kind = "", metadata: { namespace, uid } = {} } = object;
-    if (faults.length === 0 || !WORKLOADS.includes(kind)) return faults;
+    if (faults.length === 0 || !this.#workloads.includes(kind)) return faults;
     if (kind !== "Pod" && this.#faults.size < MOST_OWNERS) {
       this.#faults.set(`${namespace}/${uid}`, new Set(faults.map(keyOf)));
     }

@@ -1,5 +1,6 @@
 // How the leader, which never loads users' modules, has a replica judge the objects that it lists.
 import { createHmac } from "node:crypto";
+import type { Heading } from "../engine/active-rule.ts";
 import type { Failure } from "../engine/decision.ts";
 import type { ExcusedViolation } from "../engine/exception.ts";
 import type { RawObject, Resource } from "../kube/object.ts";
@@ -27,6 +28,8 @@ export interface AuditAnswer {
   kinds: Resource[];
   /** One for each object. */
   judgements: Judgement[];
+  /** By the name of a rule. A replica of an earlier release sends none, and no passes. */
+  headings?: [string, Heading][];
 }
 
 /** It has no values, because Events and reports have other readers than the object has. */
@@ -34,4 +37,5 @@ export interface Judgement {
   findings: Omit<RuleViolation, "value">[];
   excused?: Omit<ExcusedViolation, "value">[];
   failures: Failure[];
+  passed?: string[];
 }

@@ -1,4 +1,6 @@
 import { auditCluster } from "../audit/cluster.ts";
+import { withOnlyRules } from "../audit/narrow.ts";
+import { auditProgress } from "../audit/progress.ts";
 import { connect } from "../kube/client.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
 import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
@@ -10,6 +12,8 @@ import { configFor, type ConfigFlags } from "./installed-config.ts";
 
 export interface AuditFlags extends ConfigFlags {
   output: Format;
+  namespace?: string;
+  rule: string[];
 }
 
 export async function run(flags: AuditFlags): Promise<void> {
@@ -29,6 +33,8 @@ export async function run(flags: AuditFlags): Promise<void> {
   const ruleSet = await loadRuleSet(config, FEATURES);
   await proveRuleSet(ruleSet);
   const client = await connect(flags);
-  const report = await auditCluster(client, await withStoredRules(ruleSet, config, client));
+  const wanted = withOnlyRules(await withStoredRules(ruleSet, config, client), flags.rule);
+  const { show, clear } = auditProgress(process.stderr);
+  const report = await auditCluster(client, wanted, { namespace: flags.namespace, progress: show }).finally(clear);
   await finish(FORMATS[flags.output](report), report.passed);
 }

@@ -121,9 +121,12 @@ withCluster(
     "audit",
     "list what in a cluster breaks the rules now",
     "gatehouse audit --config config.yaml",
+    "gatehouse audit -n shop --rule pod-security",
     "gatehouse audit --context staging -o json",
   ),
 )
+  .option("-n, --namespace <name>", "audit only this namespace", namespaceName)
+  .addOption(repeatable("--rule <name>", "run only this rule or policy, in which * is any text"))
   .addOption(config("the installed one"))
   .addOption(output(...REPORT_FORMATS))
   .action(async (flags) => (await import("./audit.ts")).run(flags));

@@ -4,7 +4,7 @@ import type { EntryProbe, FailurePolicy, Phase } from "../entries/entry.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { RawObject, Resource } from "../kube/object.ts";
 import type { Lookup } from "../rules/lookups.ts";
-import type { FetchStandIn, MatchCondition, Violation } from "../rules/rule.ts";
+import type { FetchStandIn, MatchCondition, Severity, Violation } from "../rules/rule.ts";
 import type { State } from "../rules/state.ts";
 import type { Deadline } from "./deadline.ts";
 import type { Housekeeping } from "./housekeeping.ts";
@@ -49,6 +49,19 @@ export interface Traits {
   ignoresExemptions?: true;
   /** The updates of finalizers and owner references that it need not see. */
   housekeeping: Housekeeping;
+  heading?: Heading;
+}
+
+/** What a PolicyReport says of a rule beside each of its results. */
+export interface Heading {
+  /** The rule's name unless given. */
+  policy?: string;
+  /** A violation's code unless given. */
+  rule?: string;
+  severity?: Severity;
+  category?: string;
+  /** Whether a violation is a `fail` or a `warn`. Unless given, it is a `fail` where the rule enforces. */
+  scored?: boolean;
 }
 
 /** All that the engine knows of a rule. It is plain data, since a module's code is only ever loaded by workers. */
@@ -105,6 +118,8 @@ export interface Review {
   fetch?: FetchStandIn;
   /** Told how long each call of a rule took, in milliseconds. */
   timed?(rule: string, ms: number): void;
+  /** Told of each rule that judged the object and found nothing. */
+  passed?(rule: string): void;
 }
 
 export interface Call {
@@ -128,4 +143,6 @@ export interface Outcome {
   change?: { object: RawObject; patch: PatchOperation[] };
   failure?: { reason: string; handOff?: true };
   readUser?: boolean;
+  /** The rule is not about this object, so that it neither passed nor failed. */
+  isLeftOut?: true;
 }

@@ -48,10 +48,11 @@ function under(rule: ActiveRule, settings: number): RuleInScope | undefined {
 }
 
 export function record({ rule, mode, failureMode }: RuleInScope, outcome: Outcome, review: Review, decision: Decision) {
-  const { ms, violations, warnings, failure } = outcome;
+  const { ms, violations, warnings, failure, isLeftOut } = outcome;
   review.timed?.(rule.name, ms);
   if (warnings) for (const warning of warnings) decision.warnings.push(warning);
   if (failure) decision.failures.push({ rule: rule.name, mode: failureMode, ...failure });
-  else if (violations)
+  else if (violations?.length)
     for (const violation of violations) decision.violations.push({ ...violation, rule: rule.name, mode });
+  else if (!isLeftOut) review.passed?.(rule.name);
 }

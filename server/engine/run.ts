@@ -1,7 +1,7 @@
 // One call of a rule's own function, on the thread that loaded it.
 import type { Config } from "../config/schema.ts";
 import type { RawObject } from "../kube/object.ts";
-import type { FetchStandIn, Mutator, Rule, Settings, Validator } from "../rules/rule.ts";
+import { LEFT_OUT, type FetchStandIn, type Mutator, type Rule, type Settings, type Validator } from "../rules/rule.ts";
 import { StateUnavailable } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import type { Fields } from "../support/json.ts";
@@ -54,7 +54,10 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
 
   function validate(validator: Validator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
     const found = validator.validate(own(call.object), contextFor(call, outcome));
-    const finish = (violations: unknown) => void (outcome.violations = takeViolations(violations, call));
+    const finish = (violations: unknown) => {
+      if (violations === LEFT_OUT) outcome.isLeftOut = true;
+      else outcome.violations = takeViolations(violations, call);
+    };
     return found instanceof Promise ? found.then(finish) : finish(found);
   }
 
@@ -89,7 +92,7 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
     const { request, checkConditions } = call.review;
     try {
       if (checksConditions(call) && !meets(matchConditions, request, checkConditions === "where-possible"))
-        return { ms: 0 };
+        return { ms: 0, isLeftOut: true };
       const outcome = await run(call);
       const hasActed = Boolean(outcome.violations?.length || outcome.change);
       if (skipIf !== undefined) checkSkipIf(skipIf, description, call, hasActed);

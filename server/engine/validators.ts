@@ -39,7 +39,7 @@ async function validateTemplate(inScope: RuleInScope, review: Review, workload: 
   const { limitRanges } = templates;
   async function validatePod(): Promise<Outcome> {
     const [pod, oldPod] = await Promise.all([templates.podOf(workload), oldObject && templates.podOf(oldObject)]);
-    return pod ? validate(inScope, review, pod, oldPod ?? undefined) : { ms: 0 };
+    return pod ? validate(inScope, review, pod, oldPod ?? undefined) : { ms: 0, isLeftOut: true };
   }
 
   let outcome = await validatePod();

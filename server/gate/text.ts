@@ -1,5 +1,5 @@
 import { groupBy } from "../support/collections.ts";
-import { printable, truncate } from "../support/text.ts";
+import { aligned, printable, truncate } from "../support/text.ts";
 import {
   groupFailures,
   labelOf,
@@ -51,14 +51,7 @@ function tableLines({ backend, rows }: Table): string[] {
   const label = ({ name, path }: Row) => (sharePaths || path === "/" ? `${name} ${path}` : path);
   const word = (cell: Cell) => (cell.result === "failed" ? `FAILED ${cell.cause}` : labelOf(cell));
   const header = [backend, ...(rows[0]?.cells ?? []).map(({ target }) => target)];
-  const grid = [header, ...rows.map((row) => [label(row), ...row.cells.map(word)])];
-  const widths = header.map((_, column) => Math.max(...grid.map((line) => line[column]?.length ?? 0)));
-  return grid.map((line) =>
-    line
-      .map((text, column) => text.padEnd(widths[column] ?? 0))
-      .join("  ")
-      .trimEnd(),
-  );
+  return aligned([header, ...rows.map((row) => [label(row), ...row.cells.map(word)])]);
 }
 
 function caveatLines(findings: Findings): string[] {

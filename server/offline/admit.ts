@@ -23,7 +23,7 @@ export interface Write {
   user: User;
 }
 
-export interface AdmitOptions extends Pick<Review, "checkSkipIf" | "fetch"> {
+export interface AdmitOptions extends Pick<Review, "checkSkipIf" | "fetch" | "passed"> {
   /** What the API server does to the object between the mutators and the validators. */
   afterMutation?: (object: RawObject) => RawObject;
 }
@@ -41,13 +41,13 @@ export async function admit(
   { rules, exemptNamespaces }: Pick<RuleSet, "rules" | "exemptNamespaces">,
   write: Write,
   state: State,
-  { afterMutation = (object) => object, checkSkipIf = true, fetch }: AdmitOptions = {},
+  { afterMutation = (object) => object, checkSkipIf = true, fetch, passed }: AdmitOptions = {},
 ): Promise<Admission> {
   const isInScope = (rule: ActiveRule, home = homeOf(rule, write)) =>
     (rule.tenant ?? home) === home && (rule.ignoresExemptions || !exemptNamespaces.includes(home));
   const reached = withWildcardsResolved(rules, write).filter((rule) => reaches(rule, write) && isInScope(rule));
   let hasRun = false;
-  const review = { state, checkConditions: true, checkSkipIf, fetch, timed: () => void (hasRun = true) };
+  const review = { state, checkConditions: true, checkSkipIf, fetch, passed, timed: () => void (hasRun = true) };
   const inPhase = (phase: string) => reached.filter((rule) => rule.phase === phase);
   const mutated = await call(inPhase("mutate"), write, review);
   const validated = await call(inPhase("validate"), { ...write, object: afterMutation(mutated.object) }, review);

@@ -1,6 +1,6 @@
 import { describeExcused, describeFailure, describeViolation } from "../engine/response.ts";
 import { keyOf } from "../kube/object.ts";
-import { formatJson, printable, printableXml as xml } from "../support/text.ts";
+import { aligned, formatJson, printable, printableXml as xml } from "../support/text.ts";
 import { isUnjudged, type Place, type Report, type Result } from "./report.ts";
 
 /** One thing to say. The levels are GitHub's. */
@@ -22,7 +22,14 @@ function text(report: Report): string {
   const lines = notesIn(report)
     .flatMap((note) => [`${placeOf(note)}${note.level}: ${note.text}`, ...(note.detail ?? [])])
     .map(printable);
-  return [...lines, summaryOf(report), ""].join("\n");
+  return [...lines, ...tableOf(report), summaryOf(report), ""].join("\n");
+}
+
+function tableOf({ rules = [] }: Report): string[] {
+  if (rules.length === 0) return [];
+  const columns = ["rule", "passed", "refused", "warned", "excused", "undecided"] as const;
+  const rows = rules.map((row) => columns.map((column) => printable(String(row[column]))));
+  return ["", ...aligned([columns.map((column) => column.toUpperCase()), ...rows]), ""];
 }
 
 /** Workflow commands, which GitHub Actions shows beside the lines of a pull request. */

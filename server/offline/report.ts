@@ -15,10 +15,15 @@ export interface Report {
   unjudged: Record<string, number>;
   /** In an audit: the kinds that it read, which are those that its rules are for. */
   kinds?: string[];
+  /** In an audit: a row for each rule. */
+  rules?: RuleTally[];
   results: Result[];
   /** What could not be read. */
   errors: (Place & { message: string })[];
 }
+
+/** How many objects had each result. Those that are warned of break a rule that is in warn or audit mode. */
+export type RuleTally = { rule: string } & Record<"passed" | "refused" | "warned" | "excused" | "undecided", number>;
 
 /** Absent for an object in a cluster. */
 export interface Place {

@@ -29,20 +29,6 @@ export interface AuditRouteOptions {
 export function addAuditRoute(listener: Listener, options: AuditRouteOptions): void {
   let busy = false;
 
-  async function judgeAll(auditor: Auditor, { kind, objects = [] }: AuditCall): Promise<Judgement[]> {
-    if (!kind) return [];
-    const decisions = [];
-    for (const object of objects) {
-      decisions.push(auditor.judge(kind, object));
-      await setImmediate();
-    }
-    return (await Promise.all(decisions)).map(({ violations, excused, failures }) => ({
-      findings: violations.map(findingOf),
-      excused: excused.map((one) => ({ ...findingOf(one), exception: one.exception })),
-      failures,
-    }));
-  }
-
   listener.post(AUDIT_PATH, async (body) => {
     if (!isLeaders(body, options.leafKey())) throw new HttpError(401, "audits need the leader's token");
     if ((body.objects?.length ?? 0) > MOST_OBJECTS) throw new HttpError(400, `at most ${MOST_OBJECTS} objects`);
@@ -51,9 +37,25 @@ export function addAuditRoute(listener: Listener, options: AuditRouteOptions): v
     const ruleSet = options.current.value;
     const auditor = createAuditor(ruleSet, options.state);
     busy = true;
-    const judgements = await judgeAll(auditor, body).finally(() => (busy = false));
-    return { ruleSet: ruleSet.hash, kinds: auditor.kinds, judgements } satisfies AuditAnswer;
+    const answer = await answerAudit(auditor, body).finally(() => (busy = false));
+    return { ruleSet: ruleSet.hash, ...answer } satisfies AuditAnswer;
   });
+}
+
+export async function answerAudit(auditor: Auditor, { kind, objects = [] }: AuditCall) {
+  if (!kind) return { kinds: auditor.kinds, judgements: [] };
+  const decisions = [];
+  for (const object of objects) {
+    decisions.push(auditor.judge(kind, object));
+    await setImmediate();
+  }
+  const judgements = (await Promise.all(decisions)).map(({ violations, excused, failures, passed }): Judgement => ({
+    findings: violations.map(findingOf),
+    excused: excused.map((one) => ({ ...findingOf(one), exception: one.exception })),
+    failures,
+    passed,
+  }));
+  return { kinds: auditor.kinds, judgements, headings: auditor.headingsFor(kind) };
 }
 
 function findingOf({ rule, mode, code, field, message, remedy, properties }: RuleViolation) {

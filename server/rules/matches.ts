@@ -6,7 +6,7 @@ import { isFields } from "../support/json.ts";
 import { didYouMean, printable } from "../support/text.ts";
 import { builtInMeantBy, describeKind } from "./built-in-kinds.ts";
 import { lookupOf, lookupScopeSchema, type Lookup } from "./lookups.ts";
-import type { Match, Probe, Rule } from "./rule.ts";
+import { SEVERITIES, type Match, type Probe, type Rule } from "./rule.ts";
 
 /** One match of a rule, with its defaults filled in and its probe found. */
 export interface ProbedMatch extends Match {
@@ -16,7 +16,7 @@ export interface ProbedMatch extends Match {
 
 // Modules are loaded without a type check, and a misspelt field must not be ignored.
 const RULE_FIELDS = `name match mode optIn options lookups liveLookups onError skipIf probe
-  validate ratchet audit excusable codes mutate after isPodRule`.split(/\s+/);
+  validate ratchet audit excusable codes severity category mutate after isPodRule`.split(/\s+/);
 const MATCH_FIELDS = ["resource", "subresource", "operations", "matchConditions"];
 
 const LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
@@ -43,6 +43,9 @@ export function checkRule(rule: Rule): void {
   if ("after" in rule && !("mutate" in rule && Array.isArray(rule.after ?? []))) {
     throw refuse("has an after that is not a mutator's list of names. Validators all run at once.");
   }
+  const { severity = "info", category = "" } = "validate" in rule ? rule : {};
+  if (!SEVERITIES.includes(severity)) throw refuse(`needs a severity of ${SEVERITIES.join(", ")}.`);
+  if (typeof category !== "string") throw refuse("needs a category that is text.");
   if (!rule.match?.length) throw refuse("matches nothing. List its kinds under match.");
 
   const targets = new Set<string>();

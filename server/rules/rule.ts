@@ -26,6 +26,12 @@ export interface RuleViolation extends Violation {
   mode: Exclude<Mode, "off">;
 }
 
+/** What `validate` gives for an object that the rule is not about, so that reports show no pass for it. */
+export const LEFT_OUT: readonly Violation[] = Object.freeze([]);
+
+export const SEVERITIES = ["critical", "high", "medium", "low", "info"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
 export interface MatchCondition {
   name: string;
   /** CEL, evaluated by the API server. */
@@ -127,6 +133,9 @@ export interface Validator<T, Options> {
   excusable?: boolean;
   /** Every code that it can give, so that a RuleException with a misspelt one gets a warning. */
   codes?: readonly string[];
+  /** These two are for PolicyReports, whose dashboards sort and group by them. */
+  severity?: Severity;
+  category?: string;
 }
 
 export interface Mutator<T, Options> {

@@ -49,6 +49,7 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
       audit: "validate" in rule && rule.audit !== false,
       excusable: isExcusable(rule),
       codes: "validate" in rule ? rule.codes : undefined,
+      heading: "validate" in rule ? { severity: rule.severity, category: rule.category } : undefined,
       probe,
       // Last, since fields that follow a spread are slow to add.
       ...traits,

@@ -31,6 +31,17 @@ export function printableXml(text: string): string {
     .replace(/[<>&"]/g, (char) => `&#${char.charCodeAt(0)};`);
 }
 
+/** The lines of a table, with each column as wide as its widest cell. */
+export function aligned(grid: readonly (readonly string[])[]): string[] {
+  const widths = (grid[0] ?? []).map((_, column) => Math.max(...grid.map((line) => line[column]?.length ?? 0)));
+  return grid.map((line) =>
+    line
+      .map((text, column) => text.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
 export function truncate(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 3)}...` : text;
 }

@@ -132,8 +132,8 @@ function withPlace(reason: string, error: unknown): string {
 }
 
 function encoded(outcome: Outcome): number | string {
-  const { ms, violations, warnings, change, failure, readUser } = outcome;
-  if (!(violations?.length || warnings || change || failure || readUser)) return ms;
+  const { ms, violations, warnings, change, failure, readUser, isLeftOut } = outcome;
+  if (!(violations?.length || warnings || change || failure || readUser || isLeftOut)) return ms;
   try {
     if (!failure) {
       const json = JSON.stringify(outcome);

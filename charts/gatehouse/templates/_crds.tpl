@@ -5,6 +5,9 @@
 {{- if and ((.Values.config).policies).enabled .Values.crds.policies }}
 {{- $plurals = concat $plurals (list "validatingpolicies" "mutatingpolicies" "namespacedvalidatingpolicies" "namespacedmutatingpolicies" "policyexceptions") }}
 {{- end }}
+{{- if .Values.crds.reports }}
+{{- $plurals = concat $plurals (list "policyreports" "clusterpolicyreports") }}
+{{- end }}
 {{- range $plurals }}
 {{- $name := ($.Files.Get (printf "files/%s.yaml" .) | fromYaml).metadata.name }}
 {{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $name }}

@@ -1,8 +1,9 @@
-import { writeFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Registry } from "prom-client";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
 import { parseConfig } from "../../../test/config.ts";
 import { route } from "../../../test/hostnames/objects.ts";
 import { CONTROLLER, LEAF_SECRET, SERVER_NAME, SYSTEM_NAMESPACE } from "../../../test/names.ts";
@@ -27,24 +28,7 @@ const PRODUCTION = { env: "production" };
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const POLICIES = resource(ADMISSION, "ValidatingAdmissionPolicy", { clusterScoped: true });
 const BINDINGS = resource(ADMISSION, "ValidatingAdmissionPolicyBinding", { clusterScoped: true });
-const REPORT_CRD = {
-  apiVersion: "apiextensions.k8s.io/v1",
-  kind: "CustomResourceDefinition",
-  metadata: { name: "policyreports.wgpolicyk8s.io" },
-  spec: {
-    group: "wgpolicyk8s.io",
-    names: { kind: "PolicyReport", plural: "policyreports" },
-    scope: "Namespaced",
-    versions: [
-      {
-        name: "v1alpha2",
-        served: true,
-        storage: true,
-        schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-      },
-    ],
-  },
-};
+const REPORT_CRD = new URL("../../../overlays/components/report-crds/policyreports.yaml", import.meta.url);
 
 const registry = new Registry();
 const term = new AbortController();
@@ -109,23 +93,25 @@ test("a route whose name was unshared shows in the metrics, in one Event, and in
 
   await share([]);
   await expect.poll(violations).toEqual({ "hostname-ownership enforce": 1 });
-  await install(client, [REPORT_CRD]);
+  await install(client, [parse(await readFile(REPORT_CRD, "utf8"))]);
   await twoMoreAudits();
   const message = expect.stringMatching(/^spec.hostnames\[0\]: This hostname is taken/);
   const about = { kind: "HTTPRoute", name: "web", uid: stored.metadata.uid };
   expect(await eventsIn("team-b")).toMatchObject([{ type: "Warning", message, involvedObject: about }]);
   const reports = await client.list(REPORTS);
   expect(reports).toMatchObject([
+    { metadata: { namespace: "team-a" }, summary: { pass: 2, fail: 0 } },
     {
       metadata: { namespace: "team-b", name: "gatehouse" },
       summary: { fail: 1, warn: 0, error: 0 },
-      results: [{ policy: "hostname-ownership", rule: "taken", result: "fail", message, resources: [about] }],
     },
   ]);
+  const [first] = reports[1].results;
+  expect(first).toMatchObject({ policy: "hostname-ownership", rule: "taken", message, resources: [about] });
 
   await share(["team-b"]);
-  await expect.poll(() => client.list(REPORTS)).toEqual([]);
   await expect.poll(violations).toEqual({});
+  expect((await reportIn("team-b")).summary.fail).toBe(0);
 });
 
 test("a module's rule is audited through the replicas, past the first page, under its own conditions", async () => {
@@ -140,8 +126,8 @@ test("a module's rule is audited through the replicas, past the first page, unde
   expect(await violations()).toEqual({ "no-passwords audit": 1 });
   expect(await samples("undecided")).toEqual([{ labels: { rule: "no-passwords" }, value: 1 }]);
   expect((await samples("objects"))[0].value).toBeGreaterThan(520);
-  const published = [await client.list(REPORTS), await eventsIn("team-a")];
-  expect(published).toMatchObject([[{ summary: { fail: 0, warn: 1, error: 1 } }], [{ reason: "RuleViolation" }]]);
+  const published = [await reportIn("team-a"), await eventsIn("team-a")];
+  expect(published).toMatchObject([{ summary: { fail: 0, warn: 1, error: 1 } }, [{ reason: "RuleViolation" }]]);
   expect(JSON.stringify(published)).not.toContain("hunter2");
 });
 

@@ -1,16 +1,16 @@
 // The Policy Working Group's reports, which Policy Reporter and other dashboards read.
 import { isDeepStrictEqual } from "node:util";
 import { FIELD_MANAGER } from "../../config/installation.ts";
-import { resource, type RawObject, type Resource } from "../../kube/object.ts";
+import { keyOf, resource, type RawObject, type Resource } from "../../kube/object.ts";
 import type { ControllerContext } from "../duty.ts";
-import { noResults, type NamespaceResults } from "./results.ts";
+import { contentOf, SOURCE } from "./report-content.ts";
+import { noResults } from "./results.ts";
 import type { Sweep } from "./sweep.ts";
 import type { Write } from "./writes.ts";
 
 const POLICY_REPORTS = resource("wgpolicyk8s.io/v1alpha2", "PolicyReport");
 const CLUSTER_POLICY_REPORTS = resource("wgpolicyk8s.io/v1alpha2", "ClusterPolicyReport", { clusterScoped: true });
 
-const SOURCE = "gatehouse";
 const MANAGED_BY = "app.kubernetes.io/managed-by";
 
 /** Names the kinds that the audit could not finish, so that a report without their results is not read as clean. */
@@ -31,17 +31,23 @@ export async function publishReports(
 
   async function publish(kind: Resource): Promise<void> {
     if (!(await client.served(kind, signal))) return;
-    const ours = { labelSelector: `${MANAGED_BY}=${SOURCE}`, fieldSelector: `metadata.name=${name}`, signal };
-    const stored = new Map((await client.list(kind, ours)).map((report) => [report.metadata?.namespace, report]));
+    const named = { fieldSelector: `metadata.name=${name}`, signal };
+    const stored = new Map((await client.list(kind, named)).map((report) => [report.metadata?.namespace, report]));
     const found = [...results.namespaces.keys()].filter((namespace) => kind.namespaced === (namespace !== undefined));
     // With no results at all, only the cluster's report can say that the audit is incomplete.
     if (annotations && !kind.namespaced) found.push(undefined);
 
     for (const namespace of new Set([...found, ...stored.keys()])) {
       const [within, old] = [results.namespaces.get(namespace), stored.get(namespace)];
+      if (old && old.metadata?.labels?.[MANAGED_BY] !== SOURCE) {
+        const taken = new Error(`another tool's report is named ${keyOf(old.metadata)}`);
+        if (within) await write(kind.kind, () => Promise.reject(taken));
+        continue;
+      }
       const { resourceVersion } = old?.metadata ?? {};
       const metadata = { name, namespace, resourceVersion, labels: { [MANAGED_BY]: SOURCE }, annotations };
-      const report = { metadata, ...contentOf(within ?? noResults()) };
+      const scope = namespace && { apiVersion: "v1", kind: "Namespace", name: namespace };
+      const report = { metadata, scope, ...contentOf(within ?? noResults(), results.headings, old) };
       if (!within && !annotations) await write(kind.kind, () => client.delete(kind, metadata, { signal }));
       else if (!isSame(report, old))
         await write(kind.kind, () => client.apply(kind, report, FIELD_MANAGER, { signal }));
@@ -51,25 +57,9 @@ export async function publishReports(
   for (const kind of [POLICY_REPORTS, CLUSTER_POLICY_REPORTS]) await write(kind.kind, () => publish(kind));
 }
 
-function contentOf({ summary, offenders }: NamespaceResults) {
-  const results = offenders.flatMap(({ object: { apiVersion, kind, metadata }, results }) =>
-    results.map(({ rule, code, outcome, message, exception, properties }) => ({
-      source: SOURCE,
-      // After a colon, a policy's rule has the policy's kind and namespace.
-      policy: rule.replace(/:.*/, ""),
-      rule: code,
-      result: outcome,
-      message,
-      resources: [{ apiVersion, kind, ...metadata }],
-      properties: exception ? { ...properties, exception } : properties,
-    })),
-  );
-  return { summary, results };
-}
-
 function isSame(report: RawObject, stored: RawObject = {}): boolean {
   // As it is read back, with no undefined fields.
-  const partsOf = ({ metadata, summary, results }: RawObject): unknown =>
-    JSON.parse(JSON.stringify([metadata?.annotations?.[INCOMPLETE_ANNOTATION], summary, results]));
+  const partsOf = ({ metadata, scope, summary, results }: RawObject): unknown =>
+    JSON.parse(JSON.stringify([metadata?.annotations?.[INCOMPLETE_ANNOTATION], scope, summary, results]));
   return isDeepStrictEqual(partsOf(report), partsOf(stored));
 }

@@ -1,4 +1,5 @@
 import type { Judgement } from "../../audit/protocol.ts";
+import type { Heading } from "../../engine/active-rule.ts";
 import { describeFailure, describeViolation } from "../../engine/response.ts";
 import type { KubeObject, RawObject } from "../../kube/object.ts";
 import { printable, truncate } from "../../support/text.ts";
@@ -18,6 +19,12 @@ export interface Result {
   properties?: Record<string, string>;
 }
 
+/** An object, and the rules that found nothing in it. */
+export interface Passes {
+  object: KubeObject;
+  rules: readonly string[];
+}
+
 /** An object that has results. Only its type and identity are kept. */
 export interface Offender {
   object: KubeObject;
@@ -29,18 +36,23 @@ export interface Offender {
 
 export interface NamespaceResults {
   /** It counts every result, kept or not. */
-  summary: Record<Outcome, number>;
+  summary: Record<Outcome | "pass", number>;
   offenders: Offender[];
   kept: number;
+  passes: Passes[];
+  passesKept: number;
 }
 
-/** With messages cut to 1,000 characters, a namespace's report stays well inside etcd's 1.5 MiB. */
 const LONGEST_MESSAGE = 1000;
 export const MOST_IN_NAMESPACE = 500;
 
 /** At most about 40 MiB. Past it a namespace still keeps a few, so that none is left with nothing to act on. */
 export const MOST_IN_ALL = 20_000;
 export const LEAST_IN_NAMESPACE = 5;
+
+/** Passes have room of their own, so that they crowd out no violation. One takes about 300 bytes in a report. */
+export const MOST_PASSES_IN_NAMESPACE = 2000;
+export const MOST_PASSES_IN_ALL = 40_000;
 
 export const isViolation = ({ outcome }: Result): boolean => outcome === "fail" || outcome === "warn";
 
@@ -66,12 +78,32 @@ export class Results {
   readonly namespaces = new Map<string | undefined, NamespaceResults>();
   /** How many results there are of each rule, outcome, mode and exception. */
   readonly totals = new Map<string, { example: Result; count: number }>();
+  /** By the name of a rule. */
+  readonly headings = new Map<string, Heading>();
+  /** By the name of a RuleException, how many objects it excused. */
+  readonly excusedObjects = new Map<string, number>();
   #kept = 0;
+  #passesKept = 0;
 
-  add({ apiVersion, kind, metadata: { name, namespace, uid } = {} }: RawObject, results: Result[]): void {
-    if (results.length === 0) return;
-    const within = this.namespaces.get(namespace) ?? noResults();
-    this.namespaces.set(namespace, within);
+  addPasses(object: RawObject, passed: readonly string[]): void {
+    if (passed.length === 0) return;
+    const within = this.#within(object);
+    within.summary.pass += passed.length;
+    const room = Math.min(MOST_PASSES_IN_NAMESPACE - within.passesKept, MOST_PASSES_IN_ALL - this.#passesKept);
+    if (room <= 0) return;
+    const rules = passed.slice(0, room);
+    within.passes.push({ object: identityOf(object), rules });
+    within.passesKept += rules.length;
+    this.#passesKept += rules.length;
+  }
+
+  add(object: RawObject, found: Result[]): void {
+    if (found.length === 0) return;
+    const within = this.#within(object);
+    const results = found.map((result) => asScored(result, this.headings.get(result.rule)));
+    for (const name of new Set(results.flatMap(({ exception }) => exception ?? []))) {
+      this.excusedObjects.set(name, (this.excusedObjects.get(name) ?? 0) + 1);
+    }
     for (const result of results) {
       within.summary[result.outcome]++;
       const key = JSON.stringify([result.rule, result.outcome, result.mode, result.exception]);
@@ -81,8 +113,11 @@ export class Results {
     const room = (this.#kept < MOST_IN_ALL ? MOST_IN_NAMESPACE : LEAST_IN_NAMESPACE) - within.kept;
     if (room <= 0) return;
     const kept = results.slice(0, room);
-    const object = { apiVersion, kind, metadata: { name, namespace, uid } };
-    within.offenders.push({ object, results: kept, violations: results.filter(isViolation).length });
+    within.offenders.push({
+      object: identityOf(object),
+      results: kept,
+      violations: results.filter(isViolation).length,
+    });
     within.kept += kept.length;
     this.#kept += kept.length;
   }
@@ -90,8 +125,28 @@ export class Results {
   get offenders(): Offender[] {
     return [...this.namespaces.values()].flatMap(({ offenders }) => offenders);
   }
+
+  #within({ metadata }: RawObject): NamespaceResults {
+    const within = this.namespaces.get(metadata?.namespace) ?? noResults();
+    this.namespaces.set(metadata?.namespace, within);
+    return within;
+  }
+}
+
+function identityOf({ apiVersion, kind, metadata: { name, namespace, uid } = {} }: RawObject): KubeObject {
+  return { apiVersion, kind, metadata: { name, namespace, uid } };
+}
+
+function asScored(result: Result, { scored }: Heading = {}): Result {
+  return scored === undefined || !isViolation(result) ? result : { ...result, outcome: scored ? "fail" : "warn" };
 }
 
 export function noResults(): NamespaceResults {
-  return { summary: { fail: 0, warn: 0, skip: 0, error: 0 }, offenders: [], kept: 0 };
+  return {
+    summary: { pass: 0, fail: 0, warn: 0, skip: 0, error: 0 },
+    offenders: [],
+    kept: 0,
+    passes: [],
+    passesKept: 0,
+  };
 }

@@ -1,3 +1,4 @@
+import { isDefaultRole } from "../../audit/default-roles.ts";
 import { OwnerFaults, ownersFirst } from "../../audit/owner-references.ts";
 import { MOST_OBJECTS } from "../../audit/protocol.ts";
 import { hasStatus, type KubeClient } from "../../kube/client.ts";
@@ -28,11 +29,13 @@ export async function sweep(client: KubeClient, ask: Ask, signal: AbortSignal): 
   const owners = new OwnerFaults();
 
   async function judge(kind: Resource, objects: RawObject[]): Promise<void> {
-    const { judgements } = await ask({ kind, objects });
+    const { judgements, headings = [] } = await ask({ kind, objects });
+    for (const [rule, heading] of headings) found.results.headings.set(rule, heading);
     for (const [index, object] of objects.entries()) {
       const judgement = judgements[index];
       if (!judgement) throw new Error("the replica left out some objects");
       found.results.add(object, owners.own(object, resultsOf(judgement), keyOf));
+      found.results.addPasses(object, owners.ownPasses(object, judgement.passed));
       found.objects++;
     }
   }
@@ -46,7 +49,7 @@ export async function sweep(client: KubeClient, ask: Ask, signal: AbortSignal): 
   async function audit(kind: Resource): Promise<void> {
     let failures = 0;
     for await (const page of storedPages(client, kind, { signal })) {
-      for (const objects of batchesOf(page)) {
+      for (const objects of batchesOf(page.filter((object) => !isDefaultRole(object)))) {
         await judge(kind, objects).catch((error: unknown) => {
           if (++failures === MOST_FAILED_BATCHES) throw error;
           fail(kind, error);

@@ -2,7 +2,7 @@
 import type { Config } from "../../config/schema.ts";
 import type { ActiveRule, Traits } from "../../engine/active-rule.ts";
 import type { RawObject } from "../../kube/object.ts";
-import type { RuleContext, RuleSettings, Violation } from "../../rules/rule.ts";
+import { LEFT_OUT, type RuleContext, type RuleSettings, type Violation } from "../../rules/rule.ts";
 import { activateCompiled, type CompiledRule } from "../../ruleset/revision.ts";
 import { assignDifferences } from "./assign.ts";
 import type { Policy, PolicyRule } from "./policy.ts";
@@ -17,7 +17,8 @@ export interface Surroundings extends Pick<RuleSettings<unknown>, "lookups" | "l
 
 export function activatePolicy(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
   return policy.rules.flatMap((rule): ActiveRule[] => {
-    const own = { reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
+    const heading = { rule: rule.name || undefined };
+    const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
     return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits });
   });
 }
@@ -37,9 +38,9 @@ export function engineRuleOf(policy: Policy, rule: PolicyRule, { worldOf, ...loo
     return judgement;
   }
 
-  async function validate(_: RawObject, context: Context): Promise<Violation[]> {
+  async function validate(_: RawObject, context: Context): Promise<readonly Violation[]> {
     const judgement = await judge(context);
-    if (judgement.result !== "fail") return [];
+    if (judgement.result !== "fail") return judgement.result === "pass" ? [] : LEFT_OUT;
     const { findings, properties } = judgement;
     return findings.map((finding) => ({ ...finding, field: "", remedy: "", properties }));
   }

@@ -15,6 +15,8 @@ const PROBED = "conflict.gatehouse-probe.invalid";
 
 export const domainConflict = defineRule({
   name: "domain-conflict",
+  severity: "low",
+  category: "Hostnames",
   excusable: false,
   match: [{ resource: DOMAINS, operations: ["CREATE"] }],
   probe: { object: domain(PROBED), state: [domain(PROBED, "another-namespace")] },

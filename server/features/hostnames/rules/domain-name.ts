@@ -6,6 +6,8 @@ import { domain } from "./shared/samples.ts";
 
 export const domainName = defineRule({
   name: "domain-name",
+  severity: "low",
+  category: "Hostnames",
   excusable: false,
   // The name cannot change, so an update has nothing to check.
   match: [{ resource: DOMAINS, operations: ["CREATE"] }],

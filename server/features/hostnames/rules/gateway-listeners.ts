@@ -11,6 +11,8 @@ import { routingObject } from "./shared/samples.ts";
 
 export const gatewayListeners = defineRule({
   name: "gateway-listeners",
+  severity: "medium",
+  category: "Hostnames",
   codes: ["class", "port", "reach"],
   optIn: true,
   // A list that is left out allows anything.

@@ -18,6 +18,8 @@ const PROBED = "ownership.gatehouse-probe.invalid";
 
 export const hostnameOwnership = defineRule({
   name: "hostname-ownership",
+  severity: "high",
+  category: "Hostnames",
   excusable: false,
   options: z.strictObject({
     /** More annotations whose values are lists of hostnames. */

@@ -11,6 +11,8 @@ import { routingObject } from "./shared/samples.ts";
 
 export const hostnameRequired = defineRule({
   name: "hostname-required",
+  severity: "medium",
+  category: "Hostnames",
   // An object with no host gets the unclaimed names too, so a Config that denies those asks for this.
   mode: ({ domains }) => (domains.unclaimed === "Deny" ? "enforce" : "warn"),
   excusable: false,

@@ -21,6 +21,8 @@ const MOST_GLOBS = 8;
 
 export const allowedRegistries = definePodRule({
   name: "allowed-registries",
+  severity: "high",
+  category: "Images",
   optIn: true,
   codes: ["registry"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.

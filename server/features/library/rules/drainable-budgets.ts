@@ -7,6 +7,8 @@ const IN_ITS_PLACE = 'Write "maxUnavailable: 1" in its place.';
 
 export const drainableBudgets = defineRule({
   name: "drainable-budgets",
+  severity: "medium",
+  category: "Workloads",
   optIn: true,
   codes: ["max-unavailable", "min-available", "no-bound"],
   match: [kinds.PodDisruptionBudget],

@@ -19,6 +19,8 @@ const WITH_SNIPPET = { ...PLAIN, metadata: { annotations: { "probe.invalid/serve
 
 export const ingressSnippets = defineRule({
   name: "ingress-snippets",
+  severity: "high",
+  category: "Networking",
   optIn: true,
   codes: ["snippet"],
   match: [

@@ -12,6 +12,8 @@ const HAS_TAG = '!c.image.endsWith(":latest") && !c.image.contains("@") && c.ima
 
 export const pinnedImages = definePodRule({
   name: "pinned-images",
+  severity: "medium",
+  category: "Images",
   optIn: true,
   codes: ["tag", "digest"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.

@@ -16,6 +16,8 @@ const schema = z.strictObject({
 
 export const podSecurity = definePodRule({
   name: "pod-security",
+  severity: "high",
+  category: "Pod Security",
   optIn: true,
   codes: CONTROLS.restricted.map(({ code }) => code),
   options: schema,

@@ -24,6 +24,8 @@ const TO_ANONYMOUS = {
 
 export const rbacLimits = defineRule<k8s.V1ClusterRole & Partial<k8s.V1ClusterRoleBinding>>({
   name: "rbac-limits",
+  severity: "high",
+  category: "RBAC",
   optIn: true,
   codes: ["wildcard", "escalation", "aggregation", "cluster-admin", "anonymous", "everyone"],
   match: [kinds.Role, kinds.ClusterRole, kinds.RoleBinding, kinds.ClusterRoleBinding],

@@ -7,6 +7,8 @@ const LABEL_KEY = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([-\w.]{
 
 export const requiredLabels = definePodRule({
   name: "required-labels",
+  severity: "low",
+  category: "Workloads",
   optIn: true,
   codes: ["missing"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.

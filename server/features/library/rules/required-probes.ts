@@ -4,6 +4,8 @@ import { BARE_POD } from "../shared/probe.ts";
 
 export const requiredProbes = definePodRule({
   name: "required-probes",
+  severity: "low",
+  category: "Workloads",
   optIn: true,
   codes: ["readiness"],
   kinds: ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController"],

@@ -14,6 +14,8 @@ type Need = (typeof NEEDS)[number];
 
 export const requiredResources = definePodRule({
   name: "required-resources",
+  severity: "medium",
+  category: "Workloads",
   optIn: true,
   codes: ["requests", "limits"],
   // What an old Pod lacks here gives a new image or a debug container no privilege.

@@ -10,6 +10,8 @@ const SOLVER_LABEL = "acme.cert-manager.io/http01-solver";
 
 export const serviceTypes = defineRule({
   name: "service-types",
+  severity: "medium",
+  category: "Networking",
   optIn: true,
   codes: ["type", "external-ips"],
   match: [kinds.Service],

@@ -3,6 +3,7 @@ import type { Path } from "../../../manifests/yaml.ts";
 import { valueAt } from "../../../support/json.ts";
 import { fieldError } from "../field-errors.ts";
 import type { Body, CompileBody, PolicyCompilation } from "./body.ts";
+import { compileMutate } from "./mutate/body.ts";
 import type { Rule } from "./schema.ts";
 import { compileCel } from "./validate/cel.ts";
 import { compileChecks } from "./validate/checks.ts";
@@ -20,7 +21,7 @@ const BODIES: Record<string, CompileBody | string> = {
   "validate.foreach": compileChecks,
 
   "mutate.targets": "mutate existing objects",
-  mutate: "mutate by a classic policy",
+  mutate: compileMutate,
 
   verifyImages: "verify images by a classic policy",
 

@@ -34,9 +34,8 @@ const podSpec = {
 
 const template = map({ metadata, spec: map(podSpec) });
 
-/** A rule for Pods gets a workload's Pod under the workload's kind, so the spec may be either's. */
 const workload = {
-  spec: map({ ...podSpec, template, jobTemplate: map({ metadata, spec: map({ template }) }) }),
+  spec: map({ template, jobTemplate: map({ metadata, spec: map({ template }) }) }),
   status,
 };
 

@@ -28,6 +28,8 @@ function merge(old: unknown, given: unknown, place: Place): unknown {
     fail(`the patch has ${kindOf(given)} at ${place.path}, where the object has ${kindOf(old)}`);
   }
   if (isFields(value)) return mergeMaps(fieldsOf(old), fieldsOf(given), place);
+  // kyaml keeps the quotes of the value that it replaces.
+  if (typeof old === "string" && given !== undefined) return scalarText(given);
   const keys = place.shape?.keys;
   return keys && Array.isArray(value) ? mergeLists(listOf(old), listOf(given), keys, place) : (given ?? old);
 }
@@ -78,14 +80,16 @@ function mergeLists(old: unknown[], given: unknown[], keys: string[], place: Pla
 
 function mergeItems(old: unknown[], given: unknown[], allKeys: string[], place: Place): unknown[] {
   const keys = allKeys.filter((key, index) => index === 0 || [...old, ...given].some((item) => key in fieldsOf(item)));
-  const textsOf = (item: unknown) => (keys.length === 0 ? [item] : keys.map((key) => fieldsOf(item)[key])).map(keyText);
+  const textsOf = (item: unknown) =>
+    (keys.length === 0 ? [item] : keys.map((key) => fieldsOf(item)[key])).map(scalarText);
   // An item that lacks its key is like no other.
   const idOf = (item: unknown) => (textsOf(item)[0] ? textsOf(item).join("\n") : Symbol());
 
   const patches = new Map<string | symbol, unknown>();
   for (const item of given) {
     const id = idOf(item);
-    if (!patches.has(id)) patches.set(id, item);
+    if (typeof id === "symbol") fail(`an item of the patch at ${place.path} has no ${keys[0] ?? "value"}`);
+    if (!patches.has(id) || old.length === 0) patches.set(id, item);
   }
   const stored = new Map<string | symbol, { item: unknown; isRepeated: boolean }>();
   for (const item of old) {
@@ -108,9 +112,12 @@ function mergeItems(old: unknown[], given: unknown[], allKeys: string[], place: 
     .map((id) => {
       const [was, wanted] = [stored.get(id), patches.get(id)];
       const merged = merge(was?.item, wanted, { ...place, shape: { fields: place.shape?.fields ?? new Map() } });
-      return was?.isRepeated && merged !== undefined ? was.item : merged;
+      // kyaml puts the stored item back over one that it has replaced, and the last of its name over the first.
+      const isPutBack = was && merged !== undefined && (was.isRepeated || directiveOf(wanted, place) === "replace");
+      return isPutBack ? was.item : merged;
     })
     .filter((item) => !isEmpty(item));
 }
 
-const keyText = (value: unknown) => (typeof value === "object" || value === undefined ? "" : String(value as string));
+const scalarText = (value: unknown) =>
+  typeof value === "object" || value === undefined ? "" : String(value as string);

@@ -14,7 +14,7 @@ import type { Template } from "../variables.ts";
 const OPERATIONS = ["add", "remove", "replace", "move", "copy", "test"];
 
 /** Starts a scalar that has variables and no quotes. It is no character, so no text has it. */
-const UNQUOTED = "\uFDD1";
+const UNQUOTED = "\uFDEF";
 const PARSE_COST = 2;
 
 export function compileOperations(text: string, at: Path, errors: FieldError[]): Omit<Template, "isConstant"> {

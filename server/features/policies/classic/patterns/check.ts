@@ -67,6 +67,9 @@ export function compilePatternCheck(
   return Object.assign(check, { roots: template.roots });
 }
 
+const isOwnLabel = (path: Path) =>
+  /\/validate\/(pattern|anyPattern\/\d+)\/metadata\/(labels|annotations)$/.test(path.slice(0, -1).join("/"));
+
 /** What Kyverno refuses too, since it could never match. */
 function noteMistakes(written: unknown, at: Path, errors: FieldError[]): void {
   if (Array.isArray(written)) written.forEach((item, index) => noteMistakes(item, [...at, index], errors));
@@ -76,6 +79,9 @@ function noteMistakes(written: unknown, at: Path, errors: FieldError[]): void {
     if (anchor === "add") errors.push(fieldError(path, "Only a mutation can add a field.", "Use =() or no anchor."));
     if (anchor === "existence" && !(Array.isArray(value) && value.length > 0)) {
       errors.push(fieldError(path, "An existence anchor needs a list.", "List the items that must exist."));
+    }
+    if (typeof value !== "string" && isOwnLabel(path)) {
+      errors.push(fieldError(path, "Labels and annotations are text.", "Put the value in quotes."));
     }
     noteMistakes(value, path, errors);
   }

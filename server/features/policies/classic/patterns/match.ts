@@ -84,7 +84,8 @@ function compileList({ items }: ListPattern): Matcher {
 }
 
 function compileMap({ fields }: MapPattern): Matcher {
-  const matchers = fields.map(compileField);
+  const matchers = fields.map((field) => ({ matches: compileField(field), isEquality: field.anchor === "equality" }));
+  const anchors = fields.filter(({ anchor }) => anchor && anchor !== "global").length;
   const sought = fields
     .filter(({ anchor }) => anchor === "conditional" || anchor === "existence")
     .map((field) => ({ ...field, id: `${field.anchor} ${field.key}` }));
@@ -95,8 +96,11 @@ function compileMap({ fields }: MapPattern): Matcher {
       const isFound = isWildcard ? keysLike(key, value, walk).length > 0 : Object.hasOwn(value, key);
       if (!(walk.found ??= new Map()).get(id)) walk.found.set(id, isFound);
     }
-    for (const matcher of matchers) {
-      const mismatch = matcher(value, walk);
+    let skipped = 0;
+    for (const { matches, isEquality } of matchers) {
+      const mismatch = matches(value, walk);
+      // A skip below an equality anchor skips the map only if all of its anchors end so.
+      if (isEquality && mismatch?.cause === "inapplicable" && ++skipped < anchors) continue;
       if (mismatch) return mismatch;
     }
     return undefined;

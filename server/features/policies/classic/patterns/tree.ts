@@ -45,14 +45,13 @@ export function parsePattern(written: unknown, parents: string[] = []): Pattern 
 function parseFields(written: Fields, [parent, grandparent]: string[]): Field[] {
   const areLabels = grandparent === "metadata" && (parent === "labels" || parent === "annotations");
   const fields = Object.keys(written)
+    // Among labels, Kyverno passes over a value that is not text.
+    .filter((name) => !areLabels || typeof written[name] === "string")
     .toSorted()
     .map((name): Field => {
       const parsed = parseKey(name);
       const { anchor, key } = parsed.anchor === "add" ? { anchor: undefined, key: name } : parsed;
-      const value = written[name];
-      // Labels are text, so `true` there means "true".
-      const isText = areLabels && (typeof value === "boolean" || typeof value === "number");
-      const pattern = parsePattern(isText ? String(value) : value, [key, parent ?? ""]);
+      const pattern = parsePattern(written[name], [key, parent ?? ""]);
       return { anchor, key, isWildcard: areLabels && /[*?]/.test(key), pattern };
     });
   const ranked = (rank: number) => fields.filter((field) => rankOf(field) === rank);

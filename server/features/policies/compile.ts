@@ -3,15 +3,19 @@ import { apiVersionOf, isKind, splitApiVersion, type RawObject, type Resource } 
 import { didYouMean } from "../../support/text.ts";
 import { exceptionErrors } from "./cel/exceptions.ts";
 import { CEL_LANGUAGES } from "./cel/languages.ts";
+import { exceptionErrors as classicExceptionErrors } from "./classic/exceptions.ts";
+import { CLASSIC_LANGUAGES } from "./classic/languages.ts";
 import { fieldError, type FieldError } from "./field-errors.ts";
-import { POLICY_EXCEPTIONS } from "./kinds.ts";
+import { CLASSIC_EXCEPTIONS, EXCEPTION_KINDS } from "./kinds.ts";
 import { sizeErrors } from "./limits.ts";
 import type { CompileOptions, Policy } from "./policy.ts";
 import { noReads } from "./world.ts";
 
+const LANGUAGES = [...CLASSIC_LANGUAGES, ...CEL_LANGUAGES];
+
 export function compilePolicy(object: RawObject, options: CompileOptions): Policy {
   const { kind = "", metadata: { name = "", namespace } = {} } = object;
-  const language = CEL_LANGUAGES.find(({ resource }) => isKind(object, resource));
+  const language = LANGUAGES.find(({ resource }) => isKind(object, resource));
   const identity = { kind, name, ...(language?.resource.namespaced && { namespace: namespace || "default" }) };
   const nothing = { ...identity, rules: [], background: [], reads: noReads(), unserved: [] };
   if (!language) return { ...nothing, errors: [unknownKind(object)] };
@@ -28,13 +32,15 @@ export function compilePolicy(object: RawObject, options: CompileOptions): Polic
 
 /** What is wrong with a PolicyException. */
 export function checkException(object: RawObject): FieldError[] {
-  if (!isKind(object, POLICY_EXCEPTIONS)) return [unknownKind(object)];
-  const errors = envelopeErrors(object, POLICY_EXCEPTIONS);
-  return errors.length > 0 ? errors : exceptionErrors(object);
+  const kind = EXCEPTION_KINDS.find((one) => isKind(object, one));
+  if (!kind) return [unknownKind(object)];
+  const errors = envelopeErrors(object, kind);
+  if (errors.length > 0) return errors;
+  return kind === CLASSIC_EXCEPTIONS ? classicExceptionErrors(object) : exceptionErrors(object);
 }
 
 function unknownKind({ apiVersion, kind }: RawObject): FieldError {
-  const kinds = CEL_LANGUAGES.map(({ resource }) => resource.kind).join(", ");
+  const kinds = LANGUAGES.map(({ resource }) => resource.kind).join(", ");
   return fieldError(["kind"], `Gatehouse does not run a ${kind} of ${apiVersion}.`, `It runs ${kinds}.`);
 }
 

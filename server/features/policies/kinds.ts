@@ -20,6 +20,11 @@ export const CLUSTER_POLICIES = resource("kyverno.io/v1", "ClusterPolicy", { ...
 export const NAMESPACED_POLICIES = resource("kyverno.io/v1", "Policy", classic);
 export const CLASSIC_EXCEPTIONS = resource("kyverno.io/v2", "PolicyException", classic);
 
+export const isClassic = ({ kind }: { kind?: string }) =>
+  kind === CLUSTER_POLICIES.kind || kind === NAMESPACED_POLICIES.kind;
+
+export const EXCEPTION_KINDS = [POLICY_EXCEPTIONS, CLASSIC_EXCEPTIONS];
+
 /** It lists the workloads that a classic policy's rules for Pods also judge. */
 export const AUTOGEN_ANNOTATION = "pod-policies.kyverno.io/autogen-controllers";
 

@@ -10,6 +10,7 @@ import { beside, readDocuments } from "./documents.ts";
 import type { Outcome } from "./outcomes.ts";
 import { KIND_FLAGS, type Expectation } from "./schemas.ts";
 import { inNamespace, type Suite } from "./suite.ts";
+import { isRuleNamed } from "./values.ts";
 
 /** What one expectation came to, on one resource. */
 export interface Remark {
@@ -35,10 +36,15 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
   const remarks: Remark[] = [];
   const say = (level: Remark["level"], text: string, diff?: string[]) =>
     remarks.push({ level, text: `${expected.policy}: ${text}`, diff });
-  const isRule = ({ name }: { name: string }) => name === expected.rule;
-  const hasRule = policies.some(({ rules }) => rules.some(isRule));
+  const isRule = ({ name }: { name: string }) => isRuleNamed(expected.rule ?? "", name);
+  const hasRule = policies.some(({ rules }) => rules.flatMap((rule) => rule.parts ?? rule).some(isRule));
   if (expected.rule && !hasRule)
     say("warning", `there is no rule ${expected.rule}, so the whole policy's result counts`);
+
+  // Kyverno reports a failure as a warning if the policy is not scored.
+  const isScored = ({ policy, object }: Suite["policies"][number]) =>
+    !policies.includes(policy) || object.metadata?.annotations?.["policies.kyverno.io/scored"] !== "false";
+  const wanted = expected.result === "warn" && !suite.policies.every(isScored) ? "fail" : expected.result;
 
   const judgementOf = ({ judgements }: Outcome): Judgement => {
     const own = judgements.filter(
@@ -58,7 +64,7 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
     for (const outcome of [ofKind, judged].find(({ length }) => length > 0) ?? named) {
       const { patchedResources } = expected;
       const patched = patchedResources && (await patchedIn(beside(file, patchedResources), outcome, suite));
-      const { level, text, diff } = remarkOn(expected, judgementOf(outcome), outcome.patched, patched);
+      const { level, text, diff } = remarkOn({ ...expected, result: wanted }, judgementOf(outcome), outcome.patched, patched);
       say(level, `${titleOf(outcome.resource)}: ${text}`, diff);
     }
   }

@@ -3,8 +3,10 @@ import { probeRequest } from "../../../entries/evidence.ts";
 import { ANY } from "../../../entries/wildcard.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { isKind, resource, splitApiVersion, type RawObject } from "../../../kube/object.ts";
-import type { Judgement, PolicyRule } from "../policy.ts";
+import { isClassic } from "../kinds.ts";
+import type { Judgement, Policy, PolicyRule } from "../policy.ts";
 import type { Suite } from "./suite.ts";
+import { withValues } from "./values.ts";
 
 export interface Outcome {
   /** As it was written. For a JSON payload it has only a name. */
@@ -21,19 +23,25 @@ export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
   const all = suite.policies.flatMap((one) => one.policy.rules.map((rule) => ({ ...one, rule })));
   const rules = ["mutate", "validate"].flatMap((phase) => all.filter(({ rule }) => rule.phase === phase));
 
-  async function run<T>(subject: T, judge: (rule: PolicyRule, subject: T) => Promise<Judgement> | undefined) {
+  type Judge<T> = (rule: PolicyRule, subject: T, policy: Policy) => Judgement | Promise<Judgement> | undefined;
+
+  async function run<T>(subject: T, judge: Judge<T>) {
     const judgements: Judged[] = [];
     for (const one of rules) {
-      const judgement = (await judge(one.rule, subject)) ?? { result: "unmatched" };
-      if (judgement.result === "pass" && judgement.patched) subject = judgement.patched as T;
-      judgements.push({ ...one, judgement });
+      const before = subject;
+      for (const rule of one.rule.parts ?? [one.rule]) {
+        const judgement = (await judge(rule, before, one.policy)) ?? { result: "unmatched" };
+        if (judgement.result === "pass" && judgement.patched) subject = judgement.patched as T;
+        judgements.push({ ...one, rule, judgement });
+      }
     }
     return { patched: subject, judgements };
   }
 
-  function judgeWrite(rule: PolicyRule, object: RawObject) {
+  function judgeWrite(rule: PolicyRule, object: RawObject, policy: Policy) {
     const request = requestFor(object, suite);
-    return isSent(rule, request) ? rule.judge(request, world) : undefined;
+    if (!isSent(rule, request)) return undefined;
+    return isClassic(policy) ? rule.judge(...withValues(policy.name, request, suite)) : rule.judge(request, world);
   }
 
   const outcomes: Outcome[] = [];
@@ -45,18 +53,18 @@ export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
   return outcomes;
 }
 
-function requestFor(object: RawObject, { served, subresources, user }: Suite): AdmissionRequest {
+function requestFor(object: RawObject, { served, values, userInfo }: Suite): AdmissionRequest {
   const { apiVersion = "", kind = "" } = object;
   const { group, version } = splitApiVersion(apiVersion);
   const own = served.find((one) => isKind(object, one)) ?? resource(apiVersion, kind);
   const written = { ...own, versions: [version] as const };
   const request = {
     ...probeRequest({ resource: written, operation: "CREATE", object }),
-    userInfo: user,
+    userInfo: userInfo?.userInfo ?? {},
     dryRun: false,
   };
 
-  const found = subresources.find(
+  const found = values.subresources.find(
     ({ subresource }) => subresource.kind === kind && (subresource.group ?? "") === group,
   );
   if (!found) return request;

@@ -67,7 +67,21 @@ const check = strict({
 
 const apiResource = open({ name: z.string(), kind: z.string(), group: text, version: text });
 
+const ruleValues = open({
+  name: z.string(),
+  values: anyFields.optional(),
+  foreachValues: z.record(z.string(), z.array(z.unknown())).optional(),
+});
+
 export const valuesSchema = open({
+  globalValues: anyFields.optional(),
+  policies: listOf(
+    open({
+      name: z.string(),
+      rules: listOf(ruleValues),
+      resources: listOf(open({ name: z.coerce.string(), values: anyFields.optional() })),
+    }),
+  ),
   namespaceSelector: listOf(open({ name: z.string(), labels: z.record(z.string(), z.coerce.string()).optional() })),
   namespaces: listOf(anyFields),
   subresources: listOf(open({ subresource: apiResource, parentResource: apiResource })),
@@ -94,6 +108,8 @@ export const testSchema = strict({
 });
 
 export const userInfoSchema = open({
+  roles: z.array(z.string()).optional(),
+  clusterRoles: z.array(z.string()).optional(),
   userInfo: open({
     username: text,
     uid: text,
@@ -110,4 +126,5 @@ export const contextSchema = open({
 export type Test = z.infer<typeof testSchema>;
 export type Expectation = z.infer<typeof expectation>;
 export type Check = z.infer<typeof check>;
+export type UserInfo = z.infer<typeof userInfoSchema>;
 export type Values = z.infer<typeof valuesSchema>;

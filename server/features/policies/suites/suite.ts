@@ -1,8 +1,7 @@
 // Reads all the files that one test names.
 import { basename } from "node:path";
 import { z } from "zod";
-import type { User } from "../../../kube/admission-review.ts";
-import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
+import { isKind, resource, resourceName, type RawObject, type Resource } from "../../../kube/object.ts";
 import { stateOf } from "../../../rules/state.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
@@ -12,15 +11,17 @@ import { namespaceWith, worldAmong } from "../offline/world.ts";
 import type { Policy } from "../policy.ts";
 import type { World } from "../world.ts";
 import { beside, readDocuments, type Document } from "./documents.ts";
-import { contextSchema, userInfoSchema, valuesSchema, type Test, type Values } from "./schemas.ts";
+import { contextSchema, userInfoSchema, valuesSchema, type Test, type UserInfo, type Values } from "./schemas.ts";
 
 export interface Suite {
   policies: { policy: Policy; object: RawObject }[];
   resources: RawObject[];
   payload?: { name: string; value: unknown };
   served: Resource[];
-  subresources: Values["subresources"];
-  user: User;
+  values: Values;
+  userInfo?: UserInfo;
+  /** Whether it has objects that stand for a cluster. A classic policy looks nothing up otherwise. */
+  hasCluster: boolean;
   world: World;
 }
 
@@ -45,7 +46,14 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
     ...values.namespaces.map((namespace) => ({ ...namespace, apiVersion: "v1", kind: "Namespace" })),
   ];
 
-  const served = servedAmong([...stored, ...resources]);
+  const parents = values.subresources.map(({ parentResource: { group, version = "v1", kind, name } }) =>
+    resource(group ? `${group}/${version}` : version, kind, { plural: name }),
+  );
+  const known = servedAmong([]).map(resourceName);
+  const served = servedAmong(
+    [...stored, ...resources],
+    parents.filter((parent) => !known.includes(resourceName(parent))),
+  );
   const placed = (object: RawObject) => inNamespace(object, served);
   const policies = compileFiles(files, {
     served,
@@ -65,8 +73,9 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
       ? { name: basename(test.jsonPayload), value: await settingsIn(test.jsonPayload, z.unknown()) }
       : undefined,
     served,
-    subresources: values.subresources,
-    user: (await settingsIn(test.userinfo, userInfoSchema))?.userInfo ?? {},
+    values,
+    userInfo: await settingsIn(test.userinfo, userInfoSchema),
+    hasCluster: test.clusterResources.length > 0,
     world: { ...worldAmong([stateOf(stored.map(placed))], served), imageData },
   };
 }

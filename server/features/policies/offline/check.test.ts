@@ -170,7 +170,7 @@ test("a Pod rule judges a template as a policy will leave its Pods", async () =>
 
 test.for([
   ["all.yaml:1: ValidatingPolicy a: spec.validations[0].expression: 1:4", [validating("a", "1 +")]],
-  ["does not run a ClusterPolicy", [{ apiVersion: "kyverno.io/v1", kind: "ClusterPolicy", metadata: { name: "a" } }]],
+  ["does not run a SecretPolicy", [{ apiVersion: "kyverno.io/v1", kind: "SecretPolicy", metadata: { name: "a" } }]],
   ["ValidatingPolicy a is also at", [validating("a", "true"), validating("a", "false")]],
   ["PolicyException for-a: spec.typo", [validating("a", "true"), exception("a", "true", { typo: 1 })]],
   ["there is no policy in policies", [configMap("a")]],

@@ -37,7 +37,7 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
   const say = (level: Remark["level"], text: string, diff?: string[]) =>
     remarks.push({ level, text: `${expected.policy}: ${text}`, diff });
   const isRule = ({ name }: { name: string }) => isRuleNamed(expected.rule ?? "", name);
-  const hasRule = policies.some(({ rules }) => rules.flatMap((rule) => rule.parts ?? rule).some(isRule));
+  const hasRule = policies.some(({ rules }) => rules.some(isRule));
   if (expected.rule && !hasRule)
     say("warning", `there is no rule ${expected.rule}, so the whole policy's result counts`);
 
@@ -64,7 +64,12 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
     for (const outcome of [ofKind, judged].find(({ length }) => length > 0) ?? named) {
       const { patchedResources } = expected;
       const patched = patchedResources && (await patchedIn(beside(file, patchedResources), outcome, suite));
-      const { level, text, diff } = remarkOn({ ...expected, result: wanted }, judgementOf(outcome), outcome.patched, patched);
+      const { level, text, diff } = remarkOn(
+        { ...expected, result: wanted },
+        judgementOf(outcome),
+        outcome.patched,
+        patched,
+      );
       say(level, `${titleOf(outcome.resource)}: ${text}`, diff);
     }
   }

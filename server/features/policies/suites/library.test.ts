@@ -13,7 +13,7 @@ if (!LIBRARY)
 const read = (...path) => readFileSync(join(...path), "utf8");
 
 function suitesOfOurKinds(): string[] {
-  const isOurs = (file) => /^kind: ((Namespaced)?(Validating|Mutating)(Admission)?|Cluster|)Policy\s*$/m.test(file);
+  const isOurs = (file) => /^kind: (Namespaced)?(Validating|Mutating)(Admission)?Policy\s*$/m.test(file);
   return read(LIBRARY, "passing.txt")
     .trim()
     .split("\n")

@@ -3,6 +3,9 @@ import { setMaxListeners } from "node:events";
 /** When a request must be answered. Most never wait for anything, so the timer starts only on demand. */
 export class Deadline {
   readonly #at: number;
+  readonly #listeners: ((reason: Error) => void)[] = [];
+  /** Set once it has passed. */
+  #reason?: Error;
   #controller?: AbortController;
   #timer?: NodeJS.Timeout;
 
@@ -23,25 +26,34 @@ export class Deadline {
   get signal(): AbortSignal {
     if (!this.#controller) {
       const controller = (this.#controller = new AbortController());
-      // Every rule and read of a request waits on it.
+      // Every read of a request waits on it.
       setMaxListeners(0, controller.signal);
-      const expire = () => controller.abort(new DOMException("it did not answer by the deadline", "TimeoutError"));
-      this.#timer = setTimeout(expire, Math.max(0, this.remaining()));
+      if (this.#reason) controller.abort(this.#reason);
+      else this.#whenPassed((reason) => controller.abort(reason));
     }
     return this.#controller.signal;
   }
 
-  /** The work's result, or a rejection at the deadline. */
+  /** The work's result, or a rejection at the deadline. It needs no signal, which costs more than most rules do. */
   race<T>(work: T | Promise<T>): T | Promise<T> {
     if (!(work instanceof Promise)) return work;
-    const { signal } = this;
     return new Promise((resolve, reject) => {
-      const expire = () => reject(signal.reason);
-      work.then(resolve, reject).finally(() => signal.removeEventListener("abort", expire));
+      work.then(resolve, reject);
       // A later turn, so that work with nothing to wait for still gets to answer.
-      if (signal.aborted) setImmediate(expire);
-      else signal.addEventListener("abort", expire);
+      if (this.#reason) setImmediate(reject, this.#reason);
+      else this.#whenPassed(reject);
     });
+  }
+
+  #whenPassed(listener: (reason: Error) => void): void {
+    this.#listeners.push(listener);
+    this.#timer ??= setTimeout(
+      () => {
+        const reason = (this.#reason = new DOMException("it did not answer by the deadline", "TimeoutError"));
+        for (const one of this.#listeners) one(reason);
+      },
+      Math.max(0, this.remaining()),
+    );
   }
 
   /** Stops the timer. Call it once the request is answered. */

@@ -37,6 +37,7 @@ export function matchesWebhook(webhook: WebhookMatch, request: RequestTarget & R
 export function matchesRules({ rules = [], matchPolicy }: WebhookMatch, request: RequestTarget): boolean {
   const { group, versions, namespaced, plural } = request.resource;
   const namesResource = (pattern: string) => {
+    if (!pattern.includes("/")) return !request.subresource && (pattern === "*" || pattern === plural);
     const [resource = "", subresource = ""] = pattern.split("/");
     return covers([resource], plural) && covers([subresource], request.subresource ?? "");
   };

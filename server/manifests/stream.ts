@@ -10,24 +10,28 @@ export interface Source {
   firstLine: number;
 }
 
-const SEPARATOR = /(?<=^|\n)(?=---)/;
 const DOCUMENT_END = /^\.\.\.(?=\s|$)/m;
 /** In JSON, outside a string, one object follows another without a comma only at the top level. */
 const STRING_OR_GAP = /"[^"\\\n]*(?:\\.[^"\\\n]*)*"|(\}\s*)(?=\{\s*")/g;
 
 export function* sourcesIn(bytes: Uint8Array): Generator<Source> {
   let firstLine = 1;
-  for (const text of decodeText(bytes).split(SEPARATOR).flatMap(splitJsonStream)) {
+  for (const text of splitAtDashes(decodeText(bytes)).flatMap(splitJsonStream)) {
     yield { text, firstLine };
     for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) firstLine++;
   }
 }
 
+const cutAt = (starts: number[], text: string) => starts.map((start, n) => text.slice(start, starts[n + 1]));
+
+const splitAtDashes = (text: string) =>
+  cutAt([0, ...Array.from(text.matchAll(/\n---/g), ({ index }) => index + 1)], text);
+
 function splitJsonStream(text: string): string[] {
   if (!/^\s*\{\s*"/.test(text)) return [text];
   const starts = [0];
   for (const { 1: gap, index } of text.matchAll(STRING_OR_GAP)) if (gap) starts.push(index + gap.length);
-  return starts.map((start, n) => text.slice(start, starts[n + 1]));
+  return cutAt(starts, text);
 }
 
 const KUBECTL: Dialect = { plainScalar: kubectlScalar, mergeOverrides: true };

@@ -1,15 +1,25 @@
 // Edits to JSON that no schema has checked. Where a value has the wrong type, they do nothing.
 import { canonicalQuantity } from "../../kube/quantity.ts";
-import { isFields, listOf, type Fields } from "../../support/json.ts";
+import { memoized } from "../../support/collections.ts";
+import { isFields, type Fields } from "../../support/json.ts";
+
+const stepsOf = memoized((path) => (path ? path.split(".").map((step) => step.split("|")) : []));
 
 /** The maps at a path such as `containers.ports`, which goes through lists. A step such as `a|b` takes both. */
 export function mapsAt(root: unknown, path: string): Fields[] {
-  if (!path && isFields(root)) return [root];
-  let found = (Array.isArray(root) ? listOf(root) : [root]).filter(isFields);
-  for (const step of path ? path.split(".") : []) {
-    const keys = step.split("|");
-    found = found.flatMap((map) => keys.flatMap((key) => map[key])).filter(isFields);
+  const steps = stepsOf(path);
+  const found: Fields[] = [];
+  function visit(map: unknown, depth: number): void {
+    if (!isFields(map)) return;
+    const keys = steps[depth];
+    if (!keys) found.push(map);
+    else for (const key of keys) visitEach(map[key], depth + 1);
   }
+  function visitEach(value: unknown, depth: number): void {
+    if (!Array.isArray(value)) visit(value, depth);
+    else for (const item of value) visit(item, depth);
+  }
+  visitEach(root, 0);
   return found;
 }
 

@@ -20,6 +20,7 @@ export class Call {
   readonly setting: Setting;
   /** The CEL variables. */
   readonly #values: Fields;
+  readonly #request: AdmissionRequest | undefined;
   readonly #world: World;
   readonly #evaluation: Evaluation<Call>;
   #unavailable?: StateUnavailable;
@@ -29,24 +30,8 @@ export class Call {
     this.setting = setting;
     this.#world = world;
     this.#evaluation = new Evaluation<Call>({ context: this, costBudget: world.costBudget });
-    const { object = null, oldObject = null, kind, resource, subResource: subresource, name } = request ?? {};
-    const namespace = request && namespaceOf(request);
-    const about = { group: resource?.group, resource: resource?.resource, subresource, namespace, name };
-    const namespaceObject = () => (namespace && this.ask("namespace", (it) => it.namespace(namespace))) || null;
-    this.#values = {
-      object,
-      oldObject,
-      request: {
-        ...request,
-        requestKind: request?.requestKind ?? kind,
-        requestResource: request?.requestResource ?? resource,
-      },
-      params: null,
-      get namespaceObject() {
-        return namespaceObject();
-      },
-      ...authorizerVariables(about, (question) => this.#guarded(() => world.authorize(question))),
-    };
+    this.#request = request;
+    this.#values = { object: request?.object ?? null, oldObject: request?.oldObject ?? null, params: null };
     this.forgetVariables();
   }
 
@@ -68,8 +53,10 @@ export class Call {
 
   /** The policy's own `variables` are computed once, when they are first read, until this is called. */
   forgetVariables(): void {
-    const compute = (name: string) =>
-      this.setting.variables.get(name)?.program.evaluate(this.#values, this.#evaluation);
+    const compute = (name: string) => {
+      const variable = this.setting.variables.get(name);
+      return variable && this.#run(variable);
+    };
     this.set({ variables: new LazyFields(compute) });
   }
 
@@ -106,12 +93,36 @@ export class Call {
     return this.#evaluation.ask(JSON.stringify(question), () => this.#guarded(() => find(this.#world)));
   }
 
-  async #evaluate<T>({ field, program }: Expression, convert: (value: Value) => T): Promise<T> {
+  async #evaluate<T>(expression: Expression, convert: (value: Value) => T): Promise<T> {
     try {
-      return await this.#evaluation.settle(() => convert(program.evaluate(this.#values, this.#evaluation)));
+      return await this.#evaluation.settle(() => convert(this.#run(expression)));
     } catch (error) {
       if (!(error instanceof CelError)) throw error;
-      throw this.#unavailable ?? new PolicyError(`${field}: ${error.message}`);
+      throw this.#unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
+    }
+  }
+
+  #run({ program }: Expression): Value {
+    for (const name of program.uses.variables) if (!Object.hasOwn(this.#values, name)) this.#provide(name);
+    return program.evaluate(this.#values, this.#evaluation);
+  }
+
+  /** Few expressions read these variables, and making them costs more than most evaluations. */
+  #provide(variable: string): void {
+    const request = this.#request;
+    const { kind, resource, subResource: subresource, name } = request ?? {};
+    const namespace = request && namespaceOf(request);
+    if (variable === "request") {
+      const { requestKind, requestResource } = request ?? {};
+      this.set({
+        request: { ...request, requestKind: requestKind ?? kind, requestResource: requestResource ?? resource },
+      });
+    } else if (variable === "namespaceObject") {
+      const get = () => (namespace && this.ask("namespace", (world) => world.namespace(namespace))) || null;
+      Object.defineProperty(this.#values, variable, { get });
+    } else if (variable.startsWith("authorizer")) {
+      const about = { group: resource?.group, resource: resource?.resource, subresource, namespace, name };
+      this.set(authorizerVariables(about, (question) => this.#guarded(() => this.#world.authorize(question))));
     }
   }
 

@@ -20,9 +20,10 @@ export const namespaceOf = (request: AdmissionRequest) =>
 export async function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Promise<boolean> {
   const { resourceRules = [], excludeResourceRules = [], matchPolicy, objectSelector, namespaceSelector } = match;
   const resource = (matchPolicy === "Exact" && request.requestResource) || request.resource;
-  const target = { ...writtenBy({ ...request, resource }), operation: request.operation };
-  const takesIn = ({ resourceNames = [], ...rule }: ResourceRule) =>
-    (resourceNames.length === 0 || resourceNames.includes(request.name ?? "")) &&
+  const written = writtenBy(resource === request.resource ? request : { ...request, resource });
+  const target = { resource: written.resource, subresource: written.subresource, operation: request.operation };
+  const takesIn = (rule: ResourceRule) =>
+    (!rule.resourceNames?.length || rule.resourceNames.includes(request.name ?? "")) &&
     matchesRules({ rules: [rule], matchPolicy }, target);
   if (excludeResourceRules.some(takesIn) || (resourceRules.length > 0 && !resourceRules.some(takesIn))) return false;
 

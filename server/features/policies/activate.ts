@@ -17,7 +17,7 @@ export interface Surroundings extends Pick<RuleSettings<unknown>, "lookups" | "l
 
 export function activatePolicy(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
   return policy.rules.flatMap((rule): ActiveRule[] => {
-    const heading = { rule: rule.name || undefined };
+    const heading = { ...policy.heading, rule: rule.name || undefined };
     const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
     return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits });
   });

@@ -6,6 +6,7 @@ import { CEL_LANGUAGES } from "./cel/languages.ts";
 import { exceptionErrors as classicExceptionErrors } from "./classic/exceptions.ts";
 import { CLASSIC_LANGUAGES } from "./classic/languages.ts";
 import { fieldError, type FieldError } from "./field-errors.ts";
+import { headingOf } from "./heading.ts";
 import { CLASSIC_EXCEPTIONS, EXCEPTION_KINDS } from "./kinds.ts";
 import { sizeErrors } from "./limits.ts";
 import type { CompileOptions, Policy } from "./policy.ts";
@@ -25,6 +26,7 @@ export function compilePolicy(object: RawObject, options: CompileOptions): Polic
   return {
     ...identity,
     ...compiled,
+    heading: headingOf(object, identity.namespace),
     rules: compiled.rules.filter(({ background }) => !background),
     background: compiled.rules.flatMap(({ background, ...rule }) => (background ? { ...rule, background } : [])),
   };

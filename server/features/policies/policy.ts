@@ -1,5 +1,6 @@
 // What every language compiles a policy to.
 import type { Mode, OnError } from "../../config/schema.ts";
+import type { Heading } from "../../engine/active-rule.ts";
 import type { AdmissionRequest } from "../../kube/admission-review.ts";
 import type { RawObject, Resource } from "../../kube/object.ts";
 import type { Match } from "../../rules/rule.ts";
@@ -12,6 +13,7 @@ export interface Policy {
   name: string;
   /** Set for a tenant's policy, which judges only this namespace. */
   namespace?: string;
+  heading?: Heading;
   /** If there are any, the rules only fail, with the first error as their reason. */
   errors: FieldError[];
   /** What Kyverno accepts, but is probably a mistake. */
@@ -36,6 +38,8 @@ export interface PolicyRule {
   audit: boolean;
   /** It is never called for a write. */
   onlyInAudits?: true;
+  /** It matches workloads only for the sake of their Pods. */
+  isAutogen?: boolean;
   /** A mutator that runs a second time if a later one changes the object. */
   reinvoke?: boolean;
   /** Set if the controller runs it, and no replica does. */

@@ -133,6 +133,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
     match,
     audit: background?.enabled !== false,
     reinvoke: body?.reinvoke,
+    isAutogen: autogen !== undefined,
     written,
     judge(request, world) {
       const call = new Call(setting, world, request);

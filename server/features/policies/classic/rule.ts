@@ -81,6 +81,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           name,
           ...(index > 0 && { variant: mode }),
           phase: body.phase,
+          isAutogen,
           mode,
           ...settings,
           match,

@@ -1,8 +1,12 @@
 // The policies that a cluster holds, and what bears on them.
 import { isLoading, WatchCache } from "../../../kube/cache.ts";
-import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
+import { isKind, type Metadata, type RawObject, type Resource } from "../../../kube/object.ts";
 import type { RuleSourceContext } from "../../../ruleset/source.ts";
+import { textOf } from "../../../support/json.ts";
+import { truncate } from "../../../support/text.ts";
+import { HEADING_ANNOTATIONS } from "../heading.ts";
 import {
+  AUTOGEN_ANNOTATION,
   MUTATING_ADMISSION_POLICIES,
   MUTATING_BINDINGS,
   POLICY_EXCEPTIONS,
@@ -12,6 +16,8 @@ import {
 } from "../kinds.ts";
 import { idOf } from "./id.ts";
 import { isTooLarge } from "./quota.ts";
+
+const LONGEST_ANNOTATION = 200;
 
 export interface Stored {
   id: string;
@@ -23,11 +29,23 @@ export interface Stored {
 /** Less all that no policy's meaning depends on, which its author could make as large as etcd allows. */
 export function toStored({ apiVersion, kind, metadata = {}, spec }: RawObject): Stored {
   const { name, namespace, uid, generation, creationTimestamp } = metadata;
-  const object = { apiVersion, kind, metadata: { name, namespace, uid, generation, creationTimestamp } };
+  const annotations = annotationsOf(metadata);
+  const object = { apiVersion, kind, metadata: { name, namespace, uid, generation, creationTimestamp, annotations } };
   const bytes = Buffer.byteLength(JSON.stringify(spec) ?? "");
   const isNeverRun = kind !== POLICY_EXCEPTIONS.kind && isTooLarge(bytes, namespace);
   return { id: idOf(object), object: isNeverRun ? object : { ...object, spec }, bytes };
 }
+
+function annotationsOf({ annotations }: Metadata): Record<string, string> {
+  const values = [AUTOGEN_ANNOTATION, ...HEADING_ANNOTATIONS].map((key) => [key, textOf(annotations?.[key])] as const);
+  return Object.fromEntries(
+    values.flatMap(([key, value]) => (value === undefined ? [] : [[key, truncate(value, LONGEST_ANNOTATION)]])),
+  );
+}
+
+/** Changes when the policy's meaning may have. An edit of an annotation leaves the generation as it was. */
+export const versionOf = ({ id, object: { metadata } }: Stored) =>
+  JSON.stringify([id, metadata?.generation, metadata?.annotations]);
 
 type Cache = WatchCache<RawObject, Stored>;
 
@@ -57,7 +75,7 @@ export class StoredPolicies {
     for (const cache of this.#policies) {
       cache.onChange((_, now, before) => {
         // A change of status.
-        if (now?.id === before?.id && now?.object.metadata?.generation === before?.object.metadata?.generation) return;
+        if (now && before && versionOf(now) === versionOf(before)) return;
         onChange(this.#index(now, before));
       });
     }
@@ -67,11 +85,11 @@ export class StoredPolicies {
 
   addFromFiles(objects: readonly RawObject[]): void {
     for (const object of objects) {
-      const { metadata: { name, namespace } = {} } = object;
+      const { metadata: { name, namespace, annotations } = {} } = object;
       const isOfCluster = POLICY_KINDS.some((kind) => isKind(object, kind) && !kind.namespaced);
       const stored = toStored({
         ...object,
-        metadata: { name, namespace: isOfCluster ? undefined : namespace || "default" },
+        metadata: { name, namespace: isOfCluster ? undefined : namespace || "default", annotations },
       });
       if (isKind(object, POLICY_EXCEPTIONS)) this.#exceptionsFromFiles.push(stored);
       else this.#index(stored, undefined);

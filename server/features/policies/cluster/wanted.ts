@@ -5,7 +5,7 @@ import { fieldsOf, listOf } from "../../../support/json.ts";
 import type { FieldError } from "../field-errors.ts";
 import type { CompileOptions } from "../policy.ts";
 import { pastQuota } from "./quota.ts";
-import type { Stored, StoredPolicies } from "./stored.ts";
+import { versionOf, type Stored, type StoredPolicies } from "./stored.ts";
 
 /** A policy, with all that bears on what it compiles to. */
 export interface Wanted {
@@ -32,7 +32,7 @@ export function wantedIn(namespace: string, stored: StoredPolicies, { installati
   return [...policies, ...(namespace ? [] : audited)].map((policy) => {
     const { id, object } = policy;
     const [excepting, binding] = [exceptions(object), bindings(object)];
-    const versions = [policy, ...excepting, ...binding].map((one) => [one.id, one.object.metadata?.generation]);
+    const versions = [policy, ...excepting, ...binding].map(versionOf);
     return {
       id,
       object,

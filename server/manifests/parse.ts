@@ -47,8 +47,8 @@ const objectSchema = z.looseObject({
 export type KindSchema = Resource<KubeObject> & { schema?: z.ZodType };
 
 export interface ReadOptions {
-  /** Otherwise a field that is null is left out, as the API server would leave it. */
-  keepsNulls?: boolean;
+  /** In any other object a field that is null is left out, as the API server would leave it. */
+  keepsNulls?: (object: RawObject) => boolean;
 }
 
 export interface Manifests {
@@ -72,7 +72,7 @@ export function parseManifests(
     const { value, lineOf, warnings } = document;
     const first = manifests.length;
     for (const { item, at } of unpacked(value, [])) {
-      const object = (keepsNulls ? structuredClone(item) : item) as RawObject;
+      const object = (isFields(item) && keepsNulls?.(item) ? structuredClone(item) : item) as RawObject;
       dropNulls(item);
       const problem = problemWith(item, schemas);
       if (!problem) manifests.push({ object, file, lineOf: lazyLines(source, at, lineOf(at)) });

@@ -5,7 +5,7 @@ import { mergedFields, type Fields } from "../../../support/json.ts";
 import type { Images } from "./images.ts";
 import { rolesIn, type Asking } from "./roles.ts";
 import { Scope } from "./scope.ts";
-import { podOf } from "./template.ts";
+import { AS_WRITTEN, podOf } from "./template.ts";
 
 /** The part of a `Call` that is needed here. */
 interface Call extends Asking {
@@ -19,7 +19,7 @@ export function builtInsOf(call: Call): Scope {
   const { world, meter } = call;
   const images = () => (Object.keys(call.images).length > 0 ? call.images : undefined);
   if (world.values) {
-    const own = { request: objectsOf(call) };
+    const own = { request: { operation: call.request.operation, ...objectsOf(call) } };
     return new Scope({}, meter).with("images", images).withValues(mergedFields(own, world.values(call.rule).variables));
   }
   return new Scope(serviceAccountOf(call.request.userInfo?.username), meter)
@@ -41,12 +41,14 @@ export function serviceAccountOf(username = ""): Fields {
 }
 
 function objectsOf(call: Call): Fields {
-  const { object, oldObject } = call.request;
-  return { object: asRead(call, object), oldObject: asRead(call, oldObject) };
+  const { object = null, oldObject = null } = call.request;
+  const objects = { object: asRead(call, object), oldObject: asRead(call, oldObject) };
+  return call.template ? { ...objects, [AS_WRITTEN]: { object, oldObject } } : objects;
 }
 
 /** What a variable shows of an object. A workload's Pod keeps the workload's kind, as in Kyverno. */
 export function asRead({ template }: Call, object: RawObject | null | undefined): RawObject | null {
   if (!object || !template) return object ?? null;
-  return { ...podOf(object, template), apiVersion: object.apiVersion, kind: object.kind };
+  const { apiVersion, kind, status } = object;
+  return { ...podOf(object, template), apiVersion, kind, ...(status !== undefined && { status }) };
 }

@@ -13,6 +13,7 @@ import { unservedIn } from "./entries.ts";
 import { compileExceptions } from "./exceptions.ts";
 import { compileRule } from "./rule.ts";
 import { policySpec, ruleOutline, specOutline, type PolicySpec } from "./schema.ts";
+import { readingWorkload } from "./template.ts";
 import { compileMatchConditions } from "./validate/cel.ts";
 
 const compile: Language["compile"] = (policy, options) => {
@@ -32,11 +33,16 @@ const compile: Language["compile"] = (policy, options) => {
   const hasAutogen = written.some(({ autogen }) => autogen.length > 0);
   const compiled = written
     .filter(({ isStored }) => !isStored || !hasAutogen)
-    .map(({ rule, index, autogen }) => ({ rule, autogen, place: compileRule(rule, ["spec", "rules", index], shared) }));
-  const rules = [
-    ...compiled.flatMap(({ rule, place }) => place(rule)),
-    ...compiled.flatMap(({ autogen, place }) => autogen.flatMap(place)),
-  ];
+    .map(({ rule, index, autogen }) => {
+      const at = ["spec", "rules", index];
+      const place = compileRule(rule, at, shared);
+      const forWorkloads = autogen.length > 0 && readingWorkload(rule);
+      const placeAutogen = forWorkloads
+        ? compileRule(forWorkloads, at, { ...shared, errors: [], warnings: [] })
+        : place;
+      return { own: place(rule), autogen: autogen.flatMap(placeAutogen) };
+    });
+  const rules = [...compiled.flatMap(({ own }) => own), ...compiled.flatMap(({ autogen }) => autogen)];
 
   return {
     errors,

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { OPERATIONS } from "../../../kube/admission-review.ts";
 import { isFields } from "../../../support/json.ts";
 import * as cel from "../cel/schemas.ts";
-import { distinct, failurePolicy, filled, matchConditions, some, upTo } from "../cel/schemas.ts";
+import { distinct, failurePolicy, filled, some, upTo } from "../cel/schemas.ts";
 import { MOST_ITEMS } from "../limits.ts";
 
 /** The API server drops a field that is null, as `key:` is in YAML. */
@@ -13,6 +13,17 @@ const withoutNulls = (value: unknown) =>
 
 export const fields = <T extends z.ZodRawShape>(shape: T) => z.preprocess(withoutNulls, z.strictObject(shape));
 
+function withoutAnyNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutAnyNulls);
+  const kept = isFields(value) && Object.entries(withoutNulls(value) as object);
+  return kept ? Object.fromEntries(kept.map(([key, field]) => [key, withoutAnyNulls(field)])) : value;
+}
+
+/** For a part in which no null means anything. */
+const plain = <T extends z.ZodType>(schema: T) => z.preprocess(withoutAnyNulls, schema);
+
+const selector = plain(cel.selector).optional();
+const matchConditions = plain(cel.matchConditions).default([]);
 const text = z.string().optional();
 const texts = z.array(z.string()).optional();
 const flag = z.boolean().optional();
@@ -26,8 +37,8 @@ const resources = fields({
   names: texts,
   namespaces: texts,
   annotations: labels,
-  selector: cel.selector,
-  namespaceSelector: cel.selector,
+  selector,
+  namespaceSelector: selector,
   operations: z.array(z.enum(OPERATIONS)).optional(),
 });
 
@@ -128,7 +139,7 @@ const celValidation = fields({
 });
 
 export const failureAction = z.enum(["Audit", "Enforce", "audit", "enforce"]).optional();
-const overrides = list(fields({ action: failureAction, namespaces: texts, namespaceSelector: cel.selector }));
+const overrides = list(fields({ action: failureAction, namespaces: texts, namespaceSelector: selector }));
 
 const validate = fields({
   ...checkFields,
@@ -138,7 +149,7 @@ const validate = fields({
   allowExistingViolations: flag,
   foreach: list(validateLoop),
   assert: json,
-  cel: celValidation.optional(),
+  cel: plain(celValidation).optional(),
   podSecurity: podSecurity.optional(),
   manifests: json,
 });

@@ -36,3 +36,18 @@ export function withPod(workload: RawObject, path: readonly string[], pod: RawOb
     key === undefined ? template : { ...parent, [key]: put(fieldsOf(parent[key]), below) };
   return put(workload, path);
 }
+
+/** The field of `request` that has its objects as they were written. */
+export const AS_WRITTEN = "asWritten";
+
+const QUOTED = /request\.(?:\\"(object|oldObject)\\"|(object|oldObject)(?=\.\\"(?:spec|metadata)\\"))/g;
+
+/**
+ * Kyverno moves a rule by rewriting its text, which quotes defeat. So policies write `request."object"` to read the
+ * workload itself. Undefined if the rule has no such text.
+ */
+export function readingWorkload<T>(rule: T): T | undefined {
+  const text = JSON.stringify(rule);
+  const changed = text.replace(QUOTED, `request.${AS_WRITTEN}.$1$2`);
+  return changed === text ? undefined : (JSON.parse(changed) as T);
+}

@@ -2,7 +2,7 @@
 import type { Config } from "../../../config/schema.ts";
 import type { FeatureFiles } from "../../../feature.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import { isKind, keyOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
+import { keyOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
 import { findManifests } from "../../../manifests/find.ts";
 import { rightTo } from "../../../ruleset/rights.ts";
 import { UsageError } from "../../../support/errors.ts";
@@ -11,6 +11,7 @@ import { printable } from "../../../support/text.ts";
 import { checkException } from "../compile.ts";
 import { describeError, fieldError, type FieldError } from "../field-errors.ts";
 import { isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
+import { AS_STORED } from "../offline/files.ts";
 import type { Reads } from "../world.ts";
 import { isKubernetesOwn, prepare } from "./prepare.ts";
 import { scopeOf } from "./rights.ts";
@@ -24,7 +25,7 @@ const NO_CLUSTER = { served: [], kinds: Object.values(kinds) as Resource[], find
 export async function readFiles(config: Config): Promise<FeatureFiles | undefined> {
   const { files } = config.policies;
   if (files.length === 0) return undefined;
-  const { manifests, broken } = await findManifests(files, []);
+  const { manifests, broken } = await findManifests(files, [], AS_STORED);
   const found = manifests.filter(({ object }) => isPolicy(object) || object.kind === POLICY_EXCEPTIONS.kind);
   const problems = broken.map(({ file, line, message }) => `${file}:${line}: ${message}`);
   const lookups: Reads["lookups"] = [];
@@ -59,7 +60,7 @@ export async function readFiles(config: Config): Promise<FeatureFiles | undefine
 }
 
 function check(object: RawObject, config: Config): { errors: FieldError[]; reads?: Reads } {
-  if (isKind(object, POLICY_EXCEPTIONS)) return { errors: checkException(object) };
+  if (object.kind === POLICY_EXCEPTIONS.kind) return { errors: checkException(object) };
   if (!isKubernetesOwn(object)) return prepare(object, NO_CLUSTER, config);
   return { errors: [fieldError(["kind"], "The API server enforces this kind.", "Apply it to the cluster.")] };
 }

@@ -7,7 +7,7 @@ import { printable } from "../../../support/text.ts";
 import { bindingErrors } from "../cel/kubernetes.ts";
 import { checkException, compilePolicy } from "../compile.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
-import { isPolicy, MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
+import { CLUSTER_POLICIES, isPolicy, MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
 import type { CompileOptions, Policy } from "../policy.ts";
 
 export interface PolicyFiles {
@@ -20,8 +20,13 @@ export interface PolicyFiles {
 
 export const objectsOf = (manifests: readonly Manifest[]) => manifests.map(({ object }) => object);
 
+/** In a classic policy a null can mean something, as in the pattern `X(hostPath): null`. */
+export const AS_STORED: ReadOptions = {
+  keepsNulls: ({ apiVersion }) => String(apiVersion).startsWith(`${CLUSTER_POLICIES.group}/`),
+};
+
 /** It rejects with a UsageError if a document cannot be read. */
-export async function readManifests(paths: readonly string[], options?: ReadOptions): Promise<Manifest[]> {
+export async function readManifests(paths: readonly string[], options = AS_STORED): Promise<Manifest[]> {
   const { manifests, broken } = await findManifests(paths, [], options);
   refuseIfAny(broken.map(({ file, line, message }) => `${file}:${line}: ${message}`));
   return manifests;

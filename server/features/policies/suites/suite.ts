@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import { isKind, resource, resourceName, type RawObject, type Resource } from "../../../kube/object.ts";
+import type { ReadOptions } from "../../../manifests/parse.ts";
 import { stateOf } from "../../../rules/state.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
@@ -26,16 +27,16 @@ export interface Suite {
 }
 
 export async function loadSuite({ file, value: test }: Document<Test>): Promise<Suite> {
-  const manifestsIn = (paths: string[], keepsNulls = false) =>
+  const manifestsIn = (paths: string[], options?: ReadOptions) =>
     readManifests(
       paths.map((path) => beside(file, path)),
-      { keepsNulls },
+      options,
     );
   const settingsIn = async <T>(path: string | undefined, schema: z.ZodType<T>) =>
     path ? (await readDocuments(beside(file, path), schema))[0].value : undefined;
 
   const files = sortOut(await manifestsIn([...test.policies, ...test.exceptions]));
-  const resources = objectsOf(await manifestsIn(test.resources, true));
+  const resources = objectsOf(await manifestsIn(test.resources, { keepsNulls: () => true }));
   const values = test.values ?? (await settingsIn(test.variables, valuesSchema)) ?? valuesSchema.parse({});
   const context = (await settingsIn(test.context, contextSchema))?.spec;
   const stored: RawObject[] = [

@@ -32,7 +32,11 @@ export function withValues(policy: string, created: AdmissionRequest, suite: Sui
 
   // Kyverno's CLI gives a rule no more of the request than this.
   const builtIn = {
-    request: { namespace: written.metadata?.namespace ?? "", operation, ...userInfo },
+    request: {
+      namespace: written.metadata?.namespace ?? "",
+      ...(operation !== request.operation && { operation }),
+      ...userInfo,
+    },
     ...(userInfo?.userInfo?.username && serviceAccountOf(userInfo.userInfo.username)),
   };
   const stray = oldObject !== undefined && !request.oldObject ? { oldObject } : {};

@@ -27,7 +27,7 @@ export interface Template<T = unknown> {
 }
 
 /** Compiles, or notes why not and gives a function that fails for that reason. */
-function noting<T>(at: Path, errors: FieldError[], compile: () => T): T | (() => never) {
+export function noting<T>(at: Path, errors: FieldError[], compile: () => T): T | (() => never) {
   try {
     return compile();
   } catch (error) {

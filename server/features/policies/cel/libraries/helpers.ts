@@ -1,11 +1,11 @@
 // Kyverno's small libraries: users, hashes, rounding, time, JSON, YAML and random text.
-import { createHash, randomInt } from "node:crypto";
+import { createHash } from "node:crypto";
 import { double, Timestamp, type Duration, type Evaluation, type Library, type Value } from "../../../../cel/cel.ts";
 import { fail, quoted } from "../../../../cel/errors.ts";
-import type { Meter } from "../../../../cel/values/value.ts";
 import { readSource, sourcesIn } from "../../../../manifests/stream.ts";
 import { messageOf } from "../../../../support/errors.ts";
 import { fieldsOf } from "../../../../support/json.ts";
+import { random } from "./random.ts";
 
 const MILLISECOND = 1_000_000n;
 
@@ -54,36 +54,6 @@ function listObjToMap(keys: Value[], values: Value[], keyName: string, valueName
   const fieldOf = (item: unknown, name: string) =>
     Object.hasOwn(fieldsOf(item), name) ? fieldsOf(item)[name] : fail(`an item has no field ${quoted(name)}`);
   return Object.fromEntries(keys.map((item, index) => [fieldOf(item, keyName), fieldOf(values[index], valueName)]));
-}
-
-/** A character, an escape or a class, and how often it comes. */
-const PART = /(\[(?:\\.|[^\]\\])+\]|\\.|[^\\[\](){}|*+?])(?:\{(\d+)(?:,(\d+))?\}|([*+?]))?/gy;
-const COUNTS: Record<string, [number, number]> = { "*": [0, 10], "+": [1, 10], "?": [0, 1] };
-const PRINTABLE = Array.from({ length: 95 }, (_, index) => String.fromCharCode(32 + index));
-
-export function random(this: Meter, written = "[0-9a-z]{8}"): string {
-  const pattern = written.replace(/^\^|(?<!\\)\$$/g, "");
-  const parts = [...pattern.matchAll(PART)];
-  const refuse = () => fail(`random takes characters and classes with counts, but not ${quoted(written)}`);
-  if (parts.length === 0 || parts.map(([part]) => part).join("") !== pattern) refuse();
-  return parts
-    .map(([, atom = "", least = "1", most = least, sign = ""]) => {
-      const [from, to] = COUNTS[sign] ?? [Number(least), Number(most)];
-      this.charge(100 + to);
-      const choices = charactersOf(atom);
-      if (choices.length === 0 || from > to) refuse();
-      return Array.from({ length: randomInt(from, to + 1) }, () => choices[randomInt(choices.length)]).join("");
-    })
-    .join("");
-}
-
-function charactersOf(atom: string): string[] {
-  try {
-    const expression = new RegExp(atom);
-    return PRINTABLE.filter((character) => expression.test(character));
-  } catch {
-    return [];
-  }
 }
 
 export const truncateTime = (time: Timestamp, { nanos }: Duration) =>

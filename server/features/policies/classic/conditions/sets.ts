@@ -43,8 +43,8 @@ function listIn(text: string, meter: Meter): string[] | undefined | typeof NOT_J
 
 const RANGE = /^([-|+]?\d+(?:\.\d+)?[A-Za-z]*)-([-|+]?\d+(?:\.\d+)?[A-Za-z]*)$/;
 
-/** Whether each key is in the value. A key that cannot be compared with it is neither in nor out: undefined. */
-function membership(key: unknown, value: unknown, meter: Meter): (boolean | undefined)[] | undefined {
+/** Whether each key is in the value. Undefined if the two cannot be compared. */
+function membership(key: unknown, value: unknown, meter: Meter): boolean[] | undefined {
   if (!isScalar(key) && !Array.isArray(key)) return undefined;
   const keys = printAll(Array.isArray(key) ? key : [key], meter);
   const among = (items: string[]) => keys.map((one) => items.some((item) => eitherFits(one, item, meter)));
@@ -55,24 +55,30 @@ function membership(key: unknown, value: unknown, meter: Meter): (boolean | unde
 
   const [, low, high = ""] = RANGE.exec(value) ?? [];
   if (low !== undefined) {
-    return keys.map((one) => {
-      const [fromLow, fromHigh] = [compareToBound(one, low, meter), compareToBound(one, high, meter)];
-      if (fromLow >= 0 && fromHigh <= 0) return true;
-      return isScalar(key) || fromLow < 0 || fromHigh > 0 ? false : undefined;
-    });
+    return keys.map((one) => compareToBound(one, low, meter) >= 0 && compareToBound(one, high, meter) <= 0);
   }
   const list = listIn(value, meter);
   const items = list === NOT_JSON ? [value] : list;
   return items && (isScalar(key) ? [items.includes(first)] : among(items));
 }
 
-const operator = (quantifier: "some" | "every", wanted: boolean) => (key: unknown, value: unknown, meter: Meter) =>
-  membership(key, value, meter)?.[quantifier]((found) => found === wanted) ?? false;
+/** Only the operators that ask about any key take a number or a boolean for a list of one. */
+const widened = (key: unknown, value: unknown) =>
+  Array.isArray(key) && (typeof value === "number" || typeof value === "boolean") ? [value] : value;
 
-export const anyIn = operator("some", true);
-export const allIn = operator("every", true);
-export const anyNotIn = operator("some", false);
-export const allNotIn = operator("every", false);
+export const anyIn = (key: unknown, value: unknown, meter: Meter) =>
+  membership(key, widened(key, value), meter)?.includes(true) === true;
+export const allIn = (key: unknown, value: unknown, meter: Meter) => membership(key, value, meter)?.includes(false) === false;
+export const allNotIn = (key: unknown, value: unknown, meter: Meter) => membership(key, value, meter)?.includes(true) === false;
+
+export function anyNotIn(key: unknown, value: unknown, meter: Meter): boolean {
+  const [, low, high = ""] = (typeof value === "string" && RANGE.exec(value)) || [];
+  if (low === undefined || !Array.isArray(key)) return membership(key, widened(key, value), meter)?.includes(false) === true;
+  // Kyverno negates a range at its first dash, so one that starts below zero leaves out only its own text.
+  const isOutside = (one: string) =>
+    low.startsWith("-") ? one !== value : compareToBound(one, low, meter) < 0 || compareToBound(one, high, meter) > 0;
+  return printAll(key, meter).some(isOutside);
+}
 
 /** The deprecated `In`. A list of keys takes no wildcards. Undefined if the two cannot be compared. */
 function isSubset(key: unknown, value: unknown, meter: Meter): boolean | undefined {

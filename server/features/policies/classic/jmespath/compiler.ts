@@ -196,17 +196,20 @@ const LACKING: Record<string, string> = {
 
 function communityStep(node: Node, operand: (child: Node) => Step): Step | undefined {
   switch (node.type) {
+    // Kyverno gives an assertion no root.
     case "Root":
-      return (_, run) => run.root;
+      return () => null;
     case "Variable":
-      return (_, { bindings = {} }) =>
-        Object.hasOwn(bindings, node.name) ? bindings[node.name] : fail(`there is no variable $${node.name}`);
+      return (_, { bindings }) => {
+        const bound = bindings?.get(node.name);
+        return bound === undefined ? fail(`there is no variable $${node.name}`) : bound;
+      };
     case "LetExpression": {
       const steps = node.bindings.map(({ variable, reference }) => [variable, operand(reference)] as const);
       const body = operand(node.expression);
       return (value, run) => {
         const added = Object.fromEntries(steps.map(([name, step]) => [name, step(value, run)]));
-        return body(value, { ...run, bindings: { ...run.bindings, ...added } });
+        return body(value, { ...run, bindings: new Scope(added, run.meter, run.bindings) });
       };
     }
     case "Unary":

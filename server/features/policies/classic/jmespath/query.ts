@@ -2,7 +2,6 @@
 //
 //   compileQuery("spec.containers[].image").search(pod, meter);
 import type { Meter } from "../../../../cel/values/value.ts";
-import type { Fields } from "../../../../support/json.ts";
 import type { Scope } from "../scope.ts";
 import { type FunctionTable, tableOf } from "./calls.ts";
 import { Compiler, type Dialect } from "./compiler.ts";
@@ -23,7 +22,7 @@ export interface Query {
   ast: Node;
   /** The variables that it names. */
   roots: ReadonlySet<string>;
-  search(data: unknown, meter: Meter, extras?: { inserts?: readonly string[]; bindings?: Fields }): unknown;
+  search(data: unknown, meter: Meter, extras?: { inserts?: readonly string[]; bindings?: Scope }): unknown;
   evaluate(scope: Scope): unknown;
 }
 
@@ -43,7 +42,7 @@ export function compileQuery(text: string, dialect = KYVERNO): Query {
   const step = compiler.charged(ast, true);
   const search: Query["search"] = (data = null, meter, extras) => {
     const inserts = extras?.inserts ?? NO_INSERTS;
-    const run: Run = { meter, inserts, unknownKey: "", root: data, bindings: extras?.bindings };
+    const run: Run = { meter, inserts, unknownKey: "", bindings: extras?.bindings };
     const found = step(data, run);
     if (found === undefined && !dialect.isCommunity) throw new UnknownKeyError(run.unknownKey);
     return found ?? null;

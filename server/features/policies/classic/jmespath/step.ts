@@ -1,5 +1,5 @@
 import type { Meter } from "../../../../cel/values/value.ts";
-import type { Fields } from "../../../../support/json.ts";
+import type { Scope } from "../scope.ts";
 
 /** What the steps of one search share. */
 export interface Run {
@@ -8,9 +8,8 @@ export interface Run {
   inserts: readonly string[];
   /** The key that was last missing. */
   unknownKey: string;
-  /** `$` and `$name`, in the dialect that has them. */
-  root: unknown;
-  bindings: Fields | undefined;
+  /** What `$name` stands for, in the dialect that has it. */
+  bindings: Scope | undefined;
 }
 
 /** A compiled part of a query. It gives undefined, and not null, where a key is missing. */

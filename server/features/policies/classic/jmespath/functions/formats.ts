@@ -72,5 +72,5 @@ export const formats: Functions = {
   "sha256(string)": hash("sha256"),
   "image_normalize(string)": costing(20, normalizeImage),
   "is_external_url(string)": costing(200, isExternalUrl),
-  "x509_decode(string)": costing(5000, decodeCertificate),
+  "x509_decode(string)": decodeCertificate,
 };

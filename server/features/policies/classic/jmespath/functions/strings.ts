@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { fail, quoted } from "../../../../../cel/errors.ts";
 import { matches, matchesIn, regexOf } from "../../../../../cel/libraries/regex.ts";
 import type { Meter } from "../../../../../cel/values/value.ts";
-import { random } from "../../../cel/libraries/helpers.ts";
+import { random } from "../../../cel/libraries/random.ts";
 import { matchesWildcard, wildcardCost } from "../../wildcard.ts";
 import type { Functions } from "../calls.ts";
 import { CHARACTER_COST } from "../values.ts";
@@ -40,7 +40,7 @@ function inCase(change: (text: string) => string) {
 }
 
 export const toUpper = inCase((text) => text.toUpperCase());
-export const toLower = inCase((text) => text.toLowerCase());
+export const toLower = inCase((text) => text.replace("İ", "i").toLowerCase());
 
 /** `$1`, `${1}`, `$name` or `$$`. */
 const GROUP = /\$(?:\$|(\w+)|\{(\w+)\})/g;

@@ -2,6 +2,7 @@
 import type { Path } from "../../../manifests/yaml.ts";
 import { valueAt } from "../../../support/json.ts";
 import { fieldError } from "../field-errors.ts";
+import { compileAssert } from "./assert/body.ts";
 import type { Body, CompileBody, PolicyCompilation } from "./body.ts";
 import { compileMutate } from "./mutate/body.ts";
 import type { Rule } from "./schema.ts";
@@ -14,7 +15,7 @@ const BODIES: Record<string, CompileBody | string> = {
   "validate.manifests": "verify signed manifests",
   "validate.podSecurity": compilePodSecurity,
   "validate.cel": compileCel,
-  "validate.assert": "run assertion trees",
+  "validate.assert": compileAssert,
   "validate.deny": compileChecks,
   "validate.pattern": compileChecks,
   "validate.anyPattern": compileChecks,

@@ -30,10 +30,20 @@ export const numbered = (objects: RawObject[]): RawObject[] =>
 export type FlagFiles = Record<string, string>;
 
 /** One answer for each of the objects, which are `numbered`. It takes one process, unless Kyverno stops on an object. */
-export async function applyWithKyverno(kyverno: string, policies: object[], objects: RawObject[], flags: FlagFiles = {}): Promise<KyvernoAnswer[]> {
-  const { stdout, stderr } = await run(kyverno, { ...flags, policies: streamOf(policies), "--resource": streamOf(objects) });
+export async function applyWithKyverno(
+  kyverno: string,
+  policies: object[],
+  objects: RawObject[],
+  flags: FlagFiles = {},
+): Promise<KyvernoAnswer[]> {
+  const { stdout, stderr } = await run(kyverno, {
+    ...flags,
+    policies: streamOf(policies),
+    "--resource": streamOf(objects),
+  });
   const [, report] = /(\{"kind":"ClusterReport".*)/.exec(stdout) ?? [];
   if (report === undefined && stderr !== "") {
+    if (!/^panic|failed to apply/m.test(stderr)) throw new Error(`Kyverno cannot run: ${stderr}`);
     if (objects.length === 1) return [{ results: [], crash: stderr.split("\n")[0] }];
     const half = Math.ceil(objects.length / 2);
     const first = await applyWithKyverno(kyverno, policies, objects.slice(0, half), flags);

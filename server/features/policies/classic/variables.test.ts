@@ -37,13 +37,19 @@ test("on a deletion, request.object in braces is the object that is going", () =
   expect(resolve("request.object.kind", { request }, compileExpression)).toBe(null);
 });
 
-test.each(["{{ secret }}", "$(./a)", "' && secret || '", '" || secret || "', "\uFDD00\uFDD1", "\\"])("%j in an object is only text", (text) => {
-  const values = { text, secret: "leaked", map: { [text]: "own" } };
-  expect(resolve(["{{ text }}", "<{{ text }}>", "{{ join('', ['{{ text }}']) }}", '{{ map."{{ text }}" }}'], values)).toEqual([text, `<${text}>`, text, "own"]);
-});
+test.each(["{{ secret }}", "$(./a)", "' && secret || '", '" || secret || "', "\uFDD00\uFDD1", "\\"])(
+  "%j in an object is only text",
+  (text) => {
+    const values = { text, secret: "leaked", map: { [text]: "own" } };
+    expect(
+      resolve(["{{ text }}", "<{{ text }}>", "{{ join('', ['{{ text }}']) }}", '{{ map."{{ text }}" }}'], values),
+    ).toEqual([text, `<${text}>`, text, "own"]);
+  },
+);
 
 test("a value stays within its part of an API path", () => {
-  const path = (name) => resolve("/api/v1/namespaces/{{ name }}/pods?labelSelector={{ label }}", { name, label: "a/b=c&d" }, compileApiPath);
+  const path = (name) =>
+    resolve("/api/v1/namespaces/{{ name }}/pods?labelSelector={{ label }}", { name, label: "a/b=c&d" }, compileApiPath);
   expect(path("a?b%2F")).toBe("/api/v1/namespaces/a%3Fb%252F/pods?labelSelector=a%2Fb%3Dc%26d");
   for (const name of ["a/secrets", "..", "."]) expect(() => path(name)).toThrow("cannot be a part of an API path");
 });
@@ -101,12 +107,23 @@ test("conditions stop at the one that decides, and give the messages of those th
   const is = (value, message) => ({ key: "{{ n }}", operator: "equals", value, message });
   const unread = { key: "{{ missing }}", operator: "Equals" };
   const evaluate = (written) => compileConditions(written, [], []).evaluate(scopeOf({ n: 1 }));
-  expect(evaluate({ any: [is(2, "a"), is(1, "n is {{ n }}"), unread], all: [is(1, "{{ missing }}")] })).toEqual({ holds: true, message: "n is 1; {{ missing }}" });
+  expect(evaluate({ any: [is(2, "a"), is(1, "n is {{ n }}"), unread], all: [is(1, "{{ missing }}")] })).toEqual({
+    holds: true,
+    message: "n is 1; {{ missing }}",
+  });
   expect(evaluate([is(1, "a"), is(2, "b"), unread])).toEqual({ holds: false, message: "b" });
-  expect(errorsOf({ all: [{ operator: "AnyInn" }] }, compileConditions)).toBe('field.all[0].operator: There is no such operator. Did you mean "AnyIn"?');
+  expect(errorsOf({ all: [{ operator: "AnyInn" }] }, compileConditions)).toBe(
+    'field.all[0].operator: There is no such operator. Did you mean "AnyIn"?',
+  );
 });
 
 test("is_external_url judges a name by its form", () => {
-  const urls = ["https://example.com", "http://localhost:80", "http://db.shop.svc", "http://db.shop.svc.cluster.local.", "http://db"];
+  const urls = [
+    "https://example.com",
+    "http://localhost:80",
+    "http://db.shop.svc",
+    "http://db.shop.svc.cluster.local.",
+    "http://db",
+  ];
   expect(resolve("{{ urls[?is_external_url(@)] }}", { urls })).toEqual(["https://example.com"]);
 });

@@ -43,7 +43,11 @@ test.for([
   [1, "the check does not hold", { checks: [{ error: { status: "pass" } }] }],
   [2, 'Did you mean "result"', expecting({ reslut: "pass" })],
   [2, "does not generate", expecting({ generatedResource: "a.yaml" })],
-  [0, "1 result as expected.", { checks: [{ match: { "policy": { "(metadata.name == 'a')": true } }, assert: { "(length(status))": 4 } }] }],
+  [
+    0,
+    "1 result as expected.",
+    { checks: [{ match: { policy: { "(metadata.name == 'a')": true } }, assert: { "(length(status))": 4 } }] },
+  ],
   [1, "the check does not hold", { checks: [{ assert: { "(length(status))": 1 } }] }],
   [2, "There is no function", { checks: [{ assert: { "(lenght(status))": 1 } }] }],
   [2, "cannot read .test/none.yaml", { ...expecting(), resources: ["none.yaml"] }],

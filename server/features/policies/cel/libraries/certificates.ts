@@ -18,17 +18,31 @@ const SIGNATURE_ALGORITHMS = [
   ...["1", "3.2", "3.3", "3.4"].map((last) => `1.2.840.10045.4.${last}`),
 ];
 
-const NAME_LISTS = { Country: 6, Locality: 7, Province: 8, StreetAddress: 9, Organization: 10, OrganizationalUnit: 11, PostalCode: 17 };
+const NAME_LISTS = {
+  Country: 6,
+  Locality: 7,
+  Province: 8,
+  StreetAddress: 9,
+  Organization: 10,
+  OrganizationalUnit: 11,
+  PostalCode: 17,
+};
 
 const orNull = <T>(list: T[]) => (list.length > 0 ? list : null);
 const base64 = (bytes: Buffer | undefined) => bytes?.toString("base64") ?? null;
 const dotted = (element: Element | undefined) => oidOf(element).join(".");
-const algorithmIn = (known: string[], element: Element | undefined) => Math.max(known.indexOf(dotted(childrenOf(element)[0])), 0);
-const textsOf = (names: Element[], tag: number) => names.filter((name) => name.tag === tag).map(({ body }) => body.toString());
+const algorithmIn = (known: string[], element: Element | undefined) =>
+  Math.max(known.indexOf(dotted(childrenOf(element)[0])), 0);
+const textsOf = (names: Element[], tag: number) =>
+  names.filter((name) => name.tag === tag).map(({ body }) => body.toString());
 
 function nameOf(name: Element | undefined) {
-  const Names = childrenOf(name).flatMap(childrenOf).map(childrenOf).map(([type, value]) => ({ Type: oidOf(type), Value: value?.body.toString() ?? "" }));
-  const valuesOf = (last: number) => Names.filter(({ Type }) => Type.join(".") === `2.5.4.${last}`).map((one) => one.Value);
+  const Names = childrenOf(name)
+    .flatMap(childrenOf)
+    .map(childrenOf)
+    .map(([type, value]) => ({ Type: oidOf(type), Value: value?.body.toString() ?? "" }));
+  const valuesOf = (last: number) =>
+    Names.filter(({ Type }) => Type.join(".") === `2.5.4.${last}`).map((one) => one.Value);
   return {
     ...Object.fromEntries(Object.entries(NAME_LISTS).map(([field, last]) => [field, orNull(valuesOf(last))])),
     CommonName: valuesOf(3).at(-1) ?? "",
@@ -74,7 +88,13 @@ function commonFields(subject: Element | undefined, keyInfo: Element | undefined
     RawSubjectPublicKeyInfo: base64(keyInfo?.raw),
     PublicKeyAlgorithm,
     PublicKey: modulus ? { N: String(integerOf(modulus)), E: Number(integerOf(exponent)) } : null,
-    Extensions: orNull(all.map((parts) => ({ Id: oidOf(parts[0]), Critical: parts[1]?.tag === BOOLEAN, Value: base64(parts.at(-1)?.body) }))),
+    Extensions: orNull(
+      all.map((parts) => ({
+        Id: oidOf(parts[0]),
+        Critical: parts[1]?.tag === BOOLEAN,
+        Value: base64(parts.at(-1)?.body),
+      })),
+    ),
     DNSNames: orNull(textsOf(names, DNS)),
     EmailAddresses: orNull(textsOf(names, EMAIL)),
     IPAddresses: orNull(names.filter(({ tag }) => tag === IP).map(addressOf)),
@@ -87,9 +107,12 @@ function usesOf(extension: Extensions) {
   const constraints = childrenOf(extension("2.5.29.19"));
   const pathLength = constraints.find(({ tag }) => tag === INTEGER);
   const usages = childrenOf(extension("2.5.29.37"));
-  const bits = Array.from(extension("2.5.29.15")?.body.subarray(1, 3) ?? [], (byte) => byte.toString(2).padStart(8, "0"));
+  const bits = Array.from(extension("2.5.29.15")?.body.subarray(1, 3) ?? [], (byte) =>
+    byte.toString(2).padStart(8, "0"),
+  );
   const access = childrenOf(extension("1.3.6.1.5.5.7.1.1")).map(childrenOf);
-  const urlsFor = (last: number) => orNull(textsOf(access.filter(([method]) => dotted(method) === `1.3.6.1.5.5.7.48.${last}`).flat(), URI));
+  const urlsFor = (last: number) =>
+    orNull(textsOf(access.filter(([method]) => dotted(method) === `1.3.6.1.5.5.7.48.${last}`).flat(), URI));
   const points = childrenOf(extension("2.5.29.31")).flatMap((point) => childrenOf(point).slice(0, 1));
   return {
     BasicConstraintsValid: extension("2.5.29.19") !== undefined,
@@ -110,7 +133,11 @@ function usesOf(extension: Extensions) {
 function certificateOf(parts: Element[]) {
   const version = parts[0]?.tag === FIRST_TAGGED ? childrenOf(parts.shift())[0] : undefined;
   const [serial, , issuer, validity, subject, keyInfo] = parts;
-  const { fields, extension } = commonFields(subject, keyInfo, childrenOf(parts.find(({ tag }) => tag === EXTENSIONS))[0]);
+  const { fields, extension } = commonFields(
+    subject,
+    keyInfo,
+    childrenOf(parts.find(({ tag }) => tag === EXTENSIONS))[0],
+  );
   const [NotBefore = malformed(), NotAfter = malformed()] = childrenOf(validity).map(timeOf);
   return {
     ...fields,
@@ -125,7 +152,10 @@ function certificateOf(parts: Element[]) {
 }
 
 function requestOf([version, subject, keyInfo, attributes]: Element[]) {
-  const [, asked] = childrenOf(attributes).map(childrenOf).find(([type]) => dotted(type) === "1.2.840.113549.1.9.14") ?? [];
+  const [, asked] =
+    childrenOf(attributes)
+      .map(childrenOf)
+      .find(([type]) => dotted(type) === "1.2.840.113549.1.9.14") ?? [];
   return { ...commonFields(subject, keyInfo, childrenOf(asked)[0]).fields, Version: Number(integerOf(version)) };
 }
 

@@ -32,7 +32,8 @@ export function random(this: Meter, pattern = "[0-9a-z]{8}"): string {
 
   const repeated = (generate: Generate): Generate => {
     const [next = ""] = tokens;
-    const [, least, most = least] = /^\{(\d+)(?:,(\d*))?\}$/.exec(Object.hasOwn(COUNTS, next) ? (COUNTS[next] ?? "") : next) ?? [];
+    const [, least, most = least] =
+      /^\{(\d+)(?:,(\d*))?\}$/.exec(Object.hasOwn(COUNTS, next) ? (COUNTS[next] ?? "") : next) ?? [];
     if (least !== undefined) tokens.shift();
     const [from, to] = [Number(least ?? 1), most === "" ? Number(least) + MOST_EXTRA : Number(most ?? 1)];
     if (from > to || to > MOST_CHARACTERS) refuse();
@@ -49,7 +50,10 @@ export function random(this: Meter, pattern = "[0-9a-z]{8}"): string {
       if (token === "|") options.push([]);
       else options.at(-1)?.push(repeated(atom(token)));
     }
-    return () => oneOf(options).map((generate) => generate()).join("");
+    return () =>
+      oneOf(options)
+        .map((generate) => generate())
+        .join("");
   };
 
   const generate = alternatives();

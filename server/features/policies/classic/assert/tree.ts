@@ -25,7 +25,9 @@ export function compileAssertion(tree: unknown, at: Path, errors: FieldError[]):
 }
 
 const shown = (value: unknown, { meter }: Scope) => truncate(jsonOf(value, meter), 200);
-const invalid = (value: unknown, scope: Scope, path: string, why: string) => [`${path}: Invalid value: ${shown(value, scope)}: ${why}`];
+const invalid = (value: unknown, scope: Scope, path: string, why: string) => [
+  `${path}: Invalid value: ${shown(value, scope)}: ${why}`,
+];
 
 function compile(tree: unknown, at: Path, errors: FieldError[]): Check {
   if (Array.isArray(tree)) return compileList(tree.map((item, index) => compile(item, [...at, index], errors)));
@@ -34,7 +36,9 @@ function compile(tree: unknown, at: Path, errors: FieldError[]): Check {
   const expectation = query === undefined ? () => tree : searchFor(query, at, errors);
   return (value, scope, path) => {
     const expected = expectation(value, scope);
-    return fits(expected, value, scope.meter, path) ? [] : invalid(value, scope, path, `Expected value: ${shown(expected, scope)}`);
+    return fits(expected, value, scope.meter, path)
+      ? []
+      : invalid(value, scope, path, `Expected value: ${shown(expected, scope)}`);
   };
 }
 

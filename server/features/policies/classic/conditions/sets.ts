@@ -68,12 +68,15 @@ const widened = (key: unknown, value: unknown) =>
 
 export const anyIn = (key: unknown, value: unknown, meter: Meter) =>
   membership(key, widened(key, value), meter)?.includes(true) === true;
-export const allIn = (key: unknown, value: unknown, meter: Meter) => membership(key, value, meter)?.includes(false) === false;
-export const allNotIn = (key: unknown, value: unknown, meter: Meter) => membership(key, value, meter)?.includes(true) === false;
+export const allIn = (key: unknown, value: unknown, meter: Meter) =>
+  membership(key, value, meter)?.includes(false) === false;
+export const allNotIn = (key: unknown, value: unknown, meter: Meter) =>
+  membership(key, value, meter)?.includes(true) === false;
 
 export function anyNotIn(key: unknown, value: unknown, meter: Meter): boolean {
   const [, low, high = ""] = (typeof value === "string" && RANGE.exec(value)) || [];
-  if (low === undefined || !Array.isArray(key)) return membership(key, widened(key, value), meter)?.includes(false) === true;
+  if (low === undefined || !Array.isArray(key))
+    return membership(key, widened(key, value), meter)?.includes(false) === true;
   // Kyverno negates a range at its first dash, so one that starts below zero leaves out only its own text.
   const isOutside = (one: string) =>
     low.startsWith("-") ? one !== value : compareToBound(one, low, meter) < 0 || compareToBound(one, high, meter) > 0;

@@ -47,9 +47,15 @@ const added: Functions = {
     return matchesWildcard(pattern, text);
   },
   "zip(array...)": (...lists: unknown[][]) =>
-    Array.from({ length: Math.min(...lists.map(({ length }) => length)) }, (_, index) => lists.map((list) => list[index])),
+    Array.from({ length: Math.min(...lists.map(({ length }) => length)) }, (_, index) =>
+      lists.map((list) => list[index]),
+    ),
   "from_items(array[])": (pairs: unknown[][]) =>
-    Object.fromEntries(pairs.map((pair) => (pair.length === 2 && typeof pair[0] === "string" ? pair : fail("an item is a key and a value")))),
+    Object.fromEntries(
+      pairs.map((pair) =>
+        pair.length === 2 && typeof pair[0] === "string" ? pair : fail("an item is a key and a value"),
+      ),
+    ),
   "group_by(array, expression)"(items: unknown[], keyOf: Expression) {
     const asName = (key: unknown) => (typeof key === "string" ? key : fail("group by strings"));
     return Object.fromEntries(groupBy(items, (item) => asName(keyOf(item))));

@@ -25,14 +25,26 @@ function orError(run) {
 }
 
 const differences = (cases, ours, theirs) =>
-  cases.flatMap((one, index) => (ours[index] === theirs[index] ? [] : `${JSON.stringify(one)}: ours ${ours[index]}, Kyverno's ${theirs[index]}`));
+  cases.flatMap((one, index) =>
+    ours[index] === theirs[index] ? [] : `${JSON.stringify(one)}: ours ${ours[index]}, Kyverno's ${theirs[index]}`,
+  );
 
 describe.skipIf(!KYVERNO)("as in Kyverno", () => {
   /** The condition shows an error, which a message would hide. */
   async function compareTexts(pairs: [string, string][]) {
     const rules = pairs.map(([key, message]) => ({
       context,
-      validate: { message, deny: { conditions: { any: [{ key, operator: "Equals", value: 0 }, { key: 1, operator: "Equals", value: 1 }] } } },
+      validate: {
+        message,
+        deny: {
+          conditions: {
+            any: [
+              { key, operator: "Equals", value: 0 },
+              { key: 1, operator: "Equals", value: 1 },
+            ],
+          },
+        },
+      },
     }));
     const [results] = await resultsOf(KYVERNO, rules, [A]);
     const theirs = results.map(({ result, message }) => (result === "error" ? result : message));
@@ -42,7 +54,13 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
         return compileText(message, [], []).resolve(scopeOf({ a: A }));
       }),
     );
-    expect(differences(pairs.map(([key]) => key), ours, theirs)).toEqual([]);
+    expect(
+      differences(
+        pairs.map(([key]) => key),
+        ours,
+        theirs,
+      ),
+    ).toEqual([]);
   }
 
   test("a query gives the same value, or also fails", () =>
@@ -56,7 +74,7 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
         `{{ a."{{ a.e || 's' }}" }}`,
         `{{ a."{{ a.s }}" }}`,
         "{{ to_upper('<{{ a.s }}-{{ a.i }}-{{ a.n }}>') }}",
-        "{{ length(`\"{{ a.s }}\"`) }}",
+        '{{ length(`"{{ a.s }}"`) }}',
         "{{ to_upper('{{ to_lower('A{{ a.s }}') }}') }}",
         "\\{{ a.s }} {{ a.s }}",
         "{{- a.s }}",
@@ -67,7 +85,11 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
 
   test("a certificate and a request have the same fields", async () => {
     const pems = [CERTIFICATE, REQUEST];
-    const results = await resultsOf(KYVERNO, [{ validate: { message: "={{ x509_decode(request.object.spec) }}", deny: {} } }], pems);
+    const results = await resultsOf(
+      KYVERNO,
+      [{ validate: { message: "={{ x509_decode(request.object.spec) }}", deny: {} } }],
+      pems,
+    );
     for (const [index, pem] of pems.entries()) {
       const ours = compileQuery("x509_decode(@)").search(pem, new Evaluation());
       expect(Object.keys(ours).length).toBeGreaterThan(12);
@@ -85,8 +107,13 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
   test("each operator gives the same answer", { timeout: 600_000 }, async () => {
     const all = OPERANDS.flatMap((key) => OPERANDS.map((value) => ({ key, value })));
     const length = process.env.ALL_OPERANDS ? all.length : 200;
-    const [pairs] = fc.sample(fc.shuffledSubarray(all, { minLength: length, maxLength: length }), { seed: 1, numRuns: 1 });
-    const conditionsOf = (operator) => [{ key: "{{ request.object.spec.key }}", operator, value: "{{ request.object.spec.value }}" }];
+    const [pairs] = fc.sample(fc.shuffledSubarray(all, { minLength: length, maxLength: length }), {
+      seed: 1,
+      numRuns: 1,
+    });
+    const conditionsOf = (operator) => [
+      { key: "{{ request.object.spec.key }}", operator, value: "{{ request.object.spec.value }}" },
+    ];
     // Kyverno's deprecated operators crash on a list of keys that are not strings.
     const isDeprecated = (name) => /^(Not)?In$/.test(name);
     const isSafe = ({ key }) => !Array.isArray(key) || key.every((item) => typeof item === "string");
@@ -94,11 +121,23 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
     for (const deprecated of [false, true]) {
       const names = OPERATOR_NAMES.filter((name) => isDeprecated(name) === deprecated);
       const specs = deprecated ? pairs.filter(isSafe) : pairs;
-      const results = await resultsOf(KYVERNO, names.map((name) => ({ validate: { deny: { conditions: conditionsOf(name) } } })), specs);
+      const results = await resultsOf(
+        KYVERNO,
+        names.map((name) => ({ validate: { deny: { conditions: conditionsOf(name) } } })),
+        specs,
+      );
       for (const [index, name] of names.entries()) {
         const conditions = compileConditions(conditionsOf(name), [], []);
-        const ours = specs.map((spec) => (conditions.evaluate(scopeOf({ request: { object: { spec } } })).holds ? "fail" : "pass"));
-        found.push(...differences(specs.map(({ key, value }) => [key, name, value]), ours, results.map((row) => row[index].result)));
+        const ours = specs.map((spec) =>
+          conditions.evaluate(scopeOf({ request: { object: { spec } } })).holds ? "fail" : "pass",
+        );
+        found.push(
+          ...differences(
+            specs.map(({ key, value }) => [key, name, value]),
+            ours,
+            results.map((row) => row[index].result),
+          ),
+        );
       }
     }
     expect(found).toEqual([]);
@@ -119,10 +158,22 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
       holds("concat(s, s)", "xx"), { "~i.words": holds("at($a.words, $i) == @") }, holds("json_parse('[1]')", [1]), holds("wildcard('?', s)"), holds("zip(words, nums)[0]", ["b", 3]),
       holds("from_items([[s, i]]).x", 3), holds("length(group_by(people, &n))", 3), holds("items(o, 'k', 'v')[0].k", "p"), holds("split('a,b', ',')", ["a", "b"]), holds("sum(['1Gi', '1Gi'])", "2Gi"),
     ].map((spec) => ({ object: { spec } }));
-    const [results] = await resultsOf(KYVERNO, trees.map((assert) => ({ context, validate: { assert } })), [A]);
-    const ours = trees.map((tree) =>
-      orError(() => (compileAssertion(tree, [], [])({ object: thingOf(A) }, scopeOf({ a: A })).length > 0 ? "fail" : "pass")),
+    const [results] = await resultsOf(
+      KYVERNO,
+      trees.map((assert) => ({ context, validate: { assert } })),
+      [A],
     );
-    expect(differences(trees, ours, results.map(({ result }) => result))).toEqual([]);
+    const ours = trees.map((tree) =>
+      orError(() =>
+        compileAssertion(tree, [], [])({ object: thingOf(A) }, scopeOf({ a: A })).length > 0 ? "fail" : "pass",
+      ),
+    );
+    expect(
+      differences(
+        trees,
+        ours,
+        results.map(({ result }) => result),
+      ),
+    ).toEqual([]);
   });
 });

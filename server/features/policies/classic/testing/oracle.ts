@@ -5,7 +5,12 @@ import { Scope } from "../scope.ts";
 
 export const scopeOf = (values, costBudget?) => new Scope(values, new Evaluation({ costBudget }));
 
-export const thingOf = (spec) => ({ apiVersion: "example.com/v1", kind: "Thing", metadata: { name: "thing", namespace: "default" }, spec });
+export const thingOf = (spec) => ({
+  apiVersion: "example.com/v1",
+  kind: "Thing",
+  metadata: { name: "thing", namespace: "default" },
+  spec,
+});
 
 /** For each spec, Kyverno's result of each rule. */
 export async function resultsOf(kyverno, rules, specs) {

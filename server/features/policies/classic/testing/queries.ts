@@ -10,13 +10,22 @@ export const A = {
   o: { p: { x: 1 }, q: { y: 2 } },
   nums: [3, 1.5, 2],
   words: ["b", "B", "a"],
-  people: [{ n: "b", k: 2 }, { n: "a", k: 2 }, { n: "c", k: 1 }],
+  people: [
+    { n: "b", k: 2 },
+    { n: "a", k: 2 },
+    { n: "c", k: 1 },
+  ],
   nested: [[1, [2]], [3]],
   html: { z: "<&>", a: 1e21 },
 };
 
 /** Written with ´ for the backtick, and set apart by a line or by `;;`. */
-const listOf = ({ raw }) => raw[0].replaceAll("´", "`").split(/\n|;;/).map((query) => query.trim()).filter(Boolean);
+const listOf = ({ raw }) =>
+  raw[0]
+    .replaceAll("´", "`")
+    .split(/\n|;;/)
+    .map((query) => query.trim())
+    .filter(Boolean);
 
 const paths = listOf`
 a.z ;; a.z.y ;; a.n.y ;; a.s.y ;; a.z || 'd' ;; a.n || a.z ;; a.z && 'd' ;; a.s && a.z ;; !(a.z) ;; a.z == 'd' ;; a.z[0]
@@ -72,7 +81,9 @@ divide('1e3', ´7´) ;; multiply('1Gi', ´1e7´) ;; add('1e3', '1e3') ;; modulo(
 ];
 
 const RANGES = listOf`>=1.2.0 ;; >= 1.2.0 <2.0.0 ;; <1.0.0 || >1.2.2 ;; 1.2.x ;; 1.x ;; >1.1.x ;; <=1.x ;; !=1.3.x ;; !1.2.3 ;; ==1.2.3 ;; 1.2 ;; ~1.2.3 ;; || 1.2.3 ;; <1.x.x ;; v1.2.3`;
-const versions = ["1.2.3", "2.0.0-rc.1", "v1"].flatMap((version) => RANGES.map((range) => `semver_compare('${version}', '${range}')`));
+const versions = ["1.2.3", "2.0.0-rc.1", "v1"].flatMap((version) =>
+  RANGES.map((range) => `semver_compare('${version}', '${range}')`),
+);
 
 const times = listOf`
 time_add('2021-01-02T15:04:05.5-07:00', '90m') ;; time_add('2021-01-02', '1h') ;; time_add('2021-01-02T15:04:05Z', '1d') ;; time_utc('2021-01-02T23:04:05-07:00')

@@ -37,6 +37,20 @@ export async function configFor(flags: ConfigFlags): Promise<Config> {
   }
 }
 
+/** For a command that runs the rules. Whoever may edit the ConfigMap must not run code here, with the caller's credentials. */
+export async function runnableConfigFor(flags: ConfigFlags, command: string): Promise<Config> {
+  const config = await configFor(flags);
+  if (flags.config !== undefined) return config;
+  const remedy = `Give your own copy with --config${command === "explain" ? " and --cluster" : ""}`;
+  if (config.modules.length > 0) {
+    const reports = command === "audit" ? ", or read the scheduled audit's Events and PolicyReports" : "";
+    const cause = `the installed Config has modules, and ${command} runs no code that it finds in a cluster`;
+    throw new UsageError(`${cause}. ${remedy}${reports}.`);
+  }
+  if (config.policies.files.length === 0) return config;
+  throw new UsageError(`the installed Config has policies.files, which are in the pods. ${remedy}.`);
+}
+
 async function onlyInstallation(client: KubeClient): Promise<Installation> {
   const { configurations, notes } = await findOwnConfigurations(client, AbortSignal.timeout(30 * SECOND));
   if (notes[0]) throw new Error(notes[0]);

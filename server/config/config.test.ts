@@ -29,7 +29,7 @@ test.each([
 ])("a Config saved with %s reads like a clean one", async (_, content) => {
   const rules = { "domain-name": { mode: "off" } };
   const expected = parseConfig({ platformNamespaces: ["edge"], exemptNamespaces: ["edge"], rules });
-  expect(await loadConfig(saved(content))).toEqual(expected);
+  expect({ ...(await loadConfig(saved(content))), source: undefined }).toEqual(expected);
 });
 
 test.each([

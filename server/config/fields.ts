@@ -30,3 +30,7 @@ export const list = <T extends z.ZodType>(item: T) => orEmpty([], z.array(item))
 export const section = <T extends z.ZodRawShape>(shape: T) => orEmpty({}, z.strictObject(shape));
 
 export const namespace = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "expected the name of a namespace");
+
+export const namespaceGlob = z
+  .string()
+  .regex(/^[a-z0-9*]([-a-z0-9*]{0,61}[a-z0-9*])?$/, "expected the name of a namespace, in which * is any text");

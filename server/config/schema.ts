@@ -1,22 +1,32 @@
 import { z } from "zod";
-import { duration, list, mebibytes, namespace, orEmpty, section } from "./fields.ts";
+import { matchesAny, matchesGlob } from "../support/glob.ts";
+import { duration, list, mebibytes, namespace, namespaceGlob, orEmpty, section } from "./fields.ts";
 import { DEFAULT_INSTALLATION, installationOf } from "./installation.ts";
-import { whereSchema } from "./where.ts";
+import type { Sourced } from "./source.ts";
+import { namesContainers, whereSchema } from "./where.ts";
 
 export const MODES = ["enforce", "warn", "audit", "off"] as const;
 export type Mode = (typeof MODES)[number];
+
+export const strictestOf = (modes: readonly Mode[]): Mode => MODES.find((mode) => modes.includes(mode)) ?? "off";
 
 /** What becomes of a write when a rule cannot decide it. */
 export const ON_ERROR = ["refuse", "admit"] as const;
 export type OnError = (typeof ON_ERROR)[number];
 
-const overrideSchema = z.strictObject({
-  rules: z.array(z.string().min(1)).min(1),
-  where: whereSchema.optional(),
-  mode: z.enum(MODES).optional(),
-  options: z.record(z.string(), z.unknown()).optional(),
-  onError: z.enum(ON_ERROR).optional(),
-});
+const overrideSchema = z
+  .strictObject({
+    rules: z.array(z.string().min(1)).min(1),
+    where: whereSchema.optional(),
+    mode: z.enum(MODES).optional(),
+    options: z.record(z.string(), z.unknown()).optional(),
+    onError: z.enum(ON_ERROR).optional(),
+  })
+  .refine(
+    ({ rules, where, mode, options, onError }) =>
+      !(namesContainers(where) || rules.some((item) => item.includes("/"))) || (mode && !options && !onError),
+    "an override for a code, a container or an image takes a mode, and no options or onError",
+  );
 
 export type Override = z.output<typeof overrideSchema>;
 
@@ -31,7 +41,7 @@ const coreSchema = z.strictObject({
       .default(DEFAULT_INSTALLATION.name),
     namespace: namespace.default(DEFAULT_INSTALLATION.namespace),
   }),
-  exemptNamespaces: list(namespace),
+  exemptNamespaces: list(namespaceGlob),
   certificates: section({
     issuer: z.enum(["Gatehouse", "External"]).default("Gatehouse"),
     leafLifetime: duration("30d"),
@@ -49,7 +59,7 @@ const coreSchema = z.strictObject({
 });
 
 /** The Config with every default filled in. Durations are milliseconds. Each feature declares its own fields here. */
-export interface Config extends z.output<typeof coreSchema> {}
+export interface Config extends z.output<typeof coreSchema>, Sourced {}
 
 /** The Config as it is written. */
 export interface ConfigInput extends z.input<typeof coreSchema> {}
@@ -58,6 +68,8 @@ export interface ConfigInput extends z.input<typeof coreSchema> {}
 export interface ConfigPart {
   /** Its fields, which are read even while it is off. */
   config: z.ZodRawShape;
+  rules?: readonly { name: string }[];
+  library?: readonly { name: string }[];
   /** Rewrites the fields that have moved since a Config was stored. It sees the Config before any schema does. */
   migrateConfig?: (written: unknown) => unknown;
   /** Makes the paths among its fields absolute. `dir` is the folder of the Config's file. */
@@ -70,13 +82,15 @@ export function configSchemaWith(parts: readonly ConfigPart[]): z.ZodType<Config
   const schema = z.preprocess(migrate, z.strictObject(shape)) as unknown as z.ZodType<Config, ConfigInput>;
   return schema.superRefine((config, context) => {
     const { probeNamespace } = installationOf(config.installation);
-    const index = config.exemptNamespaces.indexOf(probeNamespace);
+    const index = config.exemptNamespaces.findIndex((glob) => matchesGlob(glob, probeNamespace));
     const message = `${probeNamespace} cannot be exempt: the gate probes there`;
     if (index >= 0) context.addIssue({ code: "custom", path: ["exemptNamespaces", index], message });
   });
 }
 
-/** The namespaces that are never sent to the webhook. */
+export const isExempt = (config: Config, name: string) => matchesAny(exemptNamespaces(config), name);
+
+/** The namespaces that are never sent to the webhook, as names and globs. */
 export function exemptNamespaces(config: Config): string[] {
   return [...new Set(["kube-system", config.installation.namespace, ...config.exemptNamespaces])].toSorted();
 }

@@ -29,6 +29,17 @@ export const whereSchema = z.strictObject({
   groups: anyOf(),
   namespaceLabels: labelSelector.optional(),
   labels: labelSelector.optional(),
+  roles: anyOf(
+    z.string().regex(/^[-a-z0-9]+:./, "expected NAMESPACE:NAME. For a ClusterRoleBinding, use clusterRoles"),
+  ),
+  clusterRoles: anyOf(),
+  containers: anyOf(),
+  images: anyOf(),
 });
 
 export type Where = z.output<typeof whereSchema>;
+
+/** Such a `where` is for some of a write's violations, and not for the whole write. */
+export const namesContainers = (where?: Where) => Boolean(where?.containers ?? where?.images);
+
+export const namesRoles = (where?: Where) => Boolean(where?.roles ?? where?.clusterRoles);

@@ -4,7 +4,7 @@ import type { EntryProbe, FailurePolicy, Phase } from "../entries/entry.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { RawObject, Resource } from "../kube/object.ts";
 import type { Lookup } from "../rules/lookups.ts";
-import type { FetchStandIn, MatchCondition, Severity, Violation } from "../rules/rule.ts";
+import type { FetchStandIn, MatchCondition, RuleViolation, Severity, Violation } from "../rules/rule.ts";
 import type { State } from "../rules/state.ts";
 import type { Deadline } from "./deadline.ts";
 import type { Housekeeping } from "./housekeeping.ts";
@@ -14,6 +14,8 @@ import type { PatchOperation } from "./patch.ts";
 export interface ActiveRule extends RuleDescription {
   /** Calls the rule's function, on this thread or in a worker. It never throws or rejects. */
   run(call: Call): Outcome | Promise<Outcome>;
+  /** For `explain`: what a policy, which matches writes by itself, makes of this one. Undefined if it cannot tell. */
+  ownMatch?(review: Review): Promise<{ result: string; exceptions?: string[] } | undefined>;
   /** Set if the rule is in two entries: this one runs it only in the namespaces where it has this policy. */
   onlyUnder?: FailurePolicy;
   /** For a Pod rule on a workload: the mutators that its Pods will pass through. */
@@ -93,9 +95,37 @@ export interface RuleDescription extends Traits {
 
 export interface Variant {
   where?: Where;
+  /** What else the write must match, where the variant joins several overrides. */
+  also?: readonly Where[];
+  /** The strictest that a violation can have. */
   mode: Mode;
   onError: OnError;
   skipIf?: string;
+  /** Set if some violations may have modes of their own: the overrides that give them, and the mode of all others. */
+  narrow?: { overrides: readonly NarrowOverride[]; others: Mode };
+  /** For `explain`: the override that decides and the one that gave the options, as indexes, and those options as JSON. */
+  origin?: { override?: number; optionsFrom?: number; options?: string };
+}
+
+/** An override that is for some codes, containers or images. */
+export interface NarrowOverride {
+  /** Its place in the Config. */
+  index: number;
+  where?: Where;
+  codes?: readonly string[];
+  mode: Mode;
+}
+
+/** A rule with the settings that it has for one write. */
+export interface RuleInScope {
+  rule: ActiveRule;
+  /** The index of the variant that the write falls under. */
+  settings: number;
+  mode: RuleViolation["mode"];
+  /** The mode that a failure counts in. */
+  failureMode: RuleViolation["mode"];
+  /** For a Pod rule that has judged a workload: the Pod, to which the mutators may have added containers. */
+  pod?: RawObject;
 }
 
 /** Everything that a decision depends on, besides the rules. */

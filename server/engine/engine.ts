@@ -1,10 +1,12 @@
 // Decides one request: which rules apply, what they find, and what is excused.
 import { subjectOf } from "../kube/admission-review.ts";
 import type { ActiveRule, Review } from "./active-rule.ts";
+import { Blame } from "./blame.ts";
 import { emptyDecision, verdictOf, type Decision } from "./decision.ts";
-import { excusesFor } from "./exception.ts";
+import { excusesFor, type Matcher } from "./exception.ts";
 import { rulesInScope } from "./in-scope.ts";
 import { runMutators } from "./mutators.ts";
+import { applyNarrowOverrides } from "./narrow-overrides.ts";
 import { saysAdmitted } from "./ratchet.ts";
 import { failureOf } from "./run.ts";
 import { Scope } from "./scope.ts";
@@ -22,7 +24,13 @@ export async function decide(rules: readonly ActiveRule[], review: Review): Prom
   const inScope = found instanceof Promise ? await found : found;
   const running = (first.phase === "mutate" ? runMutators : runValidators)(inScope, review, decision);
   if (running) await running;
-  if (decision.violations.length > 0) await applyExceptions(rules, review, scope, decision);
+  if (decision.violations.length > 0) {
+    const blame = new Blame(first.phase === "validate" ? inScope : [], review, decision.violations);
+    for (const one of inScope) {
+      if (one.rule.variants[one.settings]?.narrow) await applyNarrowOverrides(one, scope, blame, decision);
+    }
+    await applyExceptions(rules, review, { scope, blame }, decision);
+  }
   return verdictOf(decision) === "admitted" ? decision : notAdmitted(decision);
 }
 
@@ -47,13 +55,13 @@ export async function withOtherEntries(
   return { ...decision, violations: [...decision.violations, ...violations.filter(({ mode }) => mode === "enforce")] };
 }
 
-async function applyExceptions(rules: readonly ActiveRule[], review: Review, scope: Scope, decision: Decision) {
+async function applyExceptions(rules: readonly ActiveRule[], review: Review, write: Matcher, decision: Decision) {
   const excusable = new Set(rules.filter((rule) => rule.excusable).map(({ name }) => name));
   const candidates = decision.violations.filter(({ rule }) => excusable.has(rule));
   if (candidates.length === 0) return;
   decision.violations = decision.violations.filter(({ rule }) => !excusable.has(rule));
   try {
-    const excuses = await review.deadline.race(excusesFor(candidates, scope, review.state));
+    const excuses = await review.deadline.race(excusesFor(candidates, write, review.state));
     for (const [index, violation] of candidates.entries()) {
       const exception = excuses[index];
       if (exception === undefined) decision.violations.push(violation);

@@ -3,6 +3,7 @@ import { whereSchema } from "../config/where.ts";
 import { resource, type KubeObject, type RawObject } from "../kube/object.ts";
 import type { RuleViolation } from "../rules/rule.ts";
 import { StateForbidden, type State } from "../rules/state.ts";
+import type { Blame } from "./blame.ts";
 import type { Scope } from "./scope.ts";
 import { WhereIndex } from "./where-index.ts";
 
@@ -18,6 +19,15 @@ export const ruleExceptionSchema = z.looseObject({ spec: specSchema });
 export interface RuleException extends KubeObject {
   metadata?: RawObject["metadata"];
   spec: z.output<typeof specSchema>;
+  status?: ExceptionStatus;
+}
+
+export interface ExceptionStatus {
+  observedGeneration?: number;
+  valid?: boolean;
+  expired?: boolean;
+  message?: string;
+  excusedObjects?: number;
 }
 
 export const RULE_EXCEPTIONS = resource<RuleException>("gatehouse.dev/v1alpha1", "RuleException", {
@@ -32,7 +42,7 @@ export interface ExcusedViolation extends RuleViolation {
 const validity = new WeakMap<RuleException, boolean>();
 
 /** One that is malformed excuses nothing, and nor does one that a finalizer keeps after it was deleted. */
-function counts(exception: RuleException): boolean {
+export function isWellFormed(exception: RuleException): boolean {
   if (!validity.has(exception)) validity.set(exception, ruleExceptionSchema.safeParse(exception).success);
   return validity.get(exception) === true && !exception.metadata?.deletionTimestamp;
 }
@@ -42,16 +52,24 @@ export const hasExpired = (expires: string | undefined) => expires !== undefined
 /** Kept under the list's first item, and so for as long as a cache or an input holds that. */
 const indexes = new WeakMap<RuleException, { of: readonly RuleException[]; index: WhereIndex<RuleException> }>();
 
+/** A new status is no reason to build the index again. */
+function isSame(a: RuleException, b?: RuleException): boolean {
+  if (a === b) return true;
+  const [{ uid, generation, deletionTimestamp } = {}, other] = [a.metadata, b?.metadata];
+  if (!uid || !generation) return false;
+  return uid === other?.uid && generation === other.generation && deletionTimestamp === other.deletionTimestamp;
+}
+
 function indexOf(all: readonly [RuleException, ...RuleException[]]): WhereIndex<RuleException> {
   const known = indexes.get(all[0]);
-  if (known?.of.length === all.length && known.of.every((one, position) => one === all[position])) return known.index;
-  const index = new WhereIndex(all.filter(counts), ({ spec }) => spec.where);
+  if (known?.of.length === all.length && known.of.every((one, at) => isSame(one, all[at]))) return known.index;
+  const index = new WhereIndex(all.filter(isWellFormed), ({ spec }) => spec.where);
   indexes.set(all[0], { of: all, index });
   return index;
 }
 
 /** A replica that may not read them has none, and so refuses what they would excuse. */
-async function exceptionsIn(state: State): Promise<readonly RuleException[]> {
+export async function exceptionsIn(state: State): Promise<readonly RuleException[]> {
   try {
     return state.list(RULE_EXCEPTIONS);
   } catch (error) {
@@ -65,19 +83,32 @@ function itemsFor({ rule, code }: RuleViolation): string[] {
   return code === "too-many-violations" ? [rule] : [rule, `${rule}/${code}`];
 }
 
-/** For each violation, the name of the first exception that excuses it now. */
-export async function excusesFor(violations: readonly RuleViolation[], scope: Scope, state: State) {
+/** Matches a `where` with a write, and then with one of its violations. */
+export interface Matcher {
+  scope: Scope;
+  blame: Blame;
+}
+
+/** The exceptions that are well formed and may match the write, in order. Each must still be matched. */
+async function exceptionsNear(scope: Scope, state: State): Promise<RuleException[]> {
   const all = await exceptionsIn(state);
-  const candidates = all.length > 0 ? await indexOf(all as [RuleException]).candidatesFor(scope) : [];
+  return all.length > 0 ? indexOf(all as [RuleException]).candidatesFor(scope) : [];
+}
+
+/** For each violation, the name of the first exception that excuses it now. */
+export async function excusesFor(violations: readonly RuleViolation[], { scope, blame }: Matcher, state: State) {
   const flagged = new Set(violations.flatMap(itemsFor));
-  const inForce: RuleException[] = [];
-  for (const exception of candidates) {
-    const { rules, where, expires } = exception.spec;
-    if (hasExpired(expires) || !rules.some((item) => flagged.has(item))) continue;
-    if (await scope.matches(where)) inForce.push(exception);
+  const inForce = [];
+  for (const { metadata, spec } of await exceptionsNear(scope, state)) {
+    if (hasExpired(spec.expires) || !spec.rules.some((item) => flagged.has(item))) continue;
+    if (await scope.matches(spec.where)) inForce.push({ ...spec, name: metadata?.name ?? "" });
   }
-  return violations.map(itemsFor).map((items) => {
-    const found = inForce.find(({ spec }) => items.some((item) => spec.rules.includes(item)));
-    return found && (found.metadata?.name ?? "");
-  });
+  const excuses = [];
+  for (const violation of violations) {
+    const items = itemsFor(violation);
+    const named = inForce.filter(({ rules }) => items.some((item) => rules.includes(item)));
+    const firsts = named.length > 0 ? await blame.firstOf(named, violation) : [];
+    excuses.push(firsts.includes(undefined) ? undefined : firsts[0]?.name);
+  }
+  return excuses;
 }

@@ -1,20 +1,12 @@
 // Finds the settings that each rule has for one write, and records what came of running it.
 import { failsClosed, failurePolicyIn } from "../entries/failure-policy.ts";
-import type { RuleViolation } from "../rules/rule.ts";
-import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
+import type { ActiveRule, Outcome, Review, RuleInScope } from "./active-rule.ts";
 import type { Decision } from "./decision.ts";
 import { isHousekeeping } from "./housekeeping.ts";
 import { failureOf } from "./run.ts";
 import type { Scope } from "./scope.ts";
 
-export interface RuleInScope {
-  rule: ActiveRule;
-  /** The index of the variant that the write falls under. */
-  settings: number;
-  mode: RuleViolation["mode"];
-  /** The mode that a failure counts in. */
-  failureMode: RuleViolation["mode"];
-}
+export type { RuleInScope };
 
 /** The rules that are on for this write. One whose overrides cannot be matched is recorded as a failure. */
 export function rulesInScope(rules: readonly ActiveRule[], { request }: Review, scope: Scope, decision: Decision) {

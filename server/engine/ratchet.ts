@@ -4,6 +4,7 @@ import type { RawObject } from "../kube/object.ts";
 import type { Violation } from "../rules/rule.ts";
 import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
 import type { RuleInScope } from "./in-scope.ts";
+import { hasOneMode } from "./narrow-overrides.ts";
 import { runsNewImage, startsRollout } from "./new-code.ts";
 import { failureOf } from "./run.ts";
 import { Scope } from "./scope.ts";
@@ -50,7 +51,8 @@ export async function ratchet(
 
   const { violations: all = [], warnings = [] } = found;
   const violations = introduced(all, before.violations ?? []);
-  const [excused] = rule.alsoJudges?.length && mode === "enforce" && violations.length === 0 ? all : [];
+  const isSure = ({ code }: Violation) => hasOneMode(rule.variants[variant], code);
+  const [excused] = rule.alsoJudges?.length && mode === "enforce" && violations.length === 0 ? all.filter(isSure) : [];
   return {
     ...found,
     ms: found.ms + before.ms,

@@ -1,13 +1,14 @@
 // Which override or exception a write falls under.
-import type { Where } from "../config/where.ts";
+import { namesRoles, type Where } from "../config/where.ts";
 import { subjectOf, type User } from "../kube/admission-review.ts";
 import { kinds } from "../kube/kinds.ts";
 import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
 import { selects, type Labels } from "../kube/selectors.ts";
 import { StateUnavailable } from "../rules/state.ts";
 import { matchesAny } from "../support/glob.ts";
-import type { Review } from "./active-rule.ts";
+import type { Review, Variant } from "./active-rule.ts";
 import { namesSuggestedBy, ownersOf, type Owner } from "./owners.ts";
+import { holdsRoles } from "./roles.ts";
 
 /** What `kinds`, `names` and `labels` are matched against: the object, or a workload that it was made for. */
 export interface Subject {
@@ -54,7 +55,10 @@ export class Scope {
     return (this.#subjects = [own, ...owners]);
   }
 
-  /** A promise only if the answer turns on the labels of the namespace or an owner. It rejects if they cannot be read. */
+  /**
+   * A promise only if the answer turns on roles, or on the labels of the namespace or an owner. It rejects if they cannot
+   * be read. It leaves `containers` and `images` to `Blame`.
+   */
   matches(where: Where | undefined, ifOwnerIsUnread?: false): boolean | Promise<boolean> {
     if (!where) return true;
     const { namespace, user } = this;
@@ -63,20 +67,18 @@ export class Scope {
       (!where.users || matchesAny(where.users, user.username ?? "")) &&
       (!where.groups || where.groups.some((group) => user.groups?.includes(group))) &&
       this.#hasSubject(where, ifOwnerIsUnread);
-    if (!isMatch || !where.namespaceLabels) return isMatch;
-    return Promise.resolve(isMatch).then(async (yes) => {
-      const labels = yes ? await this.namespaceLabels() : undefined;
-      return labels !== undefined && selects(where.namespaceLabels, labels);
-    });
+    if (!isMatch || !(where.namespaceLabels ?? namesRoles(where))) return isMatch;
+    return Promise.resolve(isMatch).then(async (yes) => yes && this.#matchesCluster(where));
   }
 
   /**
    * The index of the first override that matches, or -1. Every controller's write comes this way, and none may fail
    * for want of a live read, so one whose owner cannot be read is matched by its own labels alone.
    */
-  firstMatch(items: readonly { where?: Where }[], from = 0): number | Promise<number> {
+  firstMatch(items: readonly Pick<Variant, "where" | "also">[], from = 0): number | Promise<number> {
     for (let index = from; index < items.length; index++) {
-      const isMatch = this.matches(items[index]?.where, false);
+      const { where, also } = items[index] ?? {};
+      const isMatch = also ? this.#matchesEach([where, ...also]) : this.matches(where, false);
       if (isMatch === true) return index;
       if (isMatch) return isMatch.then((yes) => (yes ? index : this.firstMatch(items, index + 1)));
     }
@@ -85,6 +87,20 @@ export class Scope {
 
   namespaceLabels(): Promise<Labels | undefined> {
     return (this.#namespaceLabels ??= this.#readNamespaceLabels());
+  }
+
+  #matchesEach([first, ...rest]: readonly (Where | undefined)[]): boolean | Promise<boolean> {
+    const isMatch = this.matches(first, false);
+    if (!isMatch || rest.length === 0) return isMatch;
+    return isMatch === true ? this.#matchesEach(rest) : isMatch.then((yes) => yes && this.#matchesEach(rest));
+  }
+
+  async #matchesCluster(where: Where): Promise<boolean> {
+    if (where.namespaceLabels) {
+      const labels = await this.namespaceLabels();
+      if (!labels || !selects(where.namespaceLabels, labels)) return false;
+    }
+    return !namesRoles(where) || this.#review.deadline.race(holdsRoles(this.user, where, this.#review.state));
   }
 
   #hasSubject({ kinds: wanted, names, labels: selector }: Where, ifUnread?: false): boolean | Promise<boolean> {

@@ -39,6 +39,7 @@ async function validateTemplate(inScope: RuleInScope, review: Review, workload: 
   const { limitRanges } = templates;
   async function validatePod(): Promise<Outcome> {
     const [pod, oldPod] = await Promise.all([templates.podOf(workload), oldObject && templates.podOf(oldObject)]);
+    inScope.pod = pod;
     return pod ? validate(inScope, review, pod, oldPod ?? undefined) : { ms: 0, isLeftOut: true };
   }
 

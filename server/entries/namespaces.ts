@@ -10,8 +10,8 @@ export const namespacesOf = ({ where }: Variant, { resource }: RuleDescription) 
   resource.namespaced ? where?.namespaces : undefined;
 
 /** Whether every write in its namespaces matches the variant, so that none of them reaches a later one. */
-export const takesEveryWrite = ({ where = {} }: Variant, { resource }: RuleDescription) =>
-  Object.keys(where).every((key) => key === "namespaces" && resource.namespaced);
+export const takesEveryWrite = ({ where = {}, also }: Variant, { resource }: RuleDescription) =>
+  !also && Object.keys(where).every((key) => key === "namespaces" && resource.namespaced);
 
 /** Each layer reverses the answer of those below it, in the namespaces that it matches. */
 interface Layer {
@@ -82,6 +82,9 @@ function overlaps({ names, globs }: Layer, pattern: string): boolean {
 function isIn({ names, globs }: Layer): string {
   return anyOf(
     names.size > 0 && `request.namespace in ${JSON.stringify([...names].toSorted())}`,
-    globs.size > 0 && `request.namespace.matches("^(${[...globs].toSorted().join("|").replaceAll("*", ".*")})$")`,
+    globs.size > 0 && namespaceFits([...globs]),
   );
 }
+
+export const namespaceFits = (globs: readonly string[]) =>
+  `request.namespace.matches("^(${globs.toSorted().join("|").replaceAll("*", ".*")})$")`;

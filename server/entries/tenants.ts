@@ -1,7 +1,7 @@
 // Tenants' rules. However many there are, they share one entry for each phase and failure policy, which selects their
 // namespaces by name. It holds only the names of namespaces and of served resources, and nothing that a tenant wrote.
 import { anyOf } from "../cel/compose.ts";
-import { exemptNamespaces, type Config } from "../config/schema.ts";
+import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
 import { OPERATIONS, type AdmissionRequest } from "../kube/admission-review.ts";
 import { NAME_LABEL } from "../kube/matching.ts";
@@ -9,6 +9,7 @@ import { apiVersionOf, resource as describe } from "../kube/object.ts";
 import { groupBy } from "../support/collections.ts";
 import { canBeParsed } from "./budget.ts";
 import type { Entry, FailurePolicy, Phase, WebhookSettings } from "./entry.ts";
+import { exemptByName } from "./exemptions.ts";
 import { failurePolicyIn } from "./failure-policy.ts";
 import type { AdmissionPath } from "./layout.ts";
 import { digestOf, formatPath } from "./paths.ts";
@@ -69,7 +70,7 @@ function webhookFor(rules: readonly ActiveRule[], failurePolicy: FailurePolicy, 
     ...CALL_SETTINGS,
     namespaceSelector: {
       matchExpressions: [
-        { key: NAME_LABEL, operator: "NotIn", values: exemptNamespaces(config) },
+        exemptByName(config),
         { key: NAME_LABEL, operator: "In", values: [...byNamespace.keys()].toSorted() },
       ],
     },

@@ -1,10 +1,11 @@
 import { installationOf } from "../config/installation.ts";
-import { exemptNamespaces, type Config } from "../config/schema.ts";
+import type { Config } from "../config/schema.ts";
 import type { ActiveRule, RuleDescription } from "../engine/active-rule.ts";
 import { OPERATIONS, type Operation } from "../kube/admission-review.ts";
 import type { RawObject } from "../kube/object.ts";
 import { conditionsFor, conditionsForWildcards } from "./conditions.ts";
 import type { EntryProbe, FailurePolicy, WebhookSettings } from "./entry.ts";
+import { exemptByGlob, exemptByName } from "./exemptions.ts";
 import { ANY, isWildcard, SPARES_CONTROL_PLANE } from "./wildcard.ts";
 
 /** Long enough to wait for a cache and to be handed off; short enough that five in a row fit a write's 34 s. */
@@ -36,19 +37,18 @@ export function webhookFor(
   const [first] = rules;
   const operations = OPERATIONS.filter((operation) => rules.some((rule) => rule.operations.includes(operation)));
   const versions = commonVersions(rules.map(({ resource }) => resource.versions));
-  const [matched, matchConditions] = isWildcard(first)
+  const [matched, wanted] = isWildcard(first)
     ? [
         distinct(rules.map((rule) => matchOf(rule, rule.resource.versions, rule.operations))),
         [SPARES_CONTROL_PLANE, ...conditionsForWildcards(rules)],
       ]
     : [[matchOf(first, versions, operations)], conditionsFor(rules, failurePolicy, operations)];
+  const matchConditions = [...exemptByGlob(config), ...wanted];
   return {
     rules: matched,
     failurePolicy,
     ...CALL_SETTINGS,
-    namespaceSelector: {
-      matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values: exemptNamespaces(config) }],
-    },
+    namespaceSelector: { matchExpressions: [exemptByName(config)] },
     ...(matchConditions.length > 0 && { matchConditions }),
     ...(rules.every(canBeReinvoked) && { reinvocationPolicy: "IfNeeded" }),
   };

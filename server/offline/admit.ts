@@ -10,6 +10,7 @@ import type { Operation, User } from "../kube/admission-review.ts";
 import { apiVersionOf, isKind, resource, splitApiVersion, type RawObject } from "../kube/object.ts";
 import type { State } from "../rules/state.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
+import { matchesAny } from "../support/glob.ts";
 import { SECOND } from "../support/time.ts";
 
 export interface Write {
@@ -33,19 +34,19 @@ export interface Admission extends Decision {
   judged: boolean;
 }
 
+type Rules = Pick<RuleSet, "rules" | "exemptNamespaces">;
+
 /** What a replica allows a rule: the entry's timeout, less the second that the API server may have rounded up. */
 const BUDGET = (TIMEOUT_SECONDS - 1) * SECOND;
 
 /** Runs the mutators and then the validators. Unlike the API server, it goes on after a refusal. */
 export async function admit(
-  { rules, exemptNamespaces }: Pick<RuleSet, "rules" | "exemptNamespaces">,
+  ruleSet: Rules,
   write: Write,
   state: State,
   { afterMutation = (object) => object, checkSkipIf = true, fetch, passed }: AdmitOptions = {},
 ): Promise<Admission> {
-  const isInScope = (rule: ActiveRule, home = homeOf(rule, write)) =>
-    (rule.tenant ?? home) === home && (rule.ignoresExemptions || !exemptNamespaces.includes(home));
-  const reached = withWildcardsResolved(rules, write).filter((rule) => reaches(rule, write) && isInScope(rule));
+  const reached = rulesReachedBy(write, ruleSet);
   let hasRun = false;
   const review = { state, checkConditions: true, checkSkipIf, fetch, passed, timed: () => void (hasRun = true) };
   const inPhase = (phase: string) => reached.filter((rule) => rule.phase === phase);
@@ -61,6 +62,13 @@ export async function admit(
     failures,
     warnings: [...new Set([...mutated.warnings, ...validated.warnings])],
   };
+}
+
+/** The rules that are for this kind of write, in its namespace. */
+export function rulesReachedBy(write: Write, { rules, exemptNamespaces }: Rules): ActiveRule[] {
+  const isInScope = (rule: ActiveRule, home = homeOf(rule, write)) =>
+    (rule.tenant ?? home) === home && (rule.ignoresExemptions || !matchesAny(exemptNamespaces, home));
+  return withWildcardsResolved(rules, write).filter((rule) => reaches(rule, write) && isInScope(rule));
 }
 
 function withWildcardsResolved(rules: readonly ActiveRule[], write: Write): readonly ActiveRule[] {

@@ -12,15 +12,15 @@ import type { MatchCondition, Rule } from "../rules/rule.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../rules/workloads.ts";
 import { memoized } from "../support/collections.ts";
 import { UsageError } from "../support/errors.ts";
-import { isExcusable, variantsFor, variantsOf } from "./variants.ts";
+import { isExcusable, knownRuleOf } from "./known-rule.ts";
+import { variantsFor, variantsOf } from "./variants.ts";
 
 type Conditions = readonly MatchCondition[];
 
 /** One for each kind on which the rule is ever on. It throws a UsageError that says what is wrong. */
 export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule[] {
   const matches = matchesOf(rule);
-  const resources = matches.map(({ resource }) => resource);
-  const all = variantsOf(rule, resources, config);
+  const all = variantsOf(rule, knownRuleOf(rule, config, matches), config);
   return matches.flatMap((match) => {
     const { resource, subresource, operations } = match;
     const variants = variantsFor(all, resource);

@@ -62,7 +62,7 @@ const TOO_WIDE = {
   code: "too-wide",
   field: "spec.where",
   message: "Any tenant can match this exception, since tenants choose their objects' names and labels.",
-  remedy: "Add namespaces, namespaceLabels, users or groups that leave other tenants out.",
+  remedy: "Add namespaces, namespaceLabels, users, groups or roles that leave other tenants out.",
 };
 
 function malformed(exception: RuleException, { path, message }: z.core.$ZodIssue): Violation {

@@ -30,13 +30,13 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
   const features = enabledFeatures(all, config);
   const description = config.modules.length > 0 ? await compileModules(config) : undefined;
   const workers = description && new WorkerPool(config, description);
-  const { names = [], digest = "", files = [] } = description ?? {};
-  const modules = { names, active: workers?.rules ?? [], sources: [digest] };
+  const { known: ofModules = [], digest = "", files = [] } = description ?? {};
+  const modules = { known: ofModules, active: workers?.rules ?? [], sources: [digest] };
   const read = await Promise.all(features.map(async (feature) => feature.readFiles?.(config)));
   const featureFiles = read.filter((one) => one !== undefined);
   const library = features
     .flatMap((feature) => feature.library ?? [])
-    .filter(({ name }) => !modules.names.includes(name));
+    .filter(({ name }) => !ofModules.some((rule) => rule.name === name));
   const parts = [
     activateAll(
       features.flatMap(({ rules }) => rules),
@@ -46,7 +46,8 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
     activateAll(library, config, LIBRARY),
     modules,
   ];
-  const known = { names: parts.flatMap((part) => part.names), active: parts.flatMap((part) => part.active) };
+  const names = parts.flatMap((part) => part.known).map(({ name }) => name);
+  const known = { names, active: parts.flatMap((part) => part.active) };
   const core = activateAll([exceptionRule(() => known)], config, BUILT_IN);
   const ruleSet = ruleSetOf([core, ...parts], config, [
     VERSION,

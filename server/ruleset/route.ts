@@ -8,10 +8,18 @@ import { sentinelAt } from "../entries/sentinel.ts";
 import { tenantRulesFor, tenantTarget } from "../entries/tenants.ts";
 import { coveringRules, isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
+import { isGlob, matchesGlob } from "../support/glob.ts";
 import type { RuleSet } from "./rule-set.ts";
 
 /** Undefined if this rule set has no rule for the write. */
 export function route(ruleSet: RuleSet, url: string, request: AdmissionRequest): AdmissionPath | undefined {
+  const path = pathFor(ruleSet, url, request);
+  // A glob is in a condition, and an entry that is too large is registered without its conditions.
+  const isExempt = ruleSet.exemptNamespaces.some((one) => isGlob(one) && matchesGlob(one, request.namespace ?? ""));
+  return path && isExempt ? { ...path, rules: [], otherRules: [] } : path;
+}
+
+function pathFor(ruleSet: RuleSet, url: string, request: AdmissionRequest): AdmissionPath | undefined {
   const path = ruleSet.paths.get(url);
   if (path?.rules[0]?.tenant) return { ...path, rules: tenantRulesFor(path.rules, request) };
   if (path) return isWildcard(path.entry.probe) ? narrowed(path, request) : path;

@@ -1,6 +1,7 @@
 // The rules and the Config put together. A rule set never changes: a replica swaps one for the next.
 import { createHash } from "node:crypto";
 import { exemptNamespaces, type Config } from "../config/schema.ts";
+import { namesRoles } from "../config/where.ts";
 import type { ActiveRule, Traits } from "../engine/active-rule.ts";
 import { RULE_EXCEPTIONS } from "../engine/exception.ts";
 import type { Entry } from "../entries/entry.ts";
@@ -8,18 +9,22 @@ import type { AdmissionPath } from "../entries/layout.ts";
 import { targetOf } from "../entries/paths.ts";
 import { kinds } from "../kube/kinds.ts";
 import type { KubeObject, Resource } from "../kube/object.ts";
+import { BINDING_KINDS } from "../kube/roles.ts";
 import { distinctLookups, type Lookup } from "../rules/lookups.ts";
 import { checkRule } from "../rules/matches.ts";
 import type { Rule } from "../rules/rule.ts";
 import { atOnce, type Steps } from "../support/steps.ts";
 import { activate } from "./activate.ts";
 import { checkNames } from "./check-names.ts";
+import { knownRuleOf, type KnownRule } from "./known-rule.ts";
 import { layOutTargets, type Target } from "./targets.ts";
 import { BUILT_IN, MODULE } from "./traits.ts";
 
 export interface RuleSet {
   /** Of the build, the Config and the modules: all that only a rollout changes. */
   hash: string;
+  /** The rules of the build and the modules, whether they are on or off. */
+  known: readonly KnownRule[];
   /** Each rule that is on, once for each kind that it matches. */
   rules: readonly ActiveRule[];
   /** By phase and resource: `/validate/pods`. */
@@ -35,8 +40,8 @@ export interface RuleSet {
 
 /** Rules that have been joined with the Config. */
 export interface ActivatedRules {
-  /** Of every rule, whether it is on or off. */
-  names: readonly string[];
+  /** Every rule, whether it is on or off. */
+  known: readonly KnownRule[];
   active: readonly ActiveRule[];
   /** The text that decides what they do. */
   sources: readonly string[];
@@ -45,7 +50,7 @@ export interface ActivatedRules {
 export function activateAll(rules: readonly Rule[], config: Config, traits: Traits): ActivatedRules {
   for (const rule of rules) checkRule(rule);
   return {
-    names: rules.map(({ name }) => name),
+    known: rules.map((rule) => knownRuleOf(rule, config)),
     active: rules.flatMap((rule) => activate(rule, config, traits)),
     sources: rules.map((rule) => String("mutate" in rule ? rule["mutate"] : rule["validate"])),
   };
@@ -63,27 +68,31 @@ export function buildRuleSet(
 /** Derives the admission paths from the rules and the Config, or throws a UsageError that says what is wrong. */
 export function ruleSetOf(parts: readonly ActivatedRules[], config: Config, moreSources: readonly string[]): RuleSet {
   const active = parts.flatMap((part) => part.active);
-  checkNames(
-    parts.flatMap(({ names }) => names),
-    active,
-    config,
-  );
+  const known = parts.flatMap((part) => part.known);
+  checkNames(known, active, config);
   const layout = atOnce(layOutTargets(active, config));
   const sources = [...parts.flatMap((part) => part.sources), ...moreSources];
-  const identity = JSON.stringify([sources, layout.entries, { ...config, modules: [] }]);
+  const identity = JSON.stringify([sources, layout.entries, { ...config, modules: [], source: undefined }]);
   const readsNamespaces =
     active.some(({ needsRights }) => needsRights) || config.overrides.some(({ where }) => where?.namespaceLabels);
   return {
     ...layout,
-    hash: createHash("sha256").update(identity).digest("hex").slice(0, 12),
+    known,
+    hash: createHash("sha256").update(withoutTemporaryPaths(identity, config)).digest("hex").slice(0, 12),
     exemptNamespaces: exemptNamespaces(config),
     lookups: distinctLookups(active.flatMap(({ lookups }) => lookups)),
     scopeKinds: [
       RULE_EXCEPTIONS,
       ...(readsNamespaces ? [kinds.Namespace] : []),
+      ...(config.overrides.some(({ where }) => namesRoles(where)) ? BINDING_KINDS : []),
       ...(active.some(({ templatePath }) => templatePath?.length) ? [kinds.LimitRange] : []),
     ],
   };
+}
+
+/** Each process unpacks Helm values into a folder of its own. */
+function withoutTemporaryPaths(json: string, { source }: Config): string {
+  return source?.unpackedIn ? json.replaceAll(JSON.stringify(source.unpackedIn).slice(1, -1), "") : json;
 }
 
 /** `base` with more rules. Only the targets whose rules differ from those in `previous` are laid out again. */

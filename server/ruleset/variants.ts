@@ -1,93 +1,112 @@
 // The settings that a rule can have: those of each override that names it, and then its own.
-import { z } from "zod";
-import { MODES, ON_ERROR, type Config, type Mode, type OnError, type Override } from "../config/schema.ts";
-import { validateSettings } from "../config/validate.ts";
+import { MODES, strictestOf, type Config, type Mode } from "../config/schema.ts";
+import { placeIn } from "../config/source.ts";
 import type { Where } from "../config/where.ts";
-import type { Variant } from "../engine/active-rule.ts";
+import type { NarrowOverride, Variant } from "../engine/active-rule.ts";
 import type { Resource } from "../kube/object.ts";
 import type { Rule } from "../rules/rule.ts";
 import { UsageError } from "../support/errors.ts";
-import { matchesAny } from "../support/glob.ts";
 import { printable } from "../support/text.ts";
+import { givesOptions, leavesOptions, overridesOf, type KnownRule, type RuleOverride } from "./known-rule.ts";
+import { ownSettingsOf } from "./own-settings.ts";
 import { intendedKind, kindsCovering } from "./where-kinds.ts";
+import { both, type Condition } from "./where-sets.ts";
 
 export interface VariantWithOptions extends Variant {
   /** Variants with equal options share one object, so that what follows from them is worked out once. */
   options: unknown;
 }
 
-export function variantsOf(rule: Rule, resources: readonly Resource[], config: Config): VariantWithOptions[] {
-  const given = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
-  const isDormant = rule.optIn === true && !given;
-  const defaultMode = typeof rule.mode === "function" ? rule.mode(config) : (rule.mode ?? "enforce");
-  if (!MODES.includes(defaultMode)) throw new UsageError(`rule "${rule.name}" needs a mode of ${MODES.join(", ")}.`);
-  const { mode = isDormant ? "off" : defaultMode, ...options } = given ?? {};
-  const schema = rule.options ?? z.strictObject({});
-  let onError = rule.onError ?? "refuse";
-  // A rule may have an option of that name.
-  if (ON_ERROR.includes(options["onError"] as OnError) && !(schema instanceof z.ZodObject && schema.shape["onError"])) {
-    onError = options["onError"] as OnError;
-    delete options["onError"];
-  }
-
-  const parsed = new Map<string, unknown>();
-  function parse(inMode: Mode, changes: object, at: (string | number)[], otherFields: string[] = []): unknown {
-    if (inMode === "off") return undefined;
-    const key = JSON.stringify(changes);
-    if (!parsed.has(key)) {
-      parsed.set(
-        key,
-        validateSettings(schema, { ...options, ...changes }, () => "Config", at, otherFields),
-      );
-    }
-    return parsed.get(key);
-  }
-
-  // A glob must not turn on the whole library, or turn off what keeps one tenant from another's hostnames.
-  const needsExactName = isDormant || !isExcusable(rule);
-  const namesRule = ({ rules }: Override) =>
-    needsExactName ? rules.includes(rule.name) : matchesAny(rules, rule.name);
-  const own = { mode, onError, options: parse(mode, {}, ["rules", rule.name], ["mode"]) };
-  const overrides = config.overrides.flatMap((override, index) => {
-    if (!namesRule(override)) return [];
-    checkKinds(override, index, resources);
-    return {
-      where: override.where,
-      mode: override.mode ?? mode,
-      onError: override.onError ?? onError,
-      options: parse(override.mode ?? mode, override.options ?? {}, ["overrides", index, "options"]),
-    };
-  });
-  return [...overrides, own];
+/** Some writes, with the override that decides them and the one that gives their options. */
+interface Layered extends Condition {
+  override?: RuleOverride;
+  optionsFrom?: RuleOverride;
 }
 
-export const isExcusable = (rule: Rule) => !("validate" in rule && rule.excusable === false);
+/** In the order in which they are tried. A write has the first that it matches. */
+export function variantsOf(rule: Rule, known: KnownRule, config: Config): VariantWithOptions[] {
+  const own = ownSettingsOf(rule, known, config);
+  const overrides = overridesOf(known, config);
+  for (const override of overrides) checkKinds(override, known.resources, config);
+  const whole = overrides.filter(({ isNarrow }) => !isNarrow);
+  const narrow = known.phase === "validate" ? overrides.filter(({ isNarrow }) => isNarrow) : [];
+  const givers = whole.filter(givesOptions);
+
+  const layers: Layered[] = [...whole.flatMap((override) => withOptions(override, givers)), {}];
+  return layers.flatMap(({ override, optionsFrom, ...condition }) => {
+    // An earlier override that gives a mode gives it to every code and container.
+    const ahead = narrow.filter(({ index }) => !override?.mode || index < override.index);
+    return withNarrow(condition, override?.mode ?? own.mode, ahead).map((variant) => {
+      const { options, json } = variant.mode === "off" ? NO_OPTIONS : own.optionsWith(optionsFrom);
+      const origin = { override: override?.index, optionsFrom: optionsFrom?.index, options: json };
+      return { ...variant, onError: override?.onError ?? own.onError, options, origin };
+    });
+  });
+}
+
+const NO_OPTIONS = { options: undefined, json: undefined };
+
+/** One that leaves the options alone takes those of the next override that matches the write and has some. */
+function withOptions(override: RuleOverride, givers: readonly RuleOverride[]): Layered[] {
+  const alone = { where: override.where, override };
+  if (!leavesOptions(override)) return [{ ...alone, optionsFrom: override.options && override }];
+  const layers = [];
+  for (const optionsFrom of givers) {
+    const shared = optionsFrom.index > override.index && both(alone, optionsFrom.where);
+    if (shared) layers.push({ ...shared, override, optionsFrom });
+    if (shared === alone) return layers;
+  }
+  return [...layers, alone];
+}
+
+/** Where a narrow override is stricter than the rest, the rule must run, and fail, as if all of it were that strict. */
+function withNarrow(condition: Condition, others: Mode, candidates: readonly RuleOverride[]) {
+  const overrides = candidates
+    .filter(({ where }) => both(condition, where))
+    .map(({ index, where, codes, mode = others }): NarrowOverride => ({ index, where, codes, mode }));
+  if (overrides.length === 0) return [{ ...condition, mode: others }];
+  const narrow = { overrides, others };
+  const variants = [];
+  for (const mode of MODES.filter((one) => strictestOf([one, others]) !== others)) {
+    for (const { where } of overrides.filter((override) => override.mode === mode)) {
+      const shared = both(condition, where);
+      variants.push({ ...shared, mode, narrow });
+      if (shared === condition) return variants;
+    }
+  }
+  return [...variants, { ...condition, mode: others, narrow }];
+}
 
 /** An override may list kinds that only other rules judge, so only a wrong way to write one of this rule's is certain. */
-function checkKinds({ where }: Override, index: number, resources: readonly Resource[]): void {
+function checkKinds({ where, index }: RuleOverride, resources: readonly Resource[], config: Config): void {
   for (const kind of where?.kinds ?? []) {
     const intended = intendedKind(kind, resources);
     if (intended === undefined || intended === kind) continue;
-    const place = `Config: overrides[${index}].where.kinds: ${kind}`;
+    const place = `${placeIn(config, ["overrides", index, "where", "kinds"])}: ${kind}`;
     throw new UsageError(printable(`${place}: there is no such kind. Did you mean "${intended}"?`));
   }
 }
 
 /** Drops the variants that no write of this kind can match, and those behind one that every such write matches. */
-export function variantsFor(all: readonly VariantWithOptions[], { kind, namespaced }: Resource): VariantWithOptions[] {
-  const hasNamespace = namespaced || kind === "Namespace";
-  const covering = kindsCovering(kind);
+export function variantsFor(all: readonly VariantWithOptions[], resource: Resource): VariantWithOptions[] {
   const variants = [];
   for (const variant of all) {
-    const { kinds, ...rest }: Where = variant.where ?? {};
-    if (kinds && !covering.some((one) => kinds.includes(one))) continue;
-    if (!hasNamespace && (rest.namespaces ?? rest.namespaceLabels)) continue;
-    // `kinds` stays wherever it decides whether, or whose, names and labels count.
-    const isSettled = !kinds || (kinds.includes(kind) && !rest.names && !rest.labels);
-    const where = isSettled ? rest : { kinds, ...rest };
-    const matchesAll = Object.keys(where).length === 0;
-    variants.push({ ...variant, where: matchesAll ? undefined : where });
-    if (matchesAll) break;
+    const [where, ...others] = [variant.where, ...(variant.also ?? [])].map((one) => leftToMatch(one, resource));
+    if (!where || !others.every((one) => one !== undefined)) continue;
+    const also = others.filter(hasKeys);
+    variants.push({ ...variant, where: hasKeys(where) ? where : undefined, also: also.length > 0 ? also : undefined });
+    if (!hasKeys(where) && also.length === 0) break;
   }
   return variants;
+}
+
+const hasKeys = (where: Where) => Object.keys(where).length > 0;
+
+/** What a write of this kind must still match. Undefined if none can. */
+export function leftToMatch({ kinds, ...rest }: Where = {}, { kind, namespaced }: Resource): Where | undefined {
+  if (kinds && !kindsCovering(kind).some((one) => kinds.includes(one))) return undefined;
+  if (!namespaced && kind !== "Namespace" && (rest.namespaces ?? rest.namespaceLabels)) return undefined;
+  // `kinds` stays wherever it decides whether, or whose, names and labels count.
+  const isSettled = !kinds || (kinds.includes(kind) && !rest.names && !rest.labels);
+  return isSettled ? rest : { kinds, ...rest };
 }

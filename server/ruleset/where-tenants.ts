@@ -8,11 +8,17 @@ const POD_WRITERS = ["replicaset", "statefulset", "daemon-set", "job", "replicat
   (name) => `system:serviceaccount:kube-system:${name}-controller`,
 );
 
+/** Those that Kubernetes binds to every user, or to those controllers. */
+const SHARED_ROLES =
+  /^system:(basic-user|discovery|public-info-viewer|service-account-issuer-discovery|controller:.*)$/;
+
 const SOME_NAMESPACE = "some-tenant";
 
 /** Whether a tenant that the `where` does not name can make a write that matches it. */
-export function isOpenToTenants({ namespaces, namespaceLabels, users, groups }: Where): boolean {
+export function isOpenToTenants({ namespaces, namespaceLabels, users, groups, roles, clusterRoles }: Where): boolean {
   return (
+    !roles &&
+    (clusterRoles?.some((role) => SHARED_ROLES.test(role)) ?? true) &&
     (namespaces?.some((glob) => /^[-*]+$/.test(glob)) ?? true) &&
     selects(namespaceLabels, { "kubernetes.io/metadata.name": SOME_NAMESPACE }) &&
     (users?.some(isSharedUser) ?? true) &&

@@ -29,3 +29,5 @@ export function globsOverlap(a: string, b: string): boolean {
 
 /** What comes before the first star, and so starts every text that fits. */
 export const headOf = (pattern: string) => (pattern.includes("*") ? pattern.slice(0, pattern.indexOf("*")) : pattern);
+
+export const isGlob = (pattern: string) => pattern.includes("*");

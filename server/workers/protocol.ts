@@ -4,6 +4,7 @@ import type { Config } from "../config/schema.ts";
 import type { Call, Outcome, Review, RuleDescription } from "../engine/active-rule.ts";
 import type { KubeObject, RawObject, Resource } from "../kube/object.ts";
 import type { LiveOptions } from "../rules/state.ts";
+import type { KnownRule } from "../ruleset/known-rule.ts";
 import type { Compiled } from "./module-loader.ts";
 
 export interface WorkerData {
@@ -75,7 +76,7 @@ export type Sent = [review: string, batch: string];
 export type ToWorker = Sent[] | (ReadResult & { readId: number });
 
 export interface Description {
-  names: string[];
+  known: KnownRule[];
   rules: RuleDescription[];
   /** A hash of all the code. */
   digest: string;

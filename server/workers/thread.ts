@@ -29,13 +29,13 @@ async function load(): Promise<readonly ActiveRule[]> {
     status[Slot.rule] = index;
     return loader.rulesIn(module);
   });
-  const { names, active } = activateAll(rules, config, MODULE);
+  const { known, active } = activateAll(rules, config, MODULE);
   status[Slot.rule] = NO_RULE;
   if (data.compiled) return (send({ type: "loaded" }), active);
 
   const sources = loader.sources();
   const description: Description = {
-    names: [...names],
+    known: [...known],
     rules: [...active],
     digest: sources.reduce((hash, [, text]) => hash.update(`${text}\0`), createHash("sha256")).digest("hex"),
     files: sources.map(([file]) => file).filter((file) => !isPackage(file)),

@@ -1,4 +1,4 @@
-import { exemptNamespaces, type Config } from "../../../config/schema.ts";
+import { isExempt, type Config } from "../../../config/schema.ts";
 import { nameProblem } from "../model/claimable.ts";
 import { conflicts } from "../model/conflict.ts";
 import { hostTakenBy, type Indexes } from "../model/in-use.ts";
@@ -34,10 +34,9 @@ export function planAdoption(served: Served[], state: HostnameState, config: Con
   const indexes = { claims, domains, platformNamespaces, uses: new UseIndex() };
   for (const host of occupants) indexes.uses.add(host);
 
-  const exempt = exemptNamespaces(config);
   const policy = { platformNamespaces, unclaimed: "Deny" as const };
   const uncovered = occupants.filter(
-    (host) => !exempt.includes(host.namespace) && access(claims, host.namespace, host, policy) !== "allowed",
+    (host) => !isExempt(config, host.namespace) && access(claims, host.namespace, host, policy) !== "allowed",
   );
 
   const free = freeNames(uncovered, indexes);

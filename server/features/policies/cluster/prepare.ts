@@ -1,6 +1,6 @@
 // A policy as a cluster can run it: compiled, and held to what only a cluster demands.
 import { isDeepStrictEqual } from "node:util";
-import { exemptNamespaces, type Config } from "../../../config/schema.ts";
+import { isExempt, type Config } from "../../../config/schema.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { compilePolicy } from "../compile.ts";
@@ -27,7 +27,7 @@ export function prepare(
 ): Prepared {
   const compiled = compilePolicy(object, { ...related, served: api.kinds });
   const { namespace } = compiled;
-  if (namespace && exemptNamespaces(config).includes(namespace)) {
+  if (namespace && isExempt(config, namespace)) {
     const error = errorAt("metadata.namespace", "This namespace is exempt from every rule.", "Delete the policy.");
     return { ...compiled, rules: [], errors: [error], notes: [] };
   }

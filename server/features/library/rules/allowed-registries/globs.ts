@@ -1,11 +1,11 @@
 // Prefixes with a `*`. It stays within one label of the host, or one part of the path, so that
 // `*.example.com` covers neither `evil.org/a.example.com` nor a host that someone else runs further down.
 import { z } from "../../../../api.ts";
-import { matchesGlob } from "../../../../support/glob.ts";
+import { isGlob, matchesGlob } from "../../../../support/glob.ts";
 import { literal } from "../../shared/cel.ts";
 import { DOCKER_HUB, imagePrefix, isUnder, OLD_DOCKER_HUB } from "../../shared/image.ts";
 
-export const isGlob = (prefix: string) => prefix.includes("*");
+export { isGlob };
 
 /** The host needs a dot, and its last label no star: `example.com*` would cover `example.community`. */
 const GLOB = /^([a-z0-9*-]+\.)+[a-z0-9-]+(:(\d+|\*))?(\/[a-z0-9*][a-z0-9._*-]*)*$/;

@@ -1,0 +1,110 @@
+// Which writes go through with every replica down. It reads the entries that the controller registers.
+import { FALSE, TRUE } from "../cel/compose.ts";
+import type { ActiveRule, Variant } from "../engine/active-rule.ts";
+import { meets } from "../engine/match-conditions.ts";
+import { conditionsFor } from "../entries/conditions.ts";
+import type { WebhookSettings } from "../entries/entry.ts";
+import { failurePolicyIn } from "../entries/failure-policy.ts";
+import type { AdmissionPath } from "../entries/layout.ts";
+import { namespacesOf, takesEveryWrite } from "../entries/namespaces.ts";
+import { ANY } from "../entries/wildcard.ts";
+import type { AdmissionRequest } from "../kube/admission-review.ts";
+import { NAME_LABEL } from "../kube/matching.ts";
+import { selects } from "../kube/selectors.ts";
+import type { MatchCondition } from "../rules/rule.ts";
+import { route } from "../ruleset/route.ts";
+import type { RuleSet } from "../ruleset/rule-set.ts";
+import { matchesAny } from "../support/glob.ts";
+import type { Calls, Outage } from "./explanation.ts";
+import { requestFor, type Question } from "./question.ts";
+
+type Caller = Outage["callers"][number];
+
+export function outageOf(question: Question, ruleSet: RuleSet): Outage {
+  const requests = { mutate: requestFor(question, "mutate"), validate: requestFor(question, "validate") };
+  const all = ruleSet.entries.flatMap(({ path, phase, webhook }) => {
+    const request = requests[phase];
+    const routed = webhook.failurePolicy === "Fail" && isSent(webhook, request) && route(ruleSet, path, request);
+    return routed ? (question.hasObject ? callersOfWrite : callersOfKind)(routed, request) : [];
+  });
+  const callers = [...new Map(all.map((caller) => [`${caller.rule} ${caller.for}`, caller])).values()];
+  const sparesSome = (caller: Caller) => caller.for === "violations" || caller.for === "its-conditions";
+  return { survive: callers.length === 0 ? "all" : callers.every(sparesSome) ? "some" : "none", callers };
+}
+
+function isSent({ rules, namespaceSelector }: WebhookSettings, request: AdmissionRequest): boolean {
+  const { namespace, operation, subResource = "", resource: { group = "", resource = "" } = {} } = request;
+  const fits = (pattern: string, text: string) => pattern === ANY || pattern === text;
+  const isMatched = rules.some(
+    ({ apiGroups, resources, operations }) =>
+      operations.includes(operation) &&
+      apiGroups.some((one) => fits(one, group)) &&
+      resources
+        .map((one) => one.split("/"))
+        .some(([name = "", sub = ""]) => fits(name, resource) && fits(sub, subResource)),
+  );
+  return isMatched && (!namespace || selects(namespaceSelector, { [NAME_LABEL]: namespace }));
+}
+
+/** The API server refuses a write on which a condition fails, which comes to the same. */
+function isCalled(conditions: readonly MatchCondition[] = [], request: AdmissionRequest): boolean {
+  try {
+    return meets(conditions, request);
+  } catch {
+    return true;
+  }
+}
+
+/** A rule with no overrides may share an entry that fails closed, though it only warns. */
+function closedRulesOf({ rules }: AdmissionPath, { operation, namespace = "" }: AdmissionRequest): ActiveRule[] {
+  return rules.filter(
+    (rule) =>
+      rule.operations.includes(operation) &&
+      (rule.variants.length === 1 || failurePolicyIn(rule, namespace) === "Fail"),
+  );
+}
+
+const tooLarge = ({ entry }: AdmissionPath): Caller[] => entry.rules.map((rule) => ({ rule, for: "too-large" }));
+
+/** The entry's own condition gives the verdict. Each rule is then tried in an entry of its own, to see whose fault it is. */
+function callersOfWrite(path: AdmissionPath, request: AdmissionRequest): Caller[] {
+  if (!isCalled(path.entry.webhook.matchConditions, request)) return [];
+  const callsAlone = (rule: ActiveRule) => isCalled(conditionsFor([rule], "Fail", rule.operations), request);
+  const closed = closedRulesOf(path, request);
+  const [first] = closed;
+  const silent = first && { ...first, variants: first.variants.map((variant) => ({ ...variant, skipIf: TRUE })) };
+  const guilty = [
+    ...closed.filter((rule) => callsAlone({ ...rule, podMutators: undefined })),
+    ...(silent?.podMutators ?? []).filter((mutator) => silent && callsAlone({ ...silent, podMutators: [mutator] })),
+  ];
+  return guilty.length > 0 ? guilty.map(({ name }) => ({ rule: name, for: "this-write" })) : tooLarge(path);
+}
+
+function callersOfKind(path: AdmissionPath, request: AdmissionRequest): Caller[] {
+  const { matchConditions = [] } = path.entry.webhook;
+  const closed = closedRulesOf(path, request);
+  if (closed.length === 0) return isCalled(matchConditions, request) ? tooLarge(path) : [];
+
+  const written = matchConditions.map(({ expression }) => expression).join("\n");
+  function callsOf(rule: ActiveRule, variants: readonly Variant[], maySkip = true): Calls {
+    const skips = variants.map(({ skipIf = FALSE }) => (maySkip ? skipIf : FALSE));
+    // An entry marks each skipIf that it holds with the name of its rule.
+    if (!skips.includes(FALSE) && written.includes(`// ${rule.name}\n`)) return "violations";
+    if (rule.matchConditions.some(({ expression }) => written.includes(expression))) return "its-conditions";
+    return skips.includes(FALSE) ? "every-write" : "too-large";
+  }
+  const onHere = (rule: ActiveRule) => variantsIn(request.namespace ?? "", rule).filter(({ mode }) => mode !== "off");
+  const mutators = (closed[0]?.podMutators ?? []).filter((rule) => onHere(rule).some(({ mode }) => mode === "enforce"));
+  const callers = [
+    ...closed.map((rule) => ({ rule: rule.name, for: callsOf(rule, onHere(rule)) })),
+    ...mutators.map((rule) => ({ rule: rule.name, for: callsOf(rule, onHere(rule), rule.templatePath !== undefined) })),
+  ];
+  // Beside a rule that always calls, the others' skipIf would be of no use, and so is left out.
+  return callers.some((one) => one.for === "every-write") ? callers.filter((one) => one.for !== "too-large") : callers;
+}
+
+/** Those that the API server cannot rule out, since it goes by the namespace alone. */
+function variantsIn(namespace: string, rule: ActiveRule): Variant[] {
+  const here = rule.variants.filter((variant) => matchesAny(namespacesOf(variant, rule) ?? ["*"], namespace));
+  return here.slice(0, here.findIndex((variant) => takesEveryWrite(variant, rule)) + 1);
+}

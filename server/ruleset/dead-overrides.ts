@@ -1,0 +1,70 @@
+// Finds the overrides that can never match. It is silent wherever it cannot be sure.
+import { isExempt, type Config } from "../config/schema.ts";
+import { placeIn } from "../config/source.ts";
+import type { Where } from "../config/where.ts";
+import { isGlob } from "../support/glob.ts";
+import { givesOptions, isNamedIn, leavesOptions, overridesOf, splitItem } from "./known-rule.ts";
+import type { KnownRule, RuleOverride } from "./known-rule.ts";
+import { leftToMatch } from "./variants.ts";
+import { both, contradicts, covers } from "./where-sets.ts";
+
+/** Each starts with its place. `hasPolicies` says that a glob may also name rules that are not known yet. */
+export function deadOverrides(known: readonly KnownRule[], config: Config, hasPolicies: boolean): string[] {
+  return config.overrides.flatMap(({ rules: items }, index) => {
+    const problems = items.map((item) => {
+      const { pattern } = splitItem(item);
+      const mayNamePolicy = pattern.includes(":") || (hasPolicies && isGlob(pattern));
+      const named = [...known.filter((rule) => isNamedIn(item, rule)), ...(mayNamePolicy ? [anyPolicy(pattern)] : [])];
+      const each = named.map((rule) => problemOf(index, item, rule, config));
+      if (each.includes(undefined)) return undefined;
+      return (
+        each[0] ?? "can never match: a glob reaches no library rule that `rules` leaves out. Name the rule exactly"
+      );
+    });
+    const place = placeIn(config, ["overrides", index]);
+    if (new Set(problems).size === 1) return problems[0] ? `${place} ${problems[0]}.` : [];
+    return problems.flatMap((problem, at) => (problem ? `${place}, for ${items[at]}, ${problem}.` : []));
+  });
+}
+
+/** It has the pattern for its name, so another pattern names it only if that one names all that this one does. */
+function anyPolicy(name: string): KnownRule {
+  return { name, phase: "validate", resources: [], isDormant: false, needsExactName: false };
+}
+
+function problemOf(index: number, item: string, rule: KnownRule, config: Config): string | undefined {
+  const { code } = splitItem(item);
+  const all = overridesOf(rule, { ...config, overrides: config.overrides.slice(0, index + 1) });
+  const own = { ...(all.pop() as RuleOverride), codes: code === undefined ? undefined : [code] };
+  const { where = {}, isNarrow } = own;
+  if (isNarrow && rule.phase === "mutate") return "can never match: a mutator has no mode for a code or a container";
+  if ([where.labels, where.namespaceLabels].some((selector) => contradicts(selector, selector))) {
+    return "can never match: its selector contradicts itself";
+  }
+  if (rule.resources.length > 0 && !rule.resources.some((resource) => leftToMatch(where, resource))) {
+    return "can never match: its rules judge no such kind, or none that is in a namespace. Correct its where";
+  }
+  const namespaces = where.namespaces?.filter((one) => !isExempt(config, one));
+  if (namespaces?.length === 0) return "can never match: no rule runs in an exempt namespace. Remove it";
+
+  const parts = namespaces?.map((one) => ({ ...where, namespaces: [one] })) ?? [where];
+  const hiders = (mayHide: (earlier: RuleOverride) => boolean) => hidersOf(parts, all.filter(mayHide));
+  const first = hiders((earlier) => (isNarrow ? hidesNarrow(earlier, own) : !earlier.isNarrow));
+  if (!first) return undefined;
+  const isLeftTo = (part: Where) => all.some((one) => leavesOptions(one) && !one.isNarrow && reaches(one, part));
+  const lendsOptions = givesOptions(own) && parts.some(isLeftTo) && !hiders(givesOptions);
+  if (!lendsOptions) return `can never match: ${first} first, and takes all of its writes. Move it up, or remove it`;
+  return (own.mode ?? own.onError) && `only gives its options: ${first} first, and decides the mode. Move it up`;
+}
+
+const hidesNarrow = ({ mode, codes }: RuleOverride, own: RuleOverride) =>
+  mode !== undefined && (!codes || (own.codes?.every((code) => codes.includes(code)) ?? false));
+
+const reaches = ({ where }: RuleOverride, part: Where) => both({ where }, part) !== undefined;
+
+/** Such as "overrides[0] comes", if those together take every part. */
+function hidersOf(parts: readonly Where[], earlier: readonly RuleOverride[]): string | undefined {
+  const found = new Set(parts.map((part) => earlier.find(({ where }) => covers(where, part))));
+  if (found.has(undefined)) return undefined;
+  return `${[...found].map((one) => `overrides[${one?.index}]`).join(" or ")} comes`;
+}

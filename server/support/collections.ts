@@ -17,3 +17,12 @@ export function memoized<T, Key = string>(compute: (key: Key) => T): (key: Key) 
     return known.get(key) as T;
   };
 }
+
+/** The same for objects that never change. A result is let go with its key. */
+export function memoizedWeakly<T, Key extends object>(compute: (key: Key) => T): (key: Key) => T {
+  const known = new WeakMap<Key, T>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as T;
+  };
+}

@@ -5,7 +5,7 @@ import type { RawObject } from "../../kube/object.ts";
 import { LEFT_OUT, type RuleContext, type RuleSettings, type Violation } from "../../rules/rule.ts";
 import { activateCompiled, type CompiledRule } from "../../ruleset/revision.ts";
 import { assignDifferences } from "./assign.ts";
-import type { Policy, PolicyRule } from "./policy.ts";
+import type { Judgement, Policy, PolicyRule } from "./policy.ts";
 import type { World } from "./world.ts";
 
 type Context = RuleContext<RawObject, unknown>;
@@ -32,24 +32,27 @@ export function engineRuleOf(policy: Policy, rule: PolicyRule, { worldOf, ...loo
   const { mode, onError, match, audit } = rule;
   const settings = { name: ruleNameOf(policy, rule), mode, onError, match, ...lookups };
 
-  async function judge(context: Context) {
-    const judgement = await rule.judge(context.request, worldOf(context));
-    if (judgement.result === "error") throw new Error(judgement.reason);
-    return judgement;
-  }
+  const judge = (context: Context) => rule.judge(context.request, worldOf(context));
 
-  async function validate(_: RawObject, context: Context): Promise<readonly Violation[]> {
-    const judgement = await judge(context);
-    if (judgement.result !== "fail") return judgement.result === "pass" ? [] : LEFT_OUT;
-    const { findings, properties } = judgement;
-    return findings.map((finding) => ({ ...finding, field: "", remedy: "", properties }));
+  /** Most rules wait for nothing, and a promise would cost more than their own work. */
+  function validate(_: RawObject, context: Context): readonly Violation[] | Promise<readonly Violation[]> {
+    const judgement = judge(context);
+    return judgement instanceof Promise ? judgement.then(violationsOf) : violationsOf(judgement);
   }
 
   async function mutate(draft: RawObject, context: Context): Promise<void> {
     const judgement = await judge(context);
+    if (judgement.result === "error") throw new Error(judgement.reason);
     if (judgement.result !== "pass" || !judgement.patched) return;
     assignDifferences(draft, context.request.object ?? {}, judgement.patched);
   }
 
   return rule.phase === "mutate" ? { ...settings, mutate } : { ...settings, validate, audit, ratchet: false };
+}
+
+function violationsOf(judgement: Judgement): readonly Violation[] {
+  if (judgement.result === "error") throw new Error(judgement.reason);
+  if (judgement.result !== "fail") return judgement.result === "pass" ? [] : LEFT_OUT;
+  const { findings, properties } = judgement;
+  return findings.map((finding) => ({ ...finding, field: "", remedy: "", properties }));
 }

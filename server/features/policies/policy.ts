@@ -46,8 +46,8 @@ export interface PolicyRule {
   background?: Background;
   /** What its skip is made from, if it can have one. Each language has more fields. */
   written?: { language: "cel" | "classic" };
-  /** It rejects only with the world's `StateUnavailable`. */
-  judge(request: AdmissionRequest, world: World): Promise<Judgement>;
+  /** It gives a promise only if it may wait, and throws or rejects only with the world's `StateUnavailable`. */
+  judge(request: AdmissionRequest, world: World): Judgement | Promise<Judgement>;
   /** Set, with an empty `match`, if the rule is for any JSON and not for writes. */
   judgeJson?(payload: unknown, world: World): Promise<Judgement>;
 }

@@ -4,6 +4,7 @@ import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
+import { memoizedWeakly } from "../../../support/collections.ts";
 import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
 import { didYouMean } from "../../../support/text.ts";
 import { fieldError, type FieldError } from "../field-errors.ts";
@@ -44,6 +45,9 @@ export function withWorkloads({ matchConstraints = {}, autogen }: Outline): Matc
 
 /** A workload, seen as the Pod that it makes. */
 export class Template {
+  static readonly #all = new Map(
+    WORKLOADS.map(({ plural, kind }) => [plural, new Template(TEMPLATE_PATHS[kind as PodKind])]),
+  );
   readonly #path: readonly string[];
 
   private constructor(path: readonly string[]) {
@@ -52,16 +56,15 @@ export class Template {
 
   /** Undefined for a Pod. */
   static of({ resource }: AdmissionRequest): Template | undefined {
-    const workload = WORKLOADS.find(({ plural }) => plural === resource?.resource);
-    return workload && new Template(TEMPLATE_PATHS[workload.kind as PodKind]);
+    return Template.#all.get(resource?.resource ?? "");
   }
 
   /** It keeps the workload's kind, as in Kyverno, and its name and namespace, which a template lacks. */
-  podOf(workload: RawObject): RawObject {
+  readonly podOf = memoizedWeakly((workload: RawObject): RawObject => {
     const { metadata, spec = {} } = fieldsOf(valueAt(workload, this.#path));
     const { name, generateName, namespace } = workload.metadata ?? {};
     return { ...workload, metadata: { name, generateName, ...fieldsOf(metadata), namespace }, spec };
-  }
+  });
 
   /** The workload whose template gives that Pod. */
   withPod(workload: RawObject, { metadata: own, spec }: RawObject): RawObject {

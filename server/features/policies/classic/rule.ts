@@ -1,9 +1,10 @@
 // One written rule, compiled to a rule for each of its bodies, kinds of workload and failure actions.
-import { OPERATIONS } from "../../../kube/admission-review.ts";
+import { OPERATIONS, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { Path } from "../../../manifests/yaml.ts";
 import { matchesFor } from "../cel/entries.ts";
 import { fieldError } from "../field-errors.ts";
 import type { PolicyRule } from "../policy.ts";
+import type { World } from "../world.ts";
 import { compileActions } from "./actions.ts";
 import type { Placement } from "./autogen.ts";
 import { compileBodies } from "./bodies.ts";
@@ -73,7 +74,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           allowsExisting,
           properties: rule.reportProperties,
         };
-        async function judge(...[request, world]: Parameters<PolicyRule["judge"]>) {
+        function judge(request: AdmissionRequest, world: World) {
           const call = new Call(request, world, options);
           return call.judge(() => decide(steps, call));
         }

@@ -1,14 +1,21 @@
 // A workload, seen as the Pod that it makes.
 import type { RawObject } from "../../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
+import { memoizedWeakly } from "../../../support/collections.ts";
 import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
 
 /** Empty for a Pod, and undefined for what is neither that nor a workload. */
 export const templatePathOf = ({ kind = "" }: RawObject): readonly string[] | undefined =>
   Object.hasOwn(TEMPLATE_PATHS, kind) ? TEMPLATE_PATHS[kind as PodKind] : undefined;
 
-/** It has the workload's name and namespace, which a template lacks. */
-export function podOf(workload: RawObject, path: readonly string[]): RawObject {
+/** It has the workload's name and namespace, which a template lacks. All the rules share it, so never change it. */
+export const podOf = (workload: RawObject, path: readonly string[]): RawObject => podsAt(path)(workload);
+
+const podsAt = memoizedWeakly((path: readonly string[]) =>
+  memoizedWeakly((workload: RawObject) => newPod(workload, path)),
+);
+
+function newPod(workload: RawObject, path: readonly string[]): RawObject {
   const template = fieldsOf(valueAt(workload, path));
   const { name, generateName, namespace } = workload.metadata ?? {};
   const metadata = {

@@ -6,6 +6,7 @@ import { CEL_LANGUAGES } from "./cel/languages.ts";
 import { exceptionErrors as classicExceptionErrors } from "./classic/exceptions.ts";
 import { CLASSIC_LANGUAGES } from "./classic/languages.ts";
 import { fieldError, type FieldError } from "./field-errors.ts";
+import { withGlobalContext } from "./global-context.ts";
 import { headingOf } from "./heading.ts";
 import { CLASSIC_EXCEPTIONS, EXCEPTION_KINDS } from "./kinds.ts";
 import { sizeErrors } from "./limits.ts";
@@ -23,13 +24,14 @@ export function compilePolicy(object: RawObject, options: CompileOptions): Polic
 
   const errors = envelopeErrors(object, language.resource);
   const compiled = language.compile(object, { ...options, namespace: identity.namespace, errors });
-  return {
+  const policy = {
     ...identity,
     ...compiled,
     heading: headingOf(object, identity.namespace),
     rules: compiled.rules.filter(({ background }) => !background),
     background: compiled.rules.flatMap(({ background, ...rule }) => (background ? { ...rule, background } : [])),
   };
+  return withGlobalContext(policy, options);
 }
 
 /** What is wrong with a PolicyException. */

@@ -81,6 +81,8 @@ export interface CompileOptions {
   exceptions?: readonly RawObject[];
   /** The bindings of Kubernetes' own policies. A policy takes those that name it. */
   bindings?: readonly RawObject[];
+  /** The GlobalContextEntries. A policy of the cluster takes those that it names. */
+  globalEntries?: readonly RawObject[];
   /** Whether the world has `imageData`, as only a test's does. */
   hasImageData?: boolean;
   /** Whether it may match the kinds that no webhook of ours is sent, such as Leases. A test's policy may. */

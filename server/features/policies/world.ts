@@ -2,6 +2,7 @@
 import type { AccessAnswer, AccessQuestion } from "../../cel/cel.ts";
 import type { RawObject } from "../../kube/object.ts";
 import type { Labels } from "../../kube/selectors.ts";
+import type { Path } from "../../manifests/yaml.ts";
 
 type Answer<T> = T | Promise<T>;
 
@@ -33,7 +34,8 @@ export interface World {
   namespace(name: string): Answer<RawObject | undefined>;
   /** About the request's user, unless the question names a service account. */
   authorize(question: AccessQuestion): Answer<AccessAnswer>;
-  globalContext(entry: string, projection: string): Answer<unknown>;
+  /** `withGlobalContext` supplies it, from the other methods. */
+  globalContext?(entry: string, projection: string): Answer<unknown>;
   /** The JSON of the reply. */
   http(request: HttpRequest): Answer<unknown>;
   /** Asked only by a policy that was compiled with `hasImageData`. */
@@ -65,6 +67,8 @@ export interface Reads {
   lookups: (Partial<Collection> & { verb: "get" | "list" | "create"; name?: string; field: string })[];
   /** Each other method of `World` that it may call, with the path of the first field that does. */
   uses: Partial<Record<"namespace" | "authorize" | "globalContext" | "http" | "read" | "imageData", string>>;
+  /** The GlobalContextEntries that it reads. A name that is computed is undefined. */
+  entries?: { name?: string; path: Path }[];
   /** The CEL libraries that it calls. */
   libraries: Set<string>;
 }

@@ -69,6 +69,7 @@ export class Expressions {
     try {
       const program = this.#environment.compile(source, { returns });
       this.#noteReads({ field, program });
+      if (program.uses.functions.has("globalContext.Get")) this.#noteEntries(program.tree, path);
       if (program.uses.functions.has("image.GetMetadata") && !this.#options.hasImageData) {
         this.refuse(path, "Gatehouse does not fetch image data.", "Remove the call of image.GetMetadata.");
       }
@@ -98,6 +99,12 @@ export class Expressions {
       if (names.some((name) => name === prefix || name.startsWith(`${prefix}.`))) reads.uses[method] ??= field;
     }
     if (uses.libraries.has("resource")) this.#noteLookups(tree, field);
+  }
+
+  #noteEntries(node: Node, path: Path): void {
+    for (const child of childrenOf(node)) this.#noteEntries(child, path);
+    if (node.kind !== "call" || !node.target || dottedName(node.target) !== "globalContext") return;
+    (this.reads.entries ??= []).push({ name: node.args.map(literalText)[0], path });
   }
 
   #noteLookups(node: Node, field: string): void {

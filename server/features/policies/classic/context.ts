@@ -94,12 +94,14 @@ function compileGlobalReference(
   at: Path,
   compilation: Compilation,
 ): Load {
-  compilation.reads.uses.globalContext ??= fieldError(at, "").field;
+  const { reads } = compilation;
+  reads.uses.globalContext ??= fieldError(at, "").field;
+  (reads.entries ??= []).push({ name: hasVariables(written.name) ? undefined : written.name.split(".")[0], path: at });
   const name = compileText(written.name, [...at, "name"], compilation.errors);
   const project = compileProjection(written.jmesPath, at, compilation);
   return (call, scope) => {
     const [entry = "", projection = ""] = name.resolve(scope).split(".");
-    const found = call.ask(["global", entry, projection], (world) => world.globalContext(entry, projection));
+    const found = call.ask(["global", entry, projection], (world) => world.globalContext?.(entry, projection));
     return project(found, scope);
   };
 }

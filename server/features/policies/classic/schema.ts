@@ -57,7 +57,7 @@ export const match = fields({ ...filterFields, any: list(filter), all: list(filt
   "It has both any and all. Keep one.",
 );
 
-const apiCall = fields({
+export const apiCallFields = {
   urlPath: text,
   service: fields({
     url: filled,
@@ -66,9 +66,12 @@ const apiCall = fields({
   }).optional(),
   method: z.enum(["GET", "POST"]).optional(),
   data: list(fields({ key: filled, value: json })),
-  jmesPath: text,
-  default: json,
-}).refine(({ urlPath, service }) => Boolean(urlPath) !== Boolean(service), "Give either a urlPath or a service.");
+};
+
+const apiCall = fields({ ...apiCallFields, jmesPath: text, default: json }).refine(
+  ({ urlPath, service }) => Boolean(urlPath) !== Boolean(service),
+  "Give either a urlPath or a service.",
+);
 
 const contextEntry = fields({
   name: filled,

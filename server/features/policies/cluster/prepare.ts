@@ -61,13 +61,9 @@ export function prepare(
   };
 }
 
-function unsupportedIn({ reads: { uses, lookups } }: Policy): FieldError[] {
+function unsupportedIn({ reads: { lookups } }: Policy): FieldError[] {
   const posts = lookups.filter((lookup) => lookup.verb === "create" && lookup.resource && !isAccessReview(lookup));
-  const noContext = "Gatehouse has no global context.";
-  return [
-    ...(uses.globalContext ? [errorAt(uses.globalContext, noContext, "Use resource.Get or resource.List.")] : []),
-    ...posts.map(({ field }) => errorAt(field, "resource.Post can create only a SubjectAccessReview.", "")),
-  ];
+  return posts.map(({ field }) => errorAt(field, "resource.Post can create only a SubjectAccessReview.", ""));
 }
 
 /** The rule still tells which writes it matches, and fails on each of them. */

@@ -70,9 +70,6 @@ export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: bo
       },
       namespace: (name) => state.get(kinds.Namespace, name) as Promise<RawObject | undefined>,
       authorize: (question) => review(() => reviewAccess(client, question, user, context.signal)),
-      globalContext() {
-        throw new Error("Gatehouse has no global context");
-      },
       http(request) {
         if (mayCallUrls) return callUrl(request, context.signal);
         throw new Error("this command calls no URL for a policy. Read the scheduled audit's reports");

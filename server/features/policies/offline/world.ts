@@ -35,7 +35,6 @@ export function worldAmong(states: readonly State[], served: readonly Resource[]
     namespace: async (name) => (await get(kinds.Namespace as Resource, name)) ?? namespaceWith(name),
     post: needsCluster("resource.Post"),
     authorize: needsCluster("the authorizer"),
-    globalContext: needsCluster("globalContext"),
     http: needsCluster("http"),
   };
 }

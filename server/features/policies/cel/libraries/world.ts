@@ -113,7 +113,7 @@ const HTTP = Object.entries({
 ]);
 
 function globalEntry(this: This, entry: string, projection = ""): Value {
-  return ask(this, ["globalContext", entry, projection], (world) => world.globalContext(entry, projection));
+  return ask(this, ["globalContext", entry, projection], (world) => world.globalContext?.(entry, projection));
 }
 
 export const outside: Library<Call> = {

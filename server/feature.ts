@@ -20,6 +20,8 @@ export interface Feature extends ConfigPart {
   library?: readonly Rule[];
   /** For rules that come from objects of the cluster, and so change while a replica serves. */
   ruleSource?(context: RuleSourceContext): RuleSource | undefined;
+  /** Checks what its schema cannot without loading the feature's code. It rejects with a UsageError. */
+  checkConfig?(config: Config): Promise<void>;
   /** Reads the files that the Config names for it, if there are any. It rejects with a UsageError. */
   readFiles?(config: Config): Promise<FeatureFiles | undefined>;
   /** What its rules read of the cluster, through `state.of`. */
@@ -82,6 +84,8 @@ export interface WatchedState {
   beforeRefusal(violations: readonly RuleViolation[], request: AdmissionRequest, deadline: Deadline): Promise<boolean>;
   /** While its caches are stale: a `value` for this one request, from live reads. It rejects if there can be none. */
   readLive?(request: AdmissionRequest, deadline: Deadline): Promise<object>;
+  /** What the leader, and nobody else, may ask of it at that path. */
+  forLeader?: { path: string; answer: () => object };
 }
 
 export interface FeatureController {

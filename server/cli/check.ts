@@ -1,4 +1,5 @@
 import { loadConfig } from "../config/load.ts";
+import { offlineSignatures, signatures } from "../features/signatures/feature.ts";
 import { checkManifests, schemasOf } from "../offline/check.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
 import { readInput, unknownLabelsWarnings } from "../offline/input.ts";
@@ -15,13 +16,15 @@ export interface CheckFlags {
   asGroup: string[];
   old: string[];
   showMutations?: boolean;
+  registry?: boolean;
   output: Format;
 }
 
 export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const config = await loadConfig(flags.config, FEATURES);
   // Whoever gives policies and no Config has not asked for the built-in rules.
-  let ruleSet = await loadRuleSet(config, flags.policies.length > 0 && !flags.config ? [] : FEATURES);
+  const features = flags.policies.length > 0 && !flags.config ? [] : FEATURES.filter((one) => one !== signatures);
+  let ruleSet = await loadRuleSet(config, [...features, offlineSignatures(flags.registry === true)]);
   await proveRuleSet(ruleSet);
 
   const { now, old, warnings } = await readInput(paths, flags.old, schemasOf(ruleSet));

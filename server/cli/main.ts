@@ -107,6 +107,7 @@ command(
   .option("--as <user>", "the user that the rules see", "gatehouse-check")
   .addOption(repeatable("--as-group <group>", "a group of that user"))
   .addOption(repeatable("--old <path>", "what was there before, to judge updates and deletions against"))
+  .option("--registry", "ask registries, to verify signatures and read images")
   .option("--show-mutations", "print what the mutators change")
   .addOption(output(...REPORT_FORMATS))
   .action(async (paths, flags) => (await import("./check.ts")).run(paths, flags));

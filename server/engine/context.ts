@@ -1,4 +1,4 @@
-import type { Config } from "../config/schema.ts";
+import type { Config, Mode } from "../config/schema.ts";
 import { isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { RawObject } from "../kube/object.ts";
@@ -12,6 +12,7 @@ import { DeclaredState } from "./declared-state.ts";
 export class Context implements RuleContext<RawObject, unknown> {
   readonly options: unknown;
   readonly config: Config;
+  readonly mode: Mode;
   readonly operation: Operation;
   readonly kind: string;
   readonly name: string;
@@ -27,7 +28,7 @@ export class Context implements RuleContext<RawObject, unknown> {
 
   constructor(
     rule: RuleDescription,
-    { options, config }: Settings<unknown>,
+    { options, config, mode = "enforce" }: Settings<unknown> & { mode?: Mode },
     review: Review,
     oldObject: RawObject | undefined,
     warn: (message: string) => void,
@@ -36,6 +37,7 @@ export class Context implements RuleContext<RawObject, unknown> {
     const { resource, subresource } = isWildcard(rule) ? writtenBy(request) : rule;
     this.options = options;
     this.config = config;
+    this.mode = mode;
     this.operation = request.operation;
     this.kind = resource.kind;
     this.name = request.name ?? "";

@@ -9,6 +9,7 @@ import {
   type AuditCall,
   type Judgement,
 } from "../audit/protocol.ts";
+import type { WatchedState } from "../feature.ts";
 import type { RuleViolation } from "../rules/rule.ts";
 import type { State } from "../rules/state.ts";
 import type { CurrentRuleSet } from "../ruleset/current.ts";
@@ -60,6 +61,16 @@ export async function answerAudit(auditor: Auditor, { kind, objects = [] }: Audi
 
 function findingOf({ rule, mode, code, field, message, remedy, properties }: RuleViolation) {
   return { rule, mode, code, field, message, remedy, properties };
+}
+
+/** Lets the leader ask what the features' states have for it. */
+export function addLeaderRoutes(listener: Listener, features: readonly WatchedState[], leafKey: () => string | undefined) {
+  for (const { path, answer } of features.flatMap(({ forLeader }) => forLeader ?? [])) {
+    listener.post(path, async (body) => {
+      if (!isLeaders(body, leafKey())) throw new HttpError(401, "this needs the leader's token");
+      return answer();
+    });
+  }
 }
 
 function isLeaders(body: unknown, leafKey: string | undefined): body is AuditCall {

@@ -8,7 +8,7 @@ import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { serveHealth } from "../support/health.ts";
 import type { Logger } from "../support/log.ts";
 import { addAdvertisement } from "./advertise.ts";
-import { addAuditRoute } from "./audit-route.ts";
+import { addAuditRoute, addLeaderRoutes } from "./audit-route.ts";
 import { ServingCertificate } from "./certificate.ts";
 import { ClusterState } from "./cluster-state.ts";
 import { createMetrics } from "./metrics.ts";
@@ -91,6 +91,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
     leafKey: () => certificate.leaf?.key,
     unreadyReasons,
   });
+  addLeaderRoutes(listener, state.features, () => certificate.leaf?.key);
   addAdvertisement(listener, { replica, current, canChange: sources.length > 0, degraded: () => readiness.degraded() });
   addRoutes(listener, {
     review: createReviewer({ replica, current, state, metrics, log }),

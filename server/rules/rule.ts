@@ -60,6 +60,8 @@ export interface Match<T extends KubeObject = RawObject, Options = unknown> {
 }
 
 export interface RuleContext<T, Options> extends Settings<Options> {
+  /** The rule's mode for this write. */
+  mode: Mode;
   operation: Operation;
   /** The kind that is written. For a Pod rule it is `Pod`, or the workload's. */
   kind: string;

@@ -51,7 +51,7 @@ export function askReplicas(client: KubeClient, installation: Installation, sign
   };
 }
 
-async function findReadyReplicas(client: KubeClient, installation: Installation, signal: AbortSignal) {
+export async function findReadyReplicas(client: KubeClient, installation: Installation, signal: AbortSignal) {
   const { namespace, leafSecret } = installation;
   const secret = await client.get(kinds.Secret, { namespace, name: leafSecret }, { signal });
   const read = (key: string) => Buffer.from(secret?.data?.[key] ?? "", "base64").toString();
@@ -59,6 +59,7 @@ async function findReadyReplicas(client: KubeClient, installation: Installation,
   if (!read("ca.crt")) throw new Error(`Secret ${leafSecret} has no ca.crt`);
   const { replicas = [] } = (await findWebhookReplicas(client, installation, signal)) ?? {};
   return {
+    all: replicas,
     replicas: replicas.filter(({ ready, terminating }) => ready && !terminating),
     ca: read("ca.crt"),
     token: auditToken(read("tls.key")),

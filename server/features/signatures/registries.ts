@@ -1,0 +1,70 @@
+// Sends a question to its registry, with the asker's credentials and within the asker's reach.
+import type { Config } from "../../config/schema.ts";
+import type { Fields } from "../../support/json.ts";
+import { Flights } from "./flights.ts";
+import type { Access, Caller } from "./images.ts";
+import { Recent } from "./recent.ts";
+import { canonicalHost, type Reference } from "./reference.ts";
+import { systemResolver, type Resolve } from "./registry/addresses.ts";
+import { loginsFor } from "./registry/credentials.ts";
+import { Repository, sha256, type Entrance } from "./registry/repository.ts";
+import { PATIENCE, Transport } from "./registry/transport.ts";
+import { Secrets, type Get } from "./secrets.ts";
+
+export interface RegistriesOptions {
+  config: Config;
+  get: Get;
+  resolve?: Resolve;
+  /** The user's own logins, on the user's own machine. */
+  dockerConfig?: Fields;
+}
+
+/** One asker's way to one repository. */
+export interface Way {
+  /** Equal for those whom the registry would treat alike. */
+  key: string;
+  ask<T>(question: string, work: (repository: Repository) => Promise<T>, patience?: number): Promise<T>;
+}
+
+export class Registries {
+  readonly secrets: Secrets;
+  readonly transport: Transport;
+  readonly #options: RegistriesOptions;
+  readonly #flights = new Flights();
+  readonly #entrances = new Recent<Entrance>(500);
+
+  constructor(options: RegistriesOptions) {
+    const { config, get, resolve = systemResolver() } = options;
+    this.#options = options;
+    this.secrets = new Secrets(get, config);
+    this.transport = new Transport(resolve, config.signatures.caBundle);
+  }
+
+  wayTo(reference: Reference, access: Access, caller: Caller): Way {
+    const { config, dockerConfig = {} } = this.#options;
+    const { namespace, isTenant = false } = caller;
+    const { host } = reference;
+    const hosts = [...config.signatures.registries.map(canonicalHost), ...(isTenant ? [] : (access.hosts ?? []))];
+    const names = (one: string) => hosts.includes(one) || hosts.includes(one.replace(/(:\d+)?$/, ":"));
+    // A named registry may keep its tokens and its blobs on other ports.
+    const ownName = names(host) && new URL(`https://${host}`).hostname;
+    const isNamed = (url: URL) => url.hostname === ownName || names(canonicalHost(url.host));
+    const allowHttp = !isTenant && access.allowHttp === true;
+
+    const keyring = this.secrets.keyringOf(access, caller);
+    const key = sha256(JSON.stringify([keyring, hosts, allowHttp, isTenant && namespace]));
+    const logins = async () => loginsFor(reference, [...(await this.secrets.dockerConfigs(keyring)), dockerConfig]);
+    const around = { transport: this.transport, entrances: this.#entrances, accessKey: key, logins };
+    return {
+      key,
+      ask: (question, work, patience = PATIENCE) =>
+        this.#flights.join({
+          key: `${key} ${question}`,
+          namespace: isTenant ? `policies of ${namespace}` : namespace,
+          host,
+          patience,
+          work: (limits) => work(new Repository(reference, { ...around, route: { ...limits, isNamed, allowHttp } })),
+        }),
+    };
+  }
+}

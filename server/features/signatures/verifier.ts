@@ -1,0 +1,172 @@
+// Answers questions about images from memory where it can, and otherwise from their registries.
+import { SECOND } from "../../support/time.ts";
+import type { Attestor, Verdict } from "./attestor.ts";
+import { Rejected, Unreachable } from "./errors.ts";
+import type { Access, Caller, ImageData, ImageReader, ImageSource } from "./images.ts";
+import { Recent } from "./recent.ts";
+import type { Memory } from "./record/memory.ts";
+import { checkedReference, referenceOf, type Reference } from "./reference.ts";
+import { Registries, type RegistriesOptions } from "./registries.ts";
+import { readImageData } from "./registry/image-data.ts";
+import { sha256 } from "./registry/repository.ts";
+import { MIB } from "./registry/transport.ts";
+import { parseRoot, trustOf, type Root } from "./sigstore/trust.ts";
+import { verifyImage } from "./sigstore/verify.ts";
+
+/** A ReplicaSet tries again and again, and its registry is asked this seldom. An image that is then signed waits as long. */
+export const BRIEFLY = 10 * SECOND;
+
+/** A tag whose last digest is known waits no longer for its registry, which leaves time to verify that digest. */
+const TAG_PATIENCE = 2 * SECOND;
+
+/** Far more than any Pod has, and few enough that one write cannot keep a replica busy. */
+const MOST_IMAGES = 100;
+
+export class Verifier implements ImageSource {
+  readonly #registries: Registries;
+  readonly #memory: Memory;
+  readonly #rootJson: string | undefined;
+  readonly #rootHash: string;
+  readonly #hashes = new WeakMap<Attestor, string>();
+  /** What registries have just said, by the way to them and the question. */
+  readonly #answers = new Recent<{ at: number; cause?: string }>(5000);
+  readonly #data = new Recent<ImageData>(8 * MIB);
+  #root?: Root;
+
+  constructor(options: RegistriesOptions, memory: Memory) {
+    this.#registries = new Registries(options);
+    this.#memory = memory;
+    this.#rootJson = options.config.signatures.trustedRoot;
+    this.#rootHash = sha256(this.#rootJson ?? "");
+  }
+
+  close(): Promise<void> {
+    return this.#registries.transport.close();
+  }
+
+  isVerified(image: string, attestor: Attestor): boolean {
+    const { repository, digest } = referenceOf(image);
+    const entry = attestor.keySecret ? undefined : this.#memory.get(`${this.#hashOf(attestor)} ${repository}@${digest}`);
+    return entry?.statements != null && !this.#memory.isDue(entry);
+  }
+
+  readerFor(caller: Caller): ImageReader {
+    // A tag that is resolved once for a call cannot move between two of its questions.
+    const digests = new Map<string, Promise<string>>();
+    const look = { afresh: false, usedMemory: false };
+    const digestOf = async (image: string, access: Access) => {
+      if (!digests.has(image) && digests.size >= MOST_IMAGES) throw new Rejected(`the write has over ${MOST_IMAGES} images`);
+      if (!digests.has(image)) digests.set(image, this.#resolve(checkedReference(image), access, caller));
+      return digests.get(image) as Promise<string>;
+    };
+    const pinned = async (image: string, access: Access) => ({ ...referenceOf(image), digest: await digestOf(image, access) });
+    return {
+      digestOf: (image, access) => digestOf(image, access).catch(naming(image)),
+      dataOf: (image, access) =>
+        pinned(image, access)
+          .then((reference) => this.#dataOf(reference, access, caller))
+          .catch(naming(image)),
+      verify: async (image, attestor, access, type) => {
+        const key = attestor.keySecret && (await this.#registries.secrets.keyIn(attestor.keySecret, caller));
+        return pinned(image, access)
+          .then((reference) => this.#verify({ reference, attestor: key ? { ...attestor, key } : attestor, access, type, caller }, look))
+          .catch((error: unknown) => (error instanceof Rejected ? { cause: error.message } : naming(image)(error)));
+      },
+      lookAgain: () => look.usedMemory && !look.afresh && (look.afresh = true),
+    };
+  }
+
+  /** The registry is asked each time, since a tag that has just been pushed must give its new image. */
+  async #resolve(reference: Reference, access: Access, caller: Caller): Promise<string> {
+    const { repository, tag = "latest", digest } = reference;
+    if (digest) return digest;
+    const tenant = caller.isTenant ? caller.namespace : undefined;
+    const key = `${tenant ?? ""} ${repository}:${tag}`;
+    const last = this.#memory.get(key);
+    const way = this.#registries.wayTo(reference, access, caller);
+    try {
+      return await way.ask(
+        key,
+        async (from) => {
+          const found = await from.digestOf(tag);
+          this.#memory.learn({ key, digest: found, tenant });
+          return found;
+        },
+        last && TAG_PATIENCE,
+      );
+    } catch (error) {
+      if (!last || !(error instanceof Unreachable)) throw error;
+      caller.warn(`${reference.host} does not answer, so ${repository}:${tag} is taken to be the digest that it last had`);
+      return last.digest;
+    }
+  }
+
+  async #verify(question: Question, look: { afresh: boolean; usedMemory: boolean }): Promise<Verdict> {
+    const { reference, attestor, type, caller } = question;
+    const tenant = caller.isTenant ? caller.namespace : undefined;
+    const key = [this.#hashOf(attestor), `${reference.repository}@${reference.digest}`, type, tenant && `for ${tenant}`]
+      .filter(Boolean)
+      .join(" ");
+    const known = this.#memory.get(key);
+    if (!known?.statements) return this.#askRegistry(key, question, false);
+
+    const remembered = { statements: known.statements };
+    const isRecent = this.#memory.now() - known.at < BRIEFLY;
+    const askAgain = () => this.#askRegistry(key, question, true).catch(() => remembered);
+    if (type && !isRecent && look.afresh) return askAgain();
+    if (this.#memory.isDue(known)) void askAgain();
+    if (type && !isRecent) look.usedMemory = true;
+    return remembered;
+  }
+
+  async #askRegistry(key: string, { reference, attestor, access, type, caller }: Question, isKnown: boolean) {
+    const { digest } = reference;
+    const home = attestor.repository ? checkedReference(attestor.repository) : reference;
+    const way = this.#registries.wayTo(home, access, caller);
+    const [answerKey, now] = [`${way.key} ${key}`, this.#memory.now()];
+    const last = this.#answers.get(answerKey);
+    if (last && now - last.at < BRIEFLY) {
+      if (last.cause) return { cause: last.cause };
+      if (isKnown) throw new Unreachable("its registry was asked a moment ago");
+    }
+    this.#answers.set(answerKey, { at: now });
+    return way.ask(key, async (from): Promise<Verdict> => {
+      const trust = trustOf(attestor, () => (this.#root ??= parseRoot(this.#rootJson)));
+      const verdict = await verifyImage(from, digest, trust, type);
+      const { cause, statements = null } = verdict;
+      const tenant = caller.isTenant ? caller.namespace : undefined;
+      if (statements || isKnown) this.#memory.learn({ key, digest, statements, tenant });
+      this.#answers.set(answerKey, { at: this.#memory.now(), cause });
+      return verdict;
+    });
+  }
+
+  /** What a digest names never changes. Only those with the same credentials share it. */
+  async #dataOf(reference: Question["reference"], access: Access, caller: Caller): Promise<ImageData> {
+    const way = this.#registries.wayTo(reference, access, caller);
+    const key = `${way.key} ${reference.repository}@${reference.digest}`;
+    const data = this.#data.get(key) ?? (await way.ask(key, (from) => readImageData(from, reference.digest)));
+    if (!this.#data.get(key)) this.#data.set(key, data, JSON.stringify(data).length);
+    return data;
+  }
+
+  #hashOf(attestor: Attestor): string {
+    const hash = this.#hashes.get(attestor) ?? sha256(this.#rootHash + JSON.stringify(attestor)).slice(-32);
+    this.#hashes.set(attestor, hash);
+    return hash;
+  }
+}
+
+interface Question {
+  reference: Reference & { digest: string };
+  attestor: Attestor;
+  access: Access;
+  type: string | undefined;
+  caller: Caller;
+}
+
+/** Several writes may share one error, so each gets a new one. */
+const naming = (image: string) => (error: unknown) => {
+  if (error instanceof Unreachable) throw new Unreachable(`${image}: ${error.message}`);
+  throw error instanceof Rejected ? new Rejected(`${image}: ${error.message}`) : error;
+};

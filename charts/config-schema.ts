@@ -7,7 +7,8 @@ import { exceptionRule } from "../server/ruleset/exception-rule.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
-const LIBRARY = FEATURES.flatMap(({ library = [] }) => library);
+/** A validator and a mutator that share a name share their options too. */
+const LIBRARY = [...new Map(FEATURES.flatMap(({ library = [] }) => library).map((rule) => [rule.name, rule])).values()];
 const RULES = [exceptionRule(() => ({ names: [], active: [] })), ...FEATURES.flatMap(({ rules }) => rules), ...LIBRARY];
 
 export const RULE_NAMES = RULES.map(({ name }) => name).toSorted();

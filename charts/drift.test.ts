@@ -49,6 +49,7 @@ function asInstalled(config) {
   delete config.certificates;
   delete config.domains.enabled;
   delete config.policies;
+  delete config.signatures;
   return { installation: { name: "gatehouse", namespace: "gatehouse-system" }, ...config };
 }
 
@@ -63,8 +64,9 @@ const PAIRS: [string[], object][] = [
   ],
   [["network-policy", "port-9443"], { networkPolicy, webhook: { port: 9443 } }],
   [["network-policy", "host-network"], { networkPolicy, webhook: { hostNetwork: true } }],
-  [["policies", "policy-crds"], { config: { ...config, policies: { enabled: true } } }],
+  [["policies", "signatures", "policy-crds"], { config: { ...config, policies: { enabled: true } } }],
   [["report-crds"], { crds: { reports: true } }],
+  [["pull-secrets"], { config: { ...config, signatures: { pullSecrets: true } } }],
   [["without-hostnames"], { config: { ...config, domains: { ...config.domains, enabled: false } } }],
 ];
 

@@ -3,11 +3,12 @@ import { parseConfig } from "../../server/config/load.ts";
 import { loadRuleSet } from "../../server/ruleset/load.ts";
 import { rightsOf } from "../../server/ruleset/rights.ts";
 
-export const LIBRARY = FEATURES.flatMap(({ library = [] }) => library.map(({ name }) => name));
+export const LIBRARY = [...new Set(FEATURES.flatMap(({ library = [] }) => library.map(({ name }) => name)))];
 
 const REQUIRED_OPTIONS: Record<string, object> = {
   "allowed-registries": { registries: ["registry.example.com"] },
   "required-labels": { labels: ["team"] },
+  "signed-images": { images: ["registry.example.com"], keys: ["k8s://cosign"] },
   "image-mirror": { mirrors: { "docker.io": "mirror.example.com" } },
 };
 

@@ -56,6 +56,11 @@ export async function startSigstore() {
     return sized(sized(Buffer.concat([number(0, 1), idOf(ctlog.publicKey), time, number(0x0403, 4), sized(signature)])));
   }
 
+  function promiseFor(body: string, time: number) {
+    const entry = { body, integratedTime: Math.floor(time / 1000), logID: idOf(rekor.publicKey).toString("hex"), logIndex: 1 };
+    return { ...entry, promise: base64(sign("sha256", Buffer.from(json.canonicalize(entry)), rekor.privateKey)) };
+  }
+
   /** Each entry is the second leaf of a tree of its own. */
   function log({ kind, apiVersion, spec }: { kind: string; apiVersion: string; spec: any }) {
     const sha256 = (bytes: Buffer | string) => ({ algorithm: "sha256", value: hash(bytes).toString("hex") });
@@ -72,10 +77,9 @@ export async function startSigstore() {
     const top = hash(Buffer.from([1]), first, leaf);
     const note = `rekor.example - 1\n2\n${base64(top)}\n`;
     const noteSignature = Buffer.concat([idOf(rekor.publicKey).subarray(0, 4), sign("sha256", Buffer.from(note), rekor.privateKey)]);
-    const integratedTime = Math.floor(now(lag.witnesses).getTime() / 1000);
-    const entry = { body: base64(body), integratedTime, logID: idOf(rekor.publicKey).toString("hex"), logIndex: 1 };
+    const { promise, ...entry } = promiseFor(base64(body), now(lag.witnesses).getTime());
     const verification = {
-      signedEntryTimestamp: base64(sign("sha256", Buffer.from(json.canonicalize(entry)), rekor.privateKey)),
+      signedEntryTimestamp: promise,
       inclusionProof: {
         checkpoint: `${note}\n\u2014 rekor.example ${base64(noteSignature)}\n`,
         hashes: [first.toString("hex")],
@@ -138,6 +142,7 @@ export async function startSigstore() {
   return {
     url,
     lag,
+    promiseFor,
     stop: server.stop,
     pems: {
       root: String(root.certificate),

@@ -34,7 +34,7 @@ export function identityFault(certificate: X509Certificate, { identities, extens
   function extension(oid: string): string | undefined {
     const value = all.get(oid);
     const isBare = Number(oid.slice(FULCIO.length + 1)) <= NAMED_EXTENSIONS.length;
-    return (value && (isBare ? value : ASN1Obj.parseBuffer(value).value))?.toString();
+    return (value && (isBare ? value : ASN1Obj.parseBuffer(Buffer.from(value)).value))?.toString();
   }
   const issuer = extension(`${FULCIO}.8`) ?? extension(`${FULCIO}.1`) ?? "";
   const subjects = subjectsIn(all.get(ALTERNATIVE_NAMES));
@@ -62,7 +62,7 @@ function isMatch(matcher: Matcher, text: string, meter: Evaluation): boolean {
 
 /** E-mail addresses, hosts and URIs, and the user names that Fulcio writes as other names. */
 function subjectsIn(extension: Buffer | undefined): string[] {
-  return (extension ? ASN1Obj.parseBuffer(extension).subs.slice(0, 16) : []).flatMap(({ tag, value, subs }) => {
+  return (extension ? ASN1Obj.parseBuffer(Buffer.from(extension)).subs.slice(0, 16) : []).flatMap(({ tag, value, subs }) => {
     if ([1, 2, 6].includes(tag.number)) return value.toString();
     return (tag.number === 0 && subs[0]?.toOID() === `${FULCIO}.7` && subs[1]?.subs[0]?.value.toString()) || [];
   });

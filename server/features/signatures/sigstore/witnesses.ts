@@ -83,8 +83,8 @@ function isBy(entry: TransparencyLogEntry, signer: X509Certificate | KeyObject):
 /** The times that a trusted authority has stamped on the signature. */
 export function stampedTimes({ timestamps }: Signature, timestampers: readonly Authority[]): Date[] {
   return timestamps.slice(0, MOST_WITNESSES).flatMap(({ token, of }) => {
-    const isStampedBy = (authority: Authority) => holds(() => checkStamp(RFC3161Timestamp.parse(token), of, authority));
-    return timestampers.some(isStampedBy) ? RFC3161Timestamp.parse(token).signingTime : [];
+    const stamp = () => RFC3161Timestamp.parse(Buffer.from(token));
+    return timestampers.some((one) => holds(() => checkStamp(stamp(), of, one))) ? stamp().signingTime : [];
   });
 }
 

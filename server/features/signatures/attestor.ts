@@ -34,7 +34,7 @@ export interface Attestor {
   roots?: string;
   rekorKey?: string;
   ctlogKey?: string;
-  /** It also makes a timestamp a must. */
+  /** As in cosign, a bundle must then have a timestamp, and the older format may have none or a good one. */
   tsaChain?: string;
   ignoreLog?: boolean;
   ignoreSct?: boolean;

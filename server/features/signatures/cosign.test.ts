@@ -41,7 +41,7 @@ async function cosignVerifies(image: string, { key, logged = !key, ...demand }: 
       ...(demand.type ? ["verify-attestation", "--type", demand.type] : ["verify"]),
       ...["--trusted-root", demand.trustedRoot ? rig.file(demand.trustedRoot) : rig.trustedRoot],
       ...(key ? ["--key", key.publicFile] : ["--certificate-identity", ALICE, "--certificate-oidc-issuer", ISSUER]),
-      ...(logged ? [] : ["--insecure-ignore-tlog"]),
+      ...(logged ? ["--rekor-url", rig.sigstore.url] : ["--insecure-ignore-tlog"]),
       ...(demand.stamped ? ["--use-signed-timestamps"] : []),
       ...(demand.annotation ? ["--annotations", demand.annotation.join("=")] : []),
       image,
@@ -138,8 +138,8 @@ describe.skipIf(!CAN_SIGN).for(["bundle", "tag"] as const)("as a %s", { timeout:
     await compare(image, {}, "transparency log");
   });
 
-  test("no timestamp where one is due", async () => {
-    await compare(await signed(), { stamped: true }, "no timestamp");
+  test("no timestamp, where an authority is named", async () => {
+    await compare(await signed(), { stamped: true }, format === "bundle" ? "no timestamp" : undefined);
   });
 
   test("another image's signature", async () => {
@@ -179,7 +179,9 @@ describe.skipIf(!CAN_SIGN).for(["bundle", "tag"] as const)("as a %s", { timeout:
   test("a signature in another repository", async () => {
     const repository = `${rig.registry.host}/${name()}`;
     const image = await signed({ env: { COSIGN_REPOSITORY: repository } });
-    await compare(image, { repository });
+    // cosign 3.0 puts a bundle there, and then looks for it beside the image.
+    if (format === "bundle") expect(await ourCause(image.tagged, { repository })).toBeUndefined();
+    else await compare(image, { repository });
     await compare(image, {}, "it has no signature");
   });
 

@@ -28,7 +28,8 @@ export function faultOf(signature: Signature, digest: string, trust: Trust): str
   const entries = attestor.ignoreLog ? [] : loggedEntries(signature, trust.certificate ? key : (certificate ?? key), trust.logs);
   if (!attestor.ignoreLog && entries.length === 0) return "no trusted transparency log is proved to have it";
   const stamps = stampedTimes(signature, trust.timestampers);
-  if (attestor.tsaChain && stamps.length === 0) return "it has no timestamp of the trusted authority";
+  const needsStamp = attestor.tsaChain && (signature.isBundle || signature.timestamps.length > 0);
+  if (needsStamp && stamps.length === 0) return "it has no timestamp of the trusted authority";
 
   // A certificate with no roots stands for its key.
   if (!certificate || (trust.certificate && !attestor.roots)) return undefined;

@@ -9,6 +9,7 @@ import { certificatesIn } from "./certificates.ts";
 const IN_TOTO = "application/vnd.in-toto+json";
 
 export interface Signature {
+  isBundle?: true;
   payload: Buffer;
   /** Whether the payload is an in-toto statement, and not cosign's older claim. */
   isStatement: boolean;
@@ -47,6 +48,7 @@ export function fromBundle(json: Buffer): Signature {
   const certificates = signer.$case === "certificate" ? [signer.certificate] : chain;
   const stamps = material.timestampVerificationData?.rfc3161Timestamps ?? [];
   return {
+    isBundle: true,
     ...statementOf(payloadType, payload),
     signature,
     certificates: certificates.map(({ rawBytes }) => new X509Certificate(rawBytes)),

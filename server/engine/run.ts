@@ -34,7 +34,11 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
   const checksConditions = ({ review }: Call) =>
     Boolean(review.checkConditions) || description.conditions === "replica";
 
-  const variants = given.options.map((options, at) => ({ options, config: given.config, mode: description.variants[at]?.mode }));
+  const variants = given.options.map((options, at) => ({
+    options,
+    config: given.config,
+    mode: description.variants[at]?.mode,
+  }));
 
   function contextFor({ review, variant, probeConfig, oldObject, watchUser }: Call, outcome: Outcome): Context {
     const context = new Context(

@@ -64,7 +64,11 @@ function findingOf({ rule, mode, code, field, message, remedy, properties }: Rul
 }
 
 /** Lets the leader ask what the features' states have for it. */
-export function addLeaderRoutes(listener: Listener, features: readonly WatchedState[], leafKey: () => string | undefined) {
+export function addLeaderRoutes(
+  listener: Listener,
+  features: readonly WatchedState[],
+  leafKey: () => string | undefined,
+) {
   for (const { path, answer } of features.flatMap(({ forLeader }) => forLeader ?? [])) {
     listener.post(path, async (body) => {
       if (!isLeaders(body, leafKey())) throw new HttpError(401, "this needs the leader's token");

@@ -19,7 +19,10 @@ export const hash = (...parts: (Buffer | string)[]) =>
 
 export function oid(text: string): Buffer {
   const [first = 0, second = 0, ...rest] = text.split(".").map(Number);
-  const base128 = (value: number, last = 0): number[] => [...(value > 127 ? base128(value >> 7, 128) : []), (value & 127) | last];
+  const base128 = (value: number, last = 0): number[] => [
+    ...(value > 127 ? base128(value >> 7, 128) : []),
+    (value & 127) | last,
+  ];
   return tagged(0x06, Buffer.from([first * 40 + second, ...rest.flatMap((value) => base128(value))]));
 }
 
@@ -34,7 +37,10 @@ export const purpose = (id: string, isCritical = false) => [
   extension("2.5.29.37", sequence(oid(id)), isCritical),
 ];
 
-const AUTHORITY = [extension("2.5.29.15", tagged(0x03, Buffer.from([1, 6])), true), extension("2.5.29.19", sequence(TRUE), true)];
+const AUTHORITY = [
+  extension("2.5.29.15", tagged(0x03, Buffer.from([1, 6])), true),
+  extension("2.5.29.19", sequence(TRUE), true),
+];
 
 export const newKeys = () => generateKeyPairSync("ec", { namedCurve: "P-256" });
 export const spkiOf = (key: KeyObject) => key.export({ type: "spki", format: "der" });
@@ -58,7 +64,10 @@ export interface Draft {
 
 export const newSerial = () => integer(1, ...randomBytes(8));
 
-export function toBeSigned({ name, serial, publicKey, from, to, extensions }: Draft, issuer: Pick<Holder, "name">): Buffer {
+export function toBeSigned(
+  { name, serial, publicKey, from, to, extensions }: Draft,
+  issuer: Pick<Holder, "name">,
+): Buffer {
   const validity = sequence(...[from, to].map((time) => tagged(0x17, digits(time).subarray(2))));
   const rest = [name, spkiOf(publicKey), tagged(0xa3, sequence(...extensions))];
   return sequence(tagged(0xa0, integer(2)), serial, ECDSA_SHA256, issuer.name, validity, ...rest);
@@ -76,6 +85,13 @@ const DAY = 24 * 3600 * 1000;
 export function newHolder(commonName: string, issuer?: Holder, extensions = AUTHORITY): Holder {
   const { publicKey, privateKey } = newKeys();
   const [name, serial] = [sequence(set(sequence(oid("2.5.4.3"), utf8(commonName)))), newSerial()];
-  const draft = { name, serial, publicKey, from: new Date(Date.now() - DAY), to: new Date(Date.now() + DAY), extensions };
+  const draft = {
+    name,
+    serial,
+    publicKey,
+    from: new Date(Date.now() - DAY),
+    to: new Date(Date.now() + DAY),
+    extensions,
+  };
   return { name, serial, privateKey, certificate: issue(draft, issuer ?? { name, privateKey }) };
 }

@@ -22,7 +22,12 @@ export async function startRegistry(program: string, dir: string) {
   writeFileSync(file, JSON.stringify(config));
   const child = spawn(program, ["serve", file], { stdio: "ignore" });
   const ended = once(child, "exit");
-  await waitUntil("the registry answers", () => fetch(`http://${host}/v2/`).then(({ ok }) => ok, () => false));
+  await waitUntil("the registry answers", () =>
+    fetch(`http://${host}/v2/`).then(
+      ({ ok }) => ok,
+      () => false,
+    ),
+  );
 
   async function send(path: string, init: RequestInit = {}): Promise<Response> {
     const response = await fetch(new URL(path, `http://${host}/v2/`), init);
@@ -38,18 +43,30 @@ export async function startRegistry(program: string, dir: string) {
 
   async function putManifest(name: string, tag: string | undefined, manifest: { mediaType: string }) {
     const [body, { mediaType }] = [JSON.stringify(manifest), manifest];
-    await send(`${name}/manifests/${tag ?? digestOf(body)}`, { method: "PUT", headers: { "content-type": mediaType }, body });
+    await send(`${name}/manifests/${tag ?? digestOf(body)}`, {
+      method: "PUT",
+      headers: { "content-type": mediaType },
+      body,
+    });
     return { mediaType, digest: digestOf(body), size: Buffer.byteLength(body) };
   }
 
   async function putImage(name: string, tag: string | undefined, architecture: string, config: object) {
     const file = { architecture, os: "linux", author: randomUUID(), config, rootfs: { type: "layers", diff_ids: [] } };
-    const blob = { mediaType: "application/vnd.oci.image.config.v1+json", ...(await putBlob(name, JSON.stringify(file))) };
+    const blob = {
+      mediaType: "application/vnd.oci.image.config.v1+json",
+      ...(await putBlob(name, JSON.stringify(file))),
+    };
     const manifest = { schemaVersion: 2, mediaType: MANIFEST, config: blob, layers: [] };
     return { ...(await putManifest(name, tag, manifest)), platform: { os: "linux", architecture } };
   }
 
-  const imageOf = (name: string, tag: string, digest: string) => ({ name, digest, tagged: `${host}/${name}:${tag}`, pinned: `${host}/${name}@${digest}` });
+  const imageOf = (name: string, tag: string, digest: string) => ({
+    name,
+    digest,
+    tagged: `${host}/${name}:${tag}`,
+    pinned: `${host}/${name}@${digest}`,
+  });
 
   return {
     host,
@@ -59,9 +76,12 @@ export async function startRegistry(program: string, dir: string) {
     manifest: async (name: string, tag: string): Promise<any> =>
       (await send(`${name}/manifests/${tag}`, { headers: { accept: `${MANIFEST}, ${INDEX}` } })).json(),
     /** A new image, unlike any other. */
-    push: async (name: string, tag = "v1", config = {}) => imageOf(name, tag, (await putImage(name, tag, "amd64", config)).digest),
+    push: async (name: string, tag = "v1", config = {}) =>
+      imageOf(name, tag, (await putImage(name, tag, "amd64", config)).digest),
     async pushIndex(name: string) {
-      const manifests = await Promise.all(["arm64", "amd64"].map((one) => putImage(name, undefined, one, { User: one })));
+      const manifests = await Promise.all(
+        ["arm64", "amd64"].map((one) => putImage(name, undefined, one, { User: one })),
+      );
       const index = { schemaVersion: 2, mediaType: INDEX, manifests };
       const children = manifests.map(({ digest }) => imageOf(name, "v1", digest));
       return { ...imageOf(name, "v1", (await putManifest(name, "v1", index)).digest), children };

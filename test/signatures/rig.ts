@@ -84,7 +84,9 @@ export async function startRig() {
             ...(stamped ? ["--timestamp-server-url", `${sigstore.url}/timestamp`] : []),
           ];
     const signer = key ? ["--key", key.file] : ["--identity-token", file(tokenFor(subject, signing.claims))];
-    const verb = predicate ? ["attest", "--type", predicate[0], "--predicate", file(JSON.stringify(predicate[1]))] : ["sign"];
+    const verb = predicate
+      ? ["attest", "--type", predicate[0], "--predicate", file(JSON.stringify(predicate[1]))]
+      : ["sign"];
     return demand([...verb, "--yes", ...signer, ...services, ...flags, pinned], signing.env);
   }
 

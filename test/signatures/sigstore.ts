@@ -17,7 +17,9 @@ const idOf = (key: KeyObject) => hash(der.spkiOf(key));
 /** What cosign hands to Fulcio. Neither checks its signature. */
 export function tokenFor(subject: string, claims: object = {}): string {
   const parts = [{ alg: "ES256" }, { iss: ISSUER, sub: subject, exp: 2 ** 32, ...claims }];
-  return [...parts.map((part) => JSON.stringify(part)), "x".repeat(64)].map((part) => Buffer.from(part).toString("base64url")).join(".");
+  return [...parts.map((part) => JSON.stringify(part)), "x".repeat(64)]
+    .map((part) => Buffer.from(part).toString("base64url"))
+    .join(".");
 }
 
 export async function startSigstore() {
@@ -53,11 +55,18 @@ export async function startSigstore() {
     const time = number(now(lag.fulcio).getTime(), 8);
     const signed = [number(0, 2), time, number(1, 2), idOf(fulcio.certificate.publicKey), sized(body, 3), number(0, 2)];
     const signature = sign("sha256", Buffer.concat(signed), ctlog.privateKey);
-    return sized(sized(Buffer.concat([number(0, 1), idOf(ctlog.publicKey), time, number(0x0403, 4), sized(signature)])));
+    return sized(
+      sized(Buffer.concat([number(0, 1), idOf(ctlog.publicKey), time, number(0x0403, 4), sized(signature)])),
+    );
   }
 
   function promiseFor(body: string, time: number) {
-    const entry = { body, integratedTime: Math.floor(time / 1000), logID: idOf(rekor.publicKey).toString("hex"), logIndex: 1 };
+    const entry = {
+      body,
+      integratedTime: Math.floor(time / 1000),
+      logID: idOf(rekor.publicKey).toString("hex"),
+      logIndex: 1,
+    };
     return { ...entry, promise: base64(sign("sha256", Buffer.from(json.canonicalize(entry)), rekor.privateKey)) };
   }
 
@@ -76,7 +85,10 @@ export async function startSigstore() {
     const [first, leaf] = [hash("first"), hash(Buffer.from([0]), body)];
     const top = hash(Buffer.from([1]), first, leaf);
     const note = `rekor.example - 1\n2\n${base64(top)}\n`;
-    const noteSignature = Buffer.concat([idOf(rekor.publicKey).subarray(0, 4), sign("sha256", Buffer.from(note), rekor.privateKey)]);
+    const noteSignature = Buffer.concat([
+      idOf(rekor.publicKey).subarray(0, 4),
+      sign("sha256", Buffer.from(note), rekor.privateKey),
+    ]);
     const { promise, ...entry } = promiseFor(base64(body), now(lag.witnesses).getTime());
     const verification = {
       signedEntryTimestamp: promise,
@@ -102,7 +114,14 @@ export async function startSigstore() {
       sequence(oid("1.2.840.113549.1.9.4"), set(octets(hash(info)))),
     ];
     const signature = octets(sign("sha256", set(...attributes), tsa.privateKey));
-    const signer = sequence(integer(1), sequence(tsaRoot.name, tsa.serial), SHA256, tagged(0xa0, ...attributes), der.ECDSA_SHA256, signature);
+    const signer = sequence(
+      integer(1),
+      sequence(tsaRoot.name, tsa.serial),
+      SHA256,
+      tagged(0xa0, ...attributes),
+      der.ECDSA_SHA256,
+      signature,
+    );
     const content = sequence(TST_INFO, tagged(0xa0, octets(info)));
     const signed = sequence(integer(3), set(SHA256), content, tagged(0xa0, tsa.certificate.raw), set(signer));
     return sequence(sequence(integer(0)), sequence(oid("1.2.840.113549.1.7.2"), tagged(0xa0, signed)));

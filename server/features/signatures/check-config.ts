@@ -8,7 +8,8 @@ import { parseRoot } from "./sigstore/trust.ts";
 
 export function checkConfig({ signatures, rules, overrides }: Config): void {
   const { trustedRoot } = signatures;
-  if (trustedRoot) demand("signatures.trustedRoot", () => parseRoot(trustedRoot), "Write it with cosign trusted-root create.");
+  if (trustedRoot)
+    demand("signatures.trustedRoot", () => parseRoot(trustedRoot), "Write it with cosign trusted-root create.");
 
   const places = overrides.flatMap(({ rules: names, options }, index) =>
     names.includes("signed-images") ? [[`overrides[${index}].options`, options] as const] : [],

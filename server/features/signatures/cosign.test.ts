@@ -114,9 +114,12 @@ describe.skipIf(!CAN_SIGN).for(["bundle", "tag"] as const)("as a %s", { timeout:
     await compare(image, { trustedRoot: swapped("ctlogs") }, "certificate log");
   });
 
-  test.for([`m${ALICE}`, `${ALICE}.evil.example`])("the identity %s, which only contains the right one", async (subject) => {
-    await compare(await signed({ subject }), {}, `made by "${subject}"`);
-  });
+  test.for([`m${ALICE}`, `${ALICE}.evil.example`])(
+    "the identity %s, which only contains the right one",
+    async (subject) => {
+      await compare(await signed({ subject }), {}, `made by "${subject}"`);
+    },
+  );
 
   test("the right subject of another issuer", async () => {
     await compare(await signed({ claims: { iss: `${ISSUER}.evil.example` } }), {}, "who is not trusted");

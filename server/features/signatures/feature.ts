@@ -5,7 +5,12 @@ import { pinSignedImages, signedImages } from "./rules/signed-images.ts";
 import { imagesState, withRegistries } from "./state.ts";
 
 /** Always there, as the rest of the library is, so that a misspelt name gets its hint. */
-export const signatureRules: Feature = { config: {}, isEnabled: () => true, rules: [], library: [signedImages, pinSignedImages] };
+export const signatureRules: Feature = {
+  config: {},
+  isEnabled: () => true,
+  rules: [],
+  library: [signedImages, pinSignedImages],
+};
 
 const namesRule = ({ rules, overrides }: Config) =>
   Object.hasOwn(rules, signedImages.name) || overrides.some((one) => one.rules.includes(signedImages.name));
@@ -20,7 +25,10 @@ export const signatures: Feature = {
     if (config.signatures.trustedRoot || namesRule(config)) (await import("./check-config.ts")).checkConfig(config);
   },
   components: ["signatures"],
-  controller: async () => ({ duties: { "verified-images": (await import("./record/duty.ts")).recordDuty }, run: async () => {} }),
+  controller: async () => ({
+    duties: { "verified-images": (await import("./record/duty.ts")).recordDuty },
+    run: async () => {},
+  }),
 };
 
 /** For `check`, whose policies need no Config. */

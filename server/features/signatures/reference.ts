@@ -18,7 +18,11 @@ export interface Reference extends Image {
 
 /** One spelling for each registry, so that no other slips past a pattern. */
 export function canonicalHost(written: string): string {
-  const host = written.toLowerCase().replace(/:0+(?=\d+$)/, ":").replace(/:443$/, "").replace(/\.(?=(:\d+)?$)/, "");
+  const host = written
+    .toLowerCase()
+    .replace(/:0+(?=\d+$)/, ":")
+    .replace(/:443$/, "")
+    .replace(/\.(?=(:\d+)?$)/, "");
   return host === DOCKER_HUB_API || host === `index.${DOCKER_HUB}` ? DOCKER_HUB : host;
 }
 
@@ -43,7 +47,9 @@ export function checkedReference(image: string): Reference {
     TAG.test(tag) &&
     (digest === undefined || DIGEST.test(digest));
   if (isSound) return reference;
-  throw new Rejected(`${JSON.stringify(truncate(image, 200))} is not the name of an image with a SHA-256 digest or a tag`);
+  throw new Rejected(
+    `${JSON.stringify(truncate(image, 200))} is not the name of an image with a SHA-256 digest or a tag`,
+  );
 }
 
 /** The hosts that these patterns spell out. One that ends in a colon stands for all of its ports. */

@@ -37,7 +37,9 @@ export class Secrets {
     if (isTenant) throw new Error("a namespaced policy cannot read Secrets");
     const key = (await this.#secret(ref))?.data?.["cosign.pub"];
     if (key) return Buffer.from(key, "base64").toString();
-    throw new Error(`there is no Secret ${ref.namespace ?? this.#config.installation.namespace}/${ref.name} with a cosign.pub`);
+    throw new Error(
+      `there is no Secret ${ref.namespace ?? this.#config.installation.namespace}/${ref.name} with a cosign.pub`,
+    );
   }
 
   keyringOf({ secrets = [] }: Access, { isTenant, namespace, request }: Caller): Keyring {
@@ -52,7 +54,9 @@ export class Secrets {
 
   async dockerConfigs({ named, pod }: Keyring): Promise<Fields[]> {
     const { namespace = "", names = [], serviceAccount } = pod ?? {};
-    const account = serviceAccount ? await this.#read(SERVICE_ACCOUNTS, { namespace, name: serviceAccount }) : undefined;
+    const account = serviceAccount
+      ? await this.#read(SERVICE_ACCOUNTS, { namespace, name: serviceAccount })
+      : undefined;
     const ofPod = [...names, ...namesIn(account?.imagePullSecrets)].map((name) => ({ namespace, name }));
     return (await Promise.all([...named, ...ofPod].map((ref) => this.#secret(ref)))).map(dockerConfigIn);
   }
@@ -73,7 +77,9 @@ export class Secrets {
 
 function podSpecIn({ object }: AdmissionRequest): Fields {
   const kind = object?.kind ?? "";
-  return Object.hasOwn(TEMPLATE_PATHS, kind) ? fieldsOf(valueAt(object, [...TEMPLATE_PATHS[kind as PodKind], "spec"])) : {};
+  return Object.hasOwn(TEMPLATE_PATHS, kind)
+    ? fieldsOf(valueAt(object, [...TEMPLATE_PATHS[kind as PodKind], "spec"]))
+    : {};
 }
 
 const namesIn = (references: unknown) =>

@@ -60,7 +60,8 @@ function watch({ client, config, log, watchSeconds }: WatchContext): WatchedStat
   const record = new WatchCache(client, kinds.Secret, options);
   record.onChange((_, entries = []) => memory.load(entries));
 
-  const get: Get = (kind, ref) => withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => client.get(kind, ref, { signal }));
+  const get: Get = (kind, ref) =>
+    withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => client.get(kind, ref, { signal }));
   const source = lazily(async () => new (await import("./verifier.ts")).Verifier({ config, get }, memory));
   // A replica waits for the record when it starts. One that has gone stale only costs calls to registries.
   const cache: Watched = {

@@ -46,7 +46,9 @@ export class Verifier implements ImageSource {
 
   isVerified(image: string, attestor: Attestor): boolean {
     const { repository, digest } = referenceOf(image);
-    const entry = attestor.keySecret ? undefined : this.#memory.get(`${this.#hashOf(attestor)} ${repository}@${digest}`);
+    const entry = attestor.keySecret
+      ? undefined
+      : this.#memory.get(`${this.#hashOf(attestor)} ${repository}@${digest}`);
     return entry?.statements != null && !this.#memory.isDue(entry);
   }
 
@@ -55,11 +57,15 @@ export class Verifier implements ImageSource {
     const digests = new Map<string, Promise<string>>();
     const look = { afresh: false, usedMemory: false };
     const digestOf = async (image: string, access: Access) => {
-      if (!digests.has(image) && digests.size >= MOST_IMAGES) throw new Rejected(`the write has over ${MOST_IMAGES} images`);
+      if (!digests.has(image) && digests.size >= MOST_IMAGES)
+        throw new Rejected(`the write has over ${MOST_IMAGES} images`);
       if (!digests.has(image)) digests.set(image, this.#resolve(checkedReference(image), access, caller));
       return digests.get(image) as Promise<string>;
     };
-    const pinned = async (image: string, access: Access) => ({ ...referenceOf(image), digest: await digestOf(image, access) });
+    const pinned = async (image: string, access: Access) => ({
+      ...referenceOf(image),
+      digest: await digestOf(image, access),
+    });
     return {
       digestOf: (image, access) => digestOf(image, access).catch(naming(image)),
       dataOf: (image, access) =>
@@ -69,7 +75,9 @@ export class Verifier implements ImageSource {
       verify: async (image, attestor, access, type) => {
         const key = attestor.keySecret && (await this.#registries.secrets.keyIn(attestor.keySecret, caller));
         return pinned(image, access)
-          .then((reference) => this.#verify({ reference, attestor: key ? { ...attestor, key } : attestor, access, type, caller }, look))
+          .then((reference) =>
+            this.#verify({ reference, attestor: key ? { ...attestor, key } : attestor, access, type, caller }, look),
+          )
           .catch((error: unknown) => (error instanceof Rejected ? { cause: error.message } : naming(image)(error)));
       },
       lookAgain: () => look.usedMemory && !look.afresh && (look.afresh = true),
@@ -96,7 +104,9 @@ export class Verifier implements ImageSource {
       );
     } catch (error) {
       if (!last || !(error instanceof Unreachable)) throw error;
-      caller.warn(`${reference.host} does not answer, so ${repository}:${tag} is taken to be the digest that it last had`);
+      caller.warn(
+        `${reference.host} does not answer, so ${repository}:${tag} is taken to be the digest that it last had`,
+      );
       return last.digest;
     }
   }

@@ -51,7 +51,9 @@ export const isInternal = (address: string) =>
 export const isLoopback = ({ hostname }: URL) => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
 
 export const insideTheNetwork = (host: string) =>
-  new Rejected(`${host} has a loopback, link-local or private address, and neither the rule nor signatures.registries names it`);
+  new Rejected(
+    `${host} has a loopback, link-local or private address, and neither the rule nor signatures.registries names it`,
+  );
 
 /** A socket skips the lookup for an address, so that is checked here. */
 export function isInternalLiteral({ hostname }: URL): boolean {

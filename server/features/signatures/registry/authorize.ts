@@ -24,7 +24,9 @@ export async function authorize(challenge: Challenge, login: Login | undefined, 
 
   const url = new URL(realm);
   if (login && !belongsTo(url, registry) && !route.isNamed(url)) {
-    throw new Rejected(`${registry.host} asks that its credentials go to ${url.host}, which signatures.registries lacks`);
+    throw new Rejected(
+      `${registry.host} asks that its credentials go to ${url.host}, which signatures.registries lacks`,
+    );
   }
   const query = { service: param("service") ?? registry.host, scope: `repository:${path}:pull` };
   const { status, body } = await transport.send({ ...tokenRequest(url, query, login), mostBytes: 64 * KIB }, route);
@@ -36,7 +38,9 @@ export async function authorize(challenge: Challenge, login: Login | undefined, 
 
 /** Docker Hub and GitLab give tokens from a sister host. Two customers of one platform are no sisters. */
 function belongsTo(realm: URL, registry: URL): boolean {
-  const [one, other] = [realm, registry].map(({ hostname }) => getDomain(hostname, { allowPrivateDomains: true }) ?? hostname);
+  const [one, other] = [realm, registry].map(
+    ({ hostname }) => getDomain(hostname, { allowPrivateDomains: true }) ?? hostname,
+  );
   return one === other;
 }
 

@@ -45,7 +45,9 @@ function isSameHost(pattern: string, host: string): boolean {
 }
 
 function loginOf({ auth, username, password, identitytoken }: Fields): Login[] {
-  const pair = textOf(auth) ? Buffer.from(auth as string, "base64") : `${textOf(username) ?? ""}:${textOf(password) ?? ""}`;
+  const pair = textOf(auth)
+    ? Buffer.from(auth as string, "base64")
+    : `${textOf(username) ?? ""}:${textOf(password) ?? ""}`;
   const refreshToken = textOf(identitytoken) || undefined;
   return pair === ":" && !refreshToken ? [] : [{ basic: Buffer.from(pair).toString("base64"), refreshToken }];
 }

@@ -100,7 +100,8 @@ export class Repository {
   }
 
   #checkDigest(bytes: Buffer, digest: string): void {
-    if (sha256(bytes) !== digest) throw new Rejected(`what ${this.#reference.host} gives as ${digest} has another digest`);
+    if (sha256(bytes) !== digest)
+      throw new Rejected(`what ${this.#reference.host} gives as ${digest} has another digest`);
   }
 
   /** Undefined if the registry has no such thing. */
@@ -120,7 +121,8 @@ export class Repository {
     const urlWith = (protocol: string) =>
       new URL(`${protocol}//${host === DOCKER_HUB ? DOCKER_HUB_API : host}/v2/${name}/${path}`);
     const known = entrances.get(this.#key);
-    const entrance: Entrance = known && known.until > Date.now() ? { ...known } : { protocol: "https:", until: Date.now() + MINUTE };
+    const entrance: Entrance =
+      known && known.until > Date.now() ? { ...known } : { protocol: "https:", until: Date.now() + MINUTE };
     const send = () => transport.send({ ...request, ...entrance, url: urlWith(entrance.protocol) }, route);
 
     let reply = await send().catch((error: unknown) => {
@@ -129,7 +131,11 @@ export class Repository {
       return send();
     });
     if (reply.status === 401 && !reply.isRedirected) {
-      const challenge = { header: reply.header("www-authenticate") ?? "", registry: urlWith(entrance.protocol), path: name };
+      const challenge = {
+        header: reply.header("www-authenticate") ?? "",
+        registry: urlWith(entrance.protocol),
+        path: name,
+      };
       for (const login of [...(await this.#around.logins()).slice(0, MOST_LOGINS), undefined]) {
         const authorization = await authorize(challenge, login, transport, route);
         if (!authorization) continue;
@@ -145,4 +151,5 @@ export class Repository {
 
 /** Anything but a certificate that fails, since plain HTTP must not be the way around that. */
 const isPlainHttp = (error: unknown) =>
-  error instanceof Unreachable && /^(ERR_SSL_|EPROTO|ECONNRE|UND_ERR_SOCKET)/.test(String(fieldsOf(error.cause)["code"]));
+  error instanceof Unreachable &&
+  /^(ERR_SSL_|EPROTO|ECONNRE|UND_ERR_SOCKET)/.test(String(fieldsOf(error.cause)["code"]));

@@ -5,7 +5,9 @@ import type { Fields } from "../../../support/json.ts";
 
 /** It throws a CelError that says what is wrong. */
 export const compileCondition = memoized((condition) =>
-  kubernetes.extend({ variables: { predicate: "dyn", now: "google.protobuf.Timestamp" } }).compile(condition, { returns: "bool" }),
+  kubernetes
+    .extend({ variables: { predicate: "dyn", now: "google.protobuf.Timestamp" } })
+    .compile(condition, { returns: "bool" }),
 );
 
 /** Why the statement does not meet it, if it does not. */

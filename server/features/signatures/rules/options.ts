@@ -10,7 +10,9 @@ const SECRET = /^(k8s:\/\/)?([a-z\d-]+\/)?[a-z\d.-]+$/;
 function isKey(text: string): boolean {
   if (text.startsWith("k8s://")) return SECRET.test(text);
   try {
-    return text.split("-----BEGIN").length === 2 && text.includes("PUBLIC KEY") && Boolean(createPublicKey(text.trim()));
+    return (
+      text.split("-----BEGIN").length === 2 && text.includes("PUBLIC KEY") && Boolean(createPublicKey(text.trim()))
+    );
   } catch {
     return false;
   }
@@ -48,7 +50,10 @@ export const signedImagesOptions = z
     requireLog: z.boolean().default(false),
     secrets: z.array(z.string().regex(SECRET, "expected the name of a Secret")).default([]),
   })
-  .refine(({ keys, keyless }) => keys.length + keyless.length > 0, "expected keys or keyless, to say whose signature counts");
+  .refine(
+    ({ keys, keyless }) => keys.length + keyless.length > 0,
+    "expected keys or keyless, to say whose signature counts",
+  );
 
 export type Options = z.output<typeof signedImagesOptions>;
 
@@ -59,8 +64,13 @@ export function trustIn(options: Options): { attestors: Attestor[]; access: Acce
   const { images, keys, keyless, requireLog, secrets } = options;
   const known = derived.get(options) ?? {
     attestors: [
-      ...keys.map((one) => ({ ignoreLog: !requireLog, ...(one.startsWith("k8s://") ? { keySecret: secretRefOf(one) } : { key: one }) })),
-      ...keyless.map(({ issuer, subject }) => ({ identities: [{ issuer: [{ equals: issuer }], subject: [{ wildcard: subject }] }] })),
+      ...keys.map((one) => ({
+        ignoreLog: !requireLog,
+        ...(one.startsWith("k8s://") ? { keySecret: secretRefOf(one) } : { key: one }),
+      })),
+      ...keyless.map(({ issuer, subject }) => ({
+        identities: [{ issuer: [{ equals: issuer }], subject: [{ wildcard: subject }] }],
+      })),
     ],
     access: { hosts: hostsIn(images), secrets: secrets.map(secretRefOf) },
   };

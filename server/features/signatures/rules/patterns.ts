@@ -18,7 +18,10 @@ function isPattern(pattern: string): boolean {
 export const imagePattern = z
   .string()
   .transform((text) => text.replace(/^([^/]+\/.*)[:@]\*$|\/$/, "$1").replace(/^[^/]+/, canonicalHost))
-  .refine(isPattern, "expected a registry's host and perhaps a path, such as ghcr.io/acme or *.corp.example/*, with no tag");
+  .refine(
+    isPattern,
+    "expected a registry's host and perhaps a path, such as ghcr.io/acme or *.corp.example/*, with no tag",
+  );
 
 /** One with no star is a prefix that ends at a slash. */
 export function isCovered(image: string, patterns: readonly string[]): boolean {

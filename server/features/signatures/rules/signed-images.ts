@@ -61,7 +61,9 @@ export const pinSignedImages = definePodRule({
   async mutate(pod, context) {
     if (context.mode !== "enforce") return;
     const reader = context.state.of(Images).source.readerFor(context);
-    const tagged = newImagesOf(pod, context).filter(({ reference }) => !reference.includes("@") && !isPlaceholder(reference));
+    const tagged = newImagesOf(pod, context).filter(
+      ({ reference }) => !reference.includes("@") && !isPlaceholder(reference),
+    );
     const pin = async ({ reference, replace }: ImageField) =>
       replace(`${reference}@${await reader.digestOf(reference, trustIn(context.options).access)}`);
     await Promise.allSettled(tagged.map(pin));
@@ -75,7 +77,9 @@ export const pinSignedImages = definePodRule({
 /** An update that leaves an image where it is asks no registry, so an old Pod stays editable in any outage. */
 function newImagesOf(pod: Pod, { kind, oldObject, options }: Context): ImageField[] {
   if (kind !== "Pod" && isDeepStrictEqual(pod, oldObject)) return [];
-  const running = new Map((kind === "Pod" && oldObject ? [...imagesOf(oldObject)] : []).map((one) => [one.field, one.reference]));
+  const running = new Map(
+    (kind === "Pod" && oldObject ? [...imagesOf(oldObject)] : []).map((one) => [one.field, one.reference]),
+  );
   return [...finalImagesOf(pod, kind)].filter(
     ({ field, reference }) => running.get(field) !== reference && isCovered(reference, options.images),
   );
@@ -98,7 +102,10 @@ async function violationsOf(images: ImageField[], reader: ImageReader, context: 
 
 async function faultOf(image: string, reader: ImageReader, context: Context): Promise<Fault | undefined> {
   const { attestors, access } = trustIn(context.options);
-  const unsigned = await quorum(1, attestors.map(async (one) => (await reader.verify(image, one, access)).cause));
+  const unsigned = await quorum(
+    1,
+    attestors.map(async (one) => (await reader.verify(image, one, access)).cause),
+  );
   if (unsigned) {
     const remedy = "Use an image that a trusted key or identity has signed.";
     return { code: "signature", message: `${image} is not verified: ${unsigned}.`, remedy };
@@ -118,7 +125,8 @@ async function faultOf(image: string, reader: ImageReader, context: Context): Pr
 async function attestationFault(image: string, reader: ImageReader, options: Options): Promise<string | undefined> {
   const { attestors, access } = trustIn(options);
   const faults = options.attestations.map(({ type, condition }) =>
-    quorum(1,
+    quorum(
+      1,
       attestors.map(async (attestor) => {
         const { cause, statements } = await reader.verify(image, attestor, access, type);
         if (!statements || !condition) return cause;

@@ -43,7 +43,7 @@ export function chainOf(
 ): X509Certificate[] | undefined {
   if (!leaf || !isValidAt(leaf, time)) return undefined;
   const chain = [leaf];
-  for (let last = leaf; chain.length <= LONGEST_CHAIN; ) {
+  for (let last = leaf; chain.length <= LONGEST_CHAIN;) {
     const issuer = [...trusted, ...intermediates].find((one) => hasIssued(one, last, chain.length - 1, time));
     if (!issuer) return undefined;
     chain.push((last = issuer));

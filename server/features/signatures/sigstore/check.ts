@@ -18,14 +18,17 @@ export function faultOf(signature: Signature, digest: string, trust: Trust): str
   const [certificate] = certificates;
   const key = trust.key ?? certificate?.publicKey;
   if (!key) return "it was made with a key, and has no certificate";
-  if (!isSignedWith(key, signature, attestor.hash)) return certificate && !trust.certificate ? "what it signs was changed" : NOT_THIS_KEY;
+  if (!isSignedWith(key, signature, attestor.hash))
+    return certificate && !trust.certificate ? "what it signs was changed" : NOT_THIS_KEY;
 
   const claim = claimAbout(digest, signature);
   if (!claim) return "it is for another image";
   const unmet = Object.entries(attestor.annotations ?? {}).find(([name, value]) => claim[name] !== value);
   if (unmet) return `it lacks the annotation ${unmet.join("=")}`;
 
-  const entries = attestor.ignoreLog ? [] : loggedEntries(signature, trust.certificate ? key : (certificate ?? key), trust.logs);
+  const entries = attestor.ignoreLog
+    ? []
+    : loggedEntries(signature, trust.certificate ? key : (certificate ?? key), trust.logs);
   if (!attestor.ignoreLog && entries.length === 0) return "no trusted transparency log is proved to have it";
   const stamps = stampedTimes(signature, trust.timestampers);
   const needsStamp = attestor.tsaChain && (signature.isBundle || signature.timestamps.length > 0);

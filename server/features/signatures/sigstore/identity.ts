@@ -62,8 +62,10 @@ function isMatch(matcher: Matcher, text: string, meter: Evaluation): boolean {
 
 /** E-mail addresses, hosts and URIs, and the user names that Fulcio writes as other names. */
 function subjectsIn(extension: Buffer | undefined): string[] {
-  return (extension ? ASN1Obj.parseBuffer(Buffer.from(extension)).subs.slice(0, 16) : []).flatMap(({ tag, value, subs }) => {
-    if ([1, 2, 6].includes(tag.number)) return value.toString();
-    return (tag.number === 0 && subs[0]?.toOID() === `${FULCIO}.7` && subs[1]?.subs[0]?.value.toString()) || [];
-  });
+  return (extension ? ASN1Obj.parseBuffer(Buffer.from(extension)).subs.slice(0, 16) : []).flatMap(
+    ({ tag, value, subs }) => {
+      if ([1, 2, 6].includes(tag.number)) return value.toString();
+      return (tag.number === 0 && subs[0]?.toOID() === `${FULCIO}.7` && subs[1]?.subs[0]?.value.toString()) || [];
+    },
+  );
 }

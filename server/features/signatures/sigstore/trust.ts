@@ -46,7 +46,10 @@ export function parseRoot(json: string | undefined): Root {
 }
 
 function authorityOf({ certChain, validFor }: CertificateAuthority): Authority {
-  return { ...validFor, certificates: (certChain?.certificates ?? []).map(({ rawBytes }) => new X509Certificate(rawBytes)) };
+  return {
+    ...validFor,
+    certificates: (certChain?.certificates ?? []).map(({ rawBytes }) => new X509Certificate(rawBytes)),
+  };
 }
 
 export const servesAt = ({ start, end }: Authority, time: Date) => (start ?? time) <= time && time <= (end ?? time);

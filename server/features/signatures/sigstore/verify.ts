@@ -35,7 +35,9 @@ export async function verifyImage(from: Repository, digest: string, trust: Trust
   const onlyType = type ?? (trust.attestor.ignoreAttestations ? SIGNING : undefined);
   const candidates = (await candidatesFor(from, digest, trust, type !== undefined))
     .filter((one) => !one.type || !onlyType || one.type === onlyType)
-    .toSorted((a, b) => Number(a.type !== undefined && a.type !== SIGNING) - Number(b.type !== undefined && b.type !== SIGNING))
+    .toSorted(
+      (a, b) => Number(a.type !== undefined && a.type !== SIGNING) - Number(b.type !== undefined && b.type !== SIGNING),
+    )
     .slice(0, MOST_SIGNATURES);
 
   const statements: Fields[] = [];
@@ -81,19 +83,18 @@ async function candidatesFor(from: Repository, digest: string, trust: Trust, wan
     return !wantsAttestations && mediaType.includes("simplesigning") ? readLayer(layer, false) : undefined;
   }
 
-  const ofTag = layersOf(tagged?.manifest).map(
-    (layer): Candidate => ({
-      type: wantsAttestations ? annotationOf(layer, "predicateType") : undefined,
-      read: () => readLayer(layer, wantsAttestations),
-    }),
-  );
+  const ofTag = layersOf(tagged?.manifest).map((layer): Candidate => ({
+    type: wantsAttestations ? annotationOf(layer, "predicateType") : undefined,
+    read: () => readLayer(layer, wantsAttestations),
+  }));
   const attached = referrers.filter(({ artifactType }) => {
     const told = textOf(artifactType) ?? "";
     return told.startsWith(BUNDLE) || told === SIGNATURE_ARTIFACT || UNTOLD.includes(told);
   });
-  const ofReferrers = attached.map(
-    (one): Candidate => ({ type: annotationOf(one, "dev.sigstore.bundle.predicateType"), read: () => readReferrer(one) }),
-  );
+  const ofReferrers = attached.map((one): Candidate => ({
+    type: annotationOf(one, "dev.sigstore.bundle.predicateType"),
+    read: () => readReferrer(one),
+  }));
   return [...ofTag, ...ofReferrers];
 }
 

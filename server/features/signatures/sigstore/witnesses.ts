@@ -35,7 +35,8 @@ function checkInclusion(entry: TransparencyLogEntry, logs: readonly Log[]): void
   // The library takes a checkpoint's signer for a regular expression, and looks for it in the log's URL. The key decides.
   const checkpoint = entry.inclusionProof?.checkpoint;
   const envelope = checkpoint?.envelope.replace(/^\u2014 \S+ /gm, "\u2014 log ") ?? "";
-  if (envelope.split("\u2014").length !== envelope.split("\u2014 log ").length) throw new Error("a malformed checkpoint");
+  if (envelope.split("\u2014").length !== envelope.split("\u2014 log ").length)
+    throw new Error("a malformed checkpoint");
   const inclusionProof = entry.inclusionProof && { ...entry.inclusionProof, checkpoint: { envelope } };
   verifyTLogInclusion(
     { ...entry, inclusionProof },
@@ -50,7 +51,9 @@ function isAbout(entry: TransparencyLogEntry, { payload, signed, signature }: Si
     .digest();
   // cosign 1 and 2 logged attestations in this form, which the library does not know.
   if (kind === "intoto" && version === "0.0.1") {
-    return valueAt(jsonIn(entry.canonicalizedBody), ["spec", "content", "payloadHash", "value"]) === digest.toString("hex");
+    return (
+      valueAt(jsonIn(entry.canonicalizedBody), ["spec", "content", "payloadHash", "value"]) === digest.toString("hex")
+    );
   }
   verifyTLogBody(entry, {
     signature,

@@ -58,17 +58,34 @@ export function forgeries(registry: Registry, format: "bundle" | "tag", suffix =
       rewrite(image, image, (stored) => {
         if (format === "tag") {
           stored.layer.annotations[LOG] = editJson(stored.layer.annotations[LOG], (json) => {
-            const { promise, ...entry } = change(json.Payload.body, { ...json.Payload, promise: json.SignedEntryTimestamp });
+            const { promise, ...entry } = change(json.Payload.body, {
+              ...json.Payload,
+              promise: json.SignedEntryTimestamp,
+            });
             Object.assign(json, { SignedEntryTimestamp: promise, Payload: { ...json.Payload, ...entry } });
           });
           return;
         }
-        stored.text = editJson(stored.text, ({ verificationMaterial: { tlogEntries: [entry] } }) => {
-          const { canonicalizedBody: body, inclusionPromise } = entry;
-          const was = { body, integratedTime: Number(entry.integratedTime), promise: inclusionPromise.signedEntryTimestamp };
-          const { integratedTime, promise } = change(body, was);
-          Object.assign(entry, { integratedTime: String(integratedTime), inclusionPromise: { signedEntryTimestamp: promise } });
-        });
+        stored.text = editJson(
+          stored.text,
+          ({
+            verificationMaterial: {
+              tlogEntries: [entry],
+            },
+          }) => {
+            const { canonicalizedBody: body, inclusionPromise } = entry;
+            const was = {
+              body,
+              integratedTime: Number(entry.integratedTime),
+              promise: inclusionPromise.signedEntryTimestamp,
+            };
+            const { integratedTime, promise } = change(body, was);
+            Object.assign(entry, {
+              integratedTime: String(integratedTime),
+              inclusionPromise: { signedEntryTimestamp: promise },
+            });
+          },
+        );
       }),
 
     async swapLog(image: Pushed, other: Pushed) {

@@ -15,7 +15,10 @@ export function verifierWith(signatures: ConfigInput["signatures"] = {}, objects
   const config = parseConfig({ signatures });
   const clock = { now: Date.now() };
   const memory = new Memory(config.signatures.verifiedFor, () => clock.now);
-  const verifier = new Verifier({ config, resolve, get: (kind, ref) => stateOf(objects).get(kind, ref.name, ref.namespace) }, memory);
+  const verifier = new Verifier(
+    { config, resolve, get: (kind, ref) => stateOf(objects).get(kind, ref.name, ref.namespace) },
+    memory,
+  );
   onTestFinished(() => verifier.close());
   const warnings: string[] = [];
   const reader = (caller: Partial<Caller> = {}) =>

@@ -79,8 +79,13 @@ export async function startRig() {
       format === "bundle"
         ? ["--trusted-root", trustedRoot, "--signing-config", file(sigstore.signingConfig({ logged, stamped }))]
         : [
-            ...["--new-bundle-format=false", "--use-signing-config=false", `--tlog-upload=${logged}`],
-            ...["--fulcio-url", sigstore.url, "--rekor-url", sigstore.url],
+            "--new-bundle-format=false",
+            "--use-signing-config=false",
+            `--tlog-upload=${logged}`,
+            "--fulcio-url",
+            sigstore.url,
+            "--rekor-url",
+            sigstore.url,
             ...(stamped ? ["--timestamp-server-url", `${sigstore.url}/timestamp`] : []),
           ];
     const signer = key ? ["--key", key.file] : ["--identity-token", file(tokenFor(subject, signing.claims))];

@@ -12,5 +12,5 @@ export async function serve(answer: (request: IncomingMessage, response: ServerR
   server.on("connect", (request, socket) => void (requests.push(request), socket.destroy()));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
-  return { host: `127.0.0.1:${port}`, port, requests, stop: () => void server.close().closeAllConnections() };
+  return { host: `127.0.0.1:${port}`, port, requests, stop: () => server.close().closeAllConnections() };
 }

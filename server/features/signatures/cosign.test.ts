@@ -30,7 +30,7 @@ beforeAll(async () => {
   const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey;
   const [own, other, third] = await Promise.all([rig.newKey(), rig.newKey(), rig.newKey(rsa)]);
   keys = { own, other, rsa: third };
-  return rig.stop;
+  return () => rig.stop();
 }, 60_000);
 
 afterAll(() => expect(rig?.escapes() ?? []).toEqual([]));
@@ -39,7 +39,8 @@ async function cosignVerifies(image: string, { key, logged = !key, ...demand }: 
   const { code } = await rig.cosign(
     [
       ...(demand.type ? ["verify-attestation", "--type", demand.type] : ["verify"]),
-      ...["--trusted-root", demand.trustedRoot ? rig.file(demand.trustedRoot) : rig.trustedRoot],
+      "--trusted-root",
+      demand.trustedRoot ? rig.file(demand.trustedRoot) : rig.trustedRoot,
       ...(key ? ["--key", key.publicFile] : ["--certificate-identity", ALICE, "--certificate-oidc-issuer", ISSUER]),
       ...(logged ? ["--rekor-url", rig.sigstore.url] : ["--insecure-ignore-tlog"]),
       ...(demand.stamped ? ["--use-signed-timestamps"] : []),

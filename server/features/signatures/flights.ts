@@ -23,7 +23,7 @@ export interface Question<T> extends Pick<Flight, "namespace" | "host"> {
   key: string;
   /** Counted from the start of the work, so that a write which joins a hanging one is told at once. */
   patience: number;
-  work(limits: Pick<Route, "signal" | "charge">): Promise<T>;
+  work: (limits: Pick<Route, "signal" | "charge">) => Promise<T>;
 }
 
 export class Flights {

@@ -33,8 +33,8 @@ export const imagesState: StateSource = {
 
 function withoutRegistries(): Images {
   return Images.from(
-    answering((image, { warn }) => {
-      warn(`${image} was not verified or read, since that takes its registry. Add --registry.`);
+    answering((image, caller) => {
+      caller.warn(`${image} was not verified or read, since that takes its registry. Add --registry.`);
       return Promise.reject(new NotAsked(`${image} needs its registry. Add --registry`));
     }),
   );
@@ -49,7 +49,9 @@ export function withRegistries(config: Config): SimulatedState & { value: Images
   return {
     value: Images.from(source),
     rankOf: (object) => (isWanted(object) ? 0 : undefined),
-    store: (object) => void (isWanted(object) && secrets.push(object)),
+    store(object) {
+      if (isWanted(object)) secrets.push(object);
+    },
   };
 }
 

@@ -23,7 +23,8 @@ export function recordDuty({ client, config, installation, log }: ControllerCont
     const stored = await client.get(kinds.Secret, ref, { signal });
     const data = dataWith(merged([...entriesIn(stored), ...news], Date.now() - config.signatures.verifiedFor));
     if (!stored) await client.create(kinds.Secret, { metadata: ref, data }, { signal });
-    else if (!isDeepStrictEqual(stored.data, data)) await client.replace(kinds.Secret, { ...stored, data }, { signal });
+    else if (!isDeepStrictEqual(stored.data, data))
+      await client.replace(kinds.Secret, { metadata: stored.metadata, data }, { signal });
   }
 
   async function collect(connections: Connections, signal: AbortSignal): Promise<void> {

@@ -64,8 +64,8 @@ export const pinSignedImages = definePodRule({
     const tagged = newImagesOf(pod, context).filter(
       ({ reference }) => !reference.includes("@") && !isPlaceholder(reference),
     );
-    const pin = async ({ reference, replace }: ImageField) =>
-      replace(`${reference}@${await reader.digestOf(reference, trustIn(context.options).access)}`);
+    const pin = async (image: ImageField) =>
+      image.replace(`${image.reference}@${await reader.digestOf(image.reference, trustIn(context.options).access)}`);
     await Promise.allSettled(tagged.map(pin));
   },
 

@@ -71,7 +71,8 @@ export async function startSigstore() {
   }
 
   /** Each entry is the second leaf of a tree of its own. */
-  function log({ kind, apiVersion, spec }: { kind: string; apiVersion: string; spec: any }) {
+  function log(proposed: string) {
+    let { kind, apiVersion, spec } = JSON.parse(proposed);
     const sha256 = (bytes: Buffer | string) => ({ algorithm: "sha256", value: hash(bytes).toString("hex") });
     const text = spec.proposedContent?.envelope ?? spec.content?.envelope;
     if (text) {
@@ -133,7 +134,7 @@ export async function startSigstore() {
       void response.writeHead(status, { "content-type": `application/${type}`, etag: UUID }).end(answer);
     const token = request.headers.authorization ?? "";
     if (request.url === "/timestamp") return send(200, "timestamp-reply", stamp(body));
-    if (request.url === "/api/v1/log/entries") return send(201, "json", JSON.stringify(log(JSON.parse(String(body)))));
+    if (request.url === "/api/v1/log/entries") return send(201, "json", JSON.stringify(log(String(body))));
     if (request.url === "/api/v2/signingCert") {
       const certificates = certify(createPublicKey(JSON.parse(String(body)).publicKeyRequest.publicKey.content), token);
       return send(200, "json", JSON.stringify({ signedCertificateEmbeddedSct: { chain: { certificates } } }));

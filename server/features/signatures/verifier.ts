@@ -49,7 +49,7 @@ export class Verifier implements ImageSource {
     const entry = attestor.keySecret
       ? undefined
       : this.#memory.get(`${this.#hashOf(attestor)} ${repository}@${digest}`);
-    return entry?.statements != null && !this.#memory.isDue(entry);
+    return entry !== undefined && Boolean(entry.statements) && !this.#memory.isDue(entry);
   }
 
   readerFor(caller: Caller): ImageReader {

@@ -7,11 +7,6 @@ interface LogEntry {
   promise: string;
 }
 
-/** One signature's layer, and the text of its blob. */
-interface Stored {
-  layer: any;
-  text: string;
-}
 
 const LOG = "dev.sigstore.cosign/bundle";
 
@@ -26,7 +21,7 @@ export function forgeries(registry: Registry, format: "bundle" | "tag", suffix =
     return { top, manifest, layer, text: await registry.blob(image.name, layer.digest) };
   }
 
-  async function rewrite(from: Pushed, to: Pushed, edit: (stored: Stored) => void) {
+  async function rewrite(from: Pushed, to: Pushed, edit: (stored: Awaited<ReturnType<typeof read>>) => void) {
     const stored = await read(from);
     edit(stored);
     const { top, manifest, layer, text } = stored;
@@ -38,7 +33,7 @@ export function forgeries(registry: Registry, format: "bundle" | "tag", suffix =
     await registry.putManifest(to.name, tagOf(to), top);
   }
 
-  function editJson(text: string, edit: (json: any) => void): string {
+  function editJson(text: string, edit: (json: ReturnType<typeof JSON.parse>) => void): string {
     const json = JSON.parse(text);
     edit(json);
     return JSON.stringify(json);

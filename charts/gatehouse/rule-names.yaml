@@ -20,3 +20,4 @@
 - required-resources
 - rule-exception
 - service-types
+- signed-images

@@ -28,6 +28,7 @@ export interface LoadedRuleSet extends RuleSet {
 /** The features' rules and those of the Config's modules. It rejects with a UsageError that says what is wrong. */
 export async function loadRuleSet(config: Config, all: readonly Feature[]): Promise<LoadedRuleSet> {
   const features = enabledFeatures(all, config);
+  for (const feature of features) await feature.checkConfig?.(config);
   const description = config.modules.length > 0 ? await compileModules(config) : undefined;
   const workers = description && new WorkerPool(config, description);
   const { known: ofModules = [], digest = "", files = [] } = description ?? {};
@@ -37,13 +38,16 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
   const library = features
     .flatMap((feature) => feature.library ?? [])
     .filter(({ name }) => !ofModules.some((rule) => rule.name === name));
+  const ofLibrary = activateAll(library, config, LIBRARY);
+  // A validator and its mutator may share a name, and so their settings. The validator comes first.
+  const once = ofLibrary.known.filter(({ name }, index) => library.findIndex((rule) => rule.name === name) === index);
   const parts = [
     activateAll(
       features.flatMap(({ rules }) => rules),
       config,
       BUILT_IN,
     ),
-    activateAll(library, config, LIBRARY),
+    { ...ofLibrary, known: once },
     modules,
   ];
   const names = parts.flatMap((part) => part.known).map(({ name }) => name);

@@ -74,7 +74,9 @@ export async function startRegistry(program: string, dir: string) {
     putManifest,
     blob: async (name: string, digest: string) => (await send(`${name}/blobs/${digest}`)).text(),
     manifest: async (name: string, tag: string) =>
-      JSON.parse(await (await send(`${name}/manifests/${tag}`, { headers: { accept: `${MANIFEST}, ${INDEX}` } })).text()),
+      JSON.parse(
+        await (await send(`${name}/manifests/${tag}`, { headers: { accept: `${MANIFEST}, ${INDEX}` } })).text(),
+      ),
     /** A new image, unlike any other. */
     push: async (name: string, tag = "v1", config = {}) =>
       imageOf(name, tag, (await putImage(name, tag, "amd64", config)).digest),

@@ -1,6 +1,6 @@
 // An image's name is a tenant's text, and here it becomes a host and a path.
+import { DOCKER_HUB, parseImage, type Image } from "../../kube/image.ts";
 import { truncate } from "../../support/text.ts";
-import { DOCKER_HUB, parseImage, type Image } from "../library/shared/image.ts";
 import { HOST } from "./config.ts";
 import { Rejected } from "./errors.ts";
 

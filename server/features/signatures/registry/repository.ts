@@ -1,8 +1,8 @@
 // Reads one repository of a registry, for one piece of work.
 import { createHash } from "node:crypto";
+import { DOCKER_HUB } from "../../../kube/image.ts";
 import { fieldsOf, listOf, textOf, type Fields } from "../../../support/json.ts";
 import { MINUTE } from "../../../support/time.ts";
-import { DOCKER_HUB } from "../../library/shared/image.ts";
 import { Rejected, Unreachable } from "../errors.ts";
 import type { Recent } from "../recent.ts";
 import { DIGEST, DOCKER_HUB_API, type Reference } from "../reference.ts";

@@ -1,8 +1,9 @@
 // Which images `signed-images` is for.
 import { z } from "zod";
+import { DOCKER_HUB, isRegistry } from "../../../kube/image.ts";
 import { globsOverlap, headOf, matchesGlob } from "../../../support/glob.ts";
 import { allOf, anyOf } from "../../library/shared/cel.ts";
-import { DOCKER_HUB, imageStartsWith, isRegistry, isUnder } from "../../library/shared/image.ts";
+import { imageStartsWith, isUnder } from "../../library/shared/image.ts";
 import { canonicalHost, referenceOf } from "../reference.ts";
 
 /** Keeps the condition within a tenth of the cost limit. With more, every Pod makes a call. */

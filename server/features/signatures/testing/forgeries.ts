@@ -7,7 +7,6 @@ interface LogEntry {
   promise: string;
 }
 
-
 const LOG = "dev.sigstore.cosign/bundle";
 
 /** Each image has one signature, or with `att` one attestation. */

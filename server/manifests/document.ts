@@ -31,8 +31,34 @@ export function readDocuments(text: string, firstLine: number, dialect: Dialect)
     .filter(({ value }) => value !== null);
 }
 
+/** The lines of each list's items and of each map's keys. */
+type Lines = Map<unknown, Map<string, number>>;
+
 function documentOf(root: YamlNode, budget: number, dialect: Dialect): Document {
-  const lines = new Map<unknown, Map<string, number>>();
+  const { value, repeatedKeys } = read(root, budget, dialect);
+  let noted: { copy: unknown; lines: Lines } | undefined;
+
+  /** Few documents are asked for a line, and noting them all costs as much as reading the values. */
+  function withLines() {
+    const lines: Lines = new Map();
+    return { copy: read(root, budget, dialect, lines).value, lines };
+  }
+
+  function lineOf(path: Path): number {
+    if (path.length === 0) return root.line;
+    const { copy, lines } = (noted ??= withLines());
+    let [here, line] = [copy, root.line];
+    for (const step of path) {
+      const found = lines.get(here)?.get(String(step));
+      if (found === undefined) break;
+      [here, line] = [(here as Fields)[step], found];
+    }
+    return line;
+  }
+  return { value, lineOf, repeatedKeys };
+}
+
+function read(root: YamlNode, budget: number, dialect: Dialect, lines?: Lines): Omit<Document, "lineOf"> {
   const repeatedKeys = new Map<YamlNode, Document["repeatedKeys"][number]>();
 
   function valueOf(node: YamlNode): unknown {
@@ -43,45 +69,34 @@ function documentOf(root: YamlNode, budget: number, dialect: Dialect): Document 
 
   function listOf(items: YamlNode[]): unknown[] {
     const list = items.map(valueOf);
-    lines.set(list, new Map(items.map(({ line }, index) => [String(index), line])));
+    lines?.set(list, new Map(items.map(({ line }, index) => [String(index), line])));
     return list;
   }
 
   function mapOf(pairs: Pair[]): Fields {
     const map: Fields = {};
-    const keyLines = new Map<string, number>();
-    const written = new Set<string>();
+    const keyLines = lines?.set(map, new Map()).get(map);
+    let onlyMerged: Set<string> | undefined;
     for (const [node, content] of pairs) {
       const value = valueOf(content);
       if (isMergeKey(node)) {
         for (const [key, field] of merged(value, node.line)) {
-          if (!dialect.mergeOverrides && keyLines.has(key)) continue;
+          if (!Object.hasOwn(map, key)) (onlyMerged ??= new Set()).add(key);
+          else if (!dialect.mergeOverrides) continue;
           setField(map, key, field);
-          keyLines.set(key, node.line);
+          keyLines?.set(key, node.line);
         }
       } else {
         const key = keyOf(node, dialect);
-        if (written.has(key)) repeatedKeys.set(node, { key, line: node.line });
-        written.add(key);
+        if (Object.hasOwn(map, key) && !onlyMerged?.delete(key)) repeatedKeys.set(node, { key, line: node.line });
         setField(map, key, value);
-        keyLines.set(key, node.line);
+        keyLines?.set(key, node.line);
       }
     }
-    lines.set(map, keyLines);
     return map;
   }
 
-  const value = valueOf(root);
-  function lineOf(path: Path): number {
-    let [here, line] = [value, root.line];
-    for (const step of path) {
-      const found = lines.get(here)?.get(String(step));
-      if (found === undefined) break;
-      [here, line] = [(here as Fields)[step], found];
-    }
-    return line;
-  }
-  return { value, lineOf, repeatedKeys: [...repeatedKeys.values()] };
+  return { value: valueOf(root), repeatedKeys: [...repeatedKeys.values()] };
 }
 
 function scalarOf({ text, isPlain, tag, line }: ScalarNode, dialect: Dialect): Scalar {

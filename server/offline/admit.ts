@@ -10,6 +10,7 @@ import type { Operation, User } from "../kube/admission-review.ts";
 import { apiVersionOf, isKind, resource, splitApiVersion, type RawObject } from "../kube/object.ts";
 import type { State } from "../rules/state.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
+import { memoized, memoizedWeakly } from "../support/collections.ts";
 import { matchesAny } from "../support/glob.ts";
 import { SECOND } from "../support/time.ts";
 
@@ -68,8 +69,16 @@ export async function admit(
 export function rulesReachedBy(write: Write, { rules, exemptNamespaces }: Rules): ActiveRule[] {
   const isInScope = (rule: ActiveRule, home = homeOf(rule, write)) =>
     (rule.tenant ?? home) === home && (rule.ignoresExemptions || !matchesAny(exemptNamespaces, home));
-  return withWildcardsResolved(rules, write).filter((rule) => reaches(rule, write) && isInScope(rule));
+  const candidates = candidatesIn(rules)(write.object.kind ?? "");
+  return withWildcardsResolved(candidates, write).filter((rule) => reaches(rule, write) && isInScope(rule));
 }
+
+/** By an object's kind, so that a write costs nothing for the rules of other kinds. */
+const candidatesIn = memoizedWeakly((rules: readonly ActiveRule[]) =>
+  memoized((kind) =>
+    rules.filter((rule) => rule.resource.kind === kind || rule.subresource !== undefined || isWildcard(rule)),
+  ),
+);
 
 function withWildcardsResolved(rules: readonly ActiveRule[], write: Write): readonly ActiveRule[] {
   if (!rules.some(isWildcard)) return rules;

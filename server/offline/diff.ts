@@ -1,12 +1,15 @@
-import { diffArrays } from "diff";
-import { stringify } from "yaml";
+import { createRequire } from "node:module";
 import type { RawObject } from "../kube/object.ts";
+
+/** A run that passes shows no diff, and loading these two would be a quarter of its time. */
+const load = createRequire(import.meta.url);
 
 /**
  * The lines of YAML that differ, each after `+` or `-`. Their only context is the keys and items that they stand under,
  * which says where they are, and keeps a Secret's other values out of a log.
  */
 export function diffOf(before: RawObject, after: RawObject): string[] {
+  const { diffArrays } = load("diff") as typeof import("diff");
   const lines = diffArrays(linesOf(before), linesOf(after)).flatMap(({ added, removed, value }) =>
     value.map((text) => ({ mark: added ? "+" : removed ? "-" : " ", text })),
   );
@@ -23,6 +26,7 @@ export function diffOf(before: RawObject, after: RawObject): string[] {
 
 /** Keys are sorted, since a mutator may rebuild a map in another order. An item is known by its name, so that is first. */
 function linesOf(object: RawObject): string[] {
+  const { stringify } = load("yaml") as typeof import("yaml");
   const orderOf = (key: unknown) => (String(key) === "name" ? "" : String(key));
   return stringify(object, {
     aliasDuplicateObjects: false,

@@ -11,6 +11,9 @@ import { matchesWildcard } from "./wildcard.ts";
 export interface Action {
   mode: PolicyRule["mode"];
   applies?: Test;
+  /** What `applies` is made from: the overrides in order, and the mode where none applies. */
+  overrides?: (Override & Pick<Action, "mode">)[];
+  usual?: Action["mode"];
 }
 
 /** The first is the one that no override sets. */
@@ -22,7 +25,11 @@ export function compileActions({ validate }: Rule, body: Body, at: Path, compila
   const compile = (overrides: Override[] | undefined, list: Path) =>
     (overrides ?? []).flatMap((override, index) =>
       override.action
-        ? { mode: modeOf(override.action), applies: compileOverride(override, [...list, index], compilation) }
+        ? {
+            ...override,
+            mode: modeOf(override.action),
+            applies: compileOverride(override, [...list, index], compilation),
+          }
         : [],
     );
 
@@ -37,6 +44,8 @@ export function compileActions({ validate }: Rule, body: Body, at: Path, compila
   if (modes.length === 1) return [{ mode: usual }];
   return modes.map((mode) => ({
     mode,
+    overrides,
+    usual,
     applies: (call) => (overrides.find(({ applies }) => applies(call))?.mode ?? usual) === mode,
   }));
 }

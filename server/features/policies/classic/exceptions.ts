@@ -17,6 +17,7 @@ import { matchesWildcard } from "./wildcard.ts";
 
 export interface Exception {
   name: string;
+  spec: ExceptionSpec;
   rules: ExceptionSpec["exceptions"];
   podSecurity: readonly PodSecurityExclusion[];
   /** `scope` gives the rule's variables, as they are for what was written. */
@@ -41,6 +42,7 @@ function compileException(object: RawObject, compilation: Compilation): Exceptio
     (!conditions || attempt(() => conditions.evaluate(scope()).holds) === true);
   const exception = {
     name: keyOf(object.metadata),
+    spec,
     rules: spec.exceptions,
     podSecurity: spec.podSecurity ?? [],
     matches,

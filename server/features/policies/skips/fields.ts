@@ -52,6 +52,10 @@ export function orElse(optional: Value, otherwise: Value = UNKNOWN): Value {
   });
 }
 
+/** Of two optionals, the first that has a value. */
+export const firstOf = (first: Value, second: Value) =>
+  bind(first, (known) => (known.kind === "optional" && !known.value ? second : just(known)));
+
 /** An optional: what is at the end of the path. The value may be an optional too. */
 export function at(value: Value, ...path: string[]): Value {
   const step = (from: Value, name: string) =>

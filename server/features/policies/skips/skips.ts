@@ -8,8 +8,10 @@ import { withinBudget, type CompiledSkip } from "../../../entries/compiled-skips
 import type { Match } from "../../../rules/rule.ts";
 import { groupBy, memoized } from "../../../support/collections.ts";
 import type { WrittenInCel } from "../cel/kyverno.ts";
+import type { WrittenInClassic } from "../classic/written.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
 import { celOutcomes } from "./cel/policy.ts";
+import { classicOutcomes } from "./classic/rule.ts";
 import { withLimitedSteps } from "./values.ts";
 import { writeOf, type Outcomes, type Write } from "./write.ts";
 
@@ -43,7 +45,10 @@ export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (key
   return translated(() => checked(all(...groups)));
 }
 
-const outcomesOf = ({ written }: PolicyRule, write: Write): Outcomes => celOutcomes(written as WrittenInCel, write);
+const outcomesOf = ({ written }: PolicyRule, write: Write): Outcomes =>
+  written?.language === "cel"
+    ? celOutcomes(written as WrittenInCel, write)
+    : classicOutcomes(written as WrittenInClassic, write);
 
 /** A text that cannot be read, or that is nested too deep, has no skip. */
 function translated(translate: () => Formula): Formula {

@@ -16,6 +16,7 @@ export interface Write extends Match {
   object?: Value;
   oldObject?: Value;
   request: Value;
+  isOfNamespace: Value;
   /** A Namespace is not. */
   isNamespaced: Value;
   /** The strings by which it is matched. Each is empty if there is none. */
@@ -60,6 +61,7 @@ export function writeOf(match: Match, operation: Operation, { isValidated, mayCh
   return {
     ...match,
     parts,
+    isOfNamespace,
     isNamespaced: isWildcard(match)
       ? not(or(isOneOf(parts.namespace, [""]), isOfNamespace))
       : constant(resource.namespaced),

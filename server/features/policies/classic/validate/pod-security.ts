@@ -5,7 +5,7 @@ import type { Path } from "../../../../manifests/yaml.ts";
 import { fieldsOf, valueAt } from "../../../../support/json.ts";
 import { didYouMean } from "../../../../support/text.ts";
 import { partsOf, type Control } from "../../../library/rules/pod-security/control.ts";
-import { controlsAt } from "../../../library/rules/pod-security/versions.ts";
+import { controlsAt, type Level } from "../../../library/rules/pod-security/versions.ts";
 import { fieldError, type FieldError } from "../../field-errors.ts";
 import type { Judgement } from "../../policy.ts";
 import { failure, PASS, UNMATCHED, type CompileBody } from "../body.ts";
@@ -17,7 +17,7 @@ import { matchesWildcard } from "../wildcard.ts";
 /** The last version that Kyverno 1.17 knows, and so what its `latest` means. */
 const LATEST_MINOR = 32;
 
-const CODES = new Map([
+export const CODES = new Map([
   ["HostProcess", "host-process"],
   ["Host Namespaces", "host-namespaces"],
   ["Privileged Containers", "privileged"],
@@ -49,15 +49,19 @@ export function exclusionErrors(exclusions: readonly PodSecurityExclusion[] | un
   });
 }
 
+const minorOf = (version: string) => (version === "latest" ? LATEST_MINOR : Number(version.slice("v1.".length)));
+
+export const controlsOf = ({ level, version = "latest" }: { level: Level | "privileged"; version?: string }) =>
+  level === "privileged" ? [] : controlsAt(level, `v1.${Math.min(minorOf(version), LATEST_MINOR)}`);
+
 export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {} }, rule, { errors }) => {
   if (!podSecurity) return [];
   const { level, version = "latest", exclude = [] } = podSecurity;
   const at = [...rule, "validate", "podSecurity"];
-  const minor = version === "latest" ? LATEST_MINOR : Number(version.slice("v1.".length));
-  if (minor > LATEST_MINOR)
+  if (minorOf(version) > LATEST_MINOR)
     errors.push(fieldError([...at, "version"], "It is too new.", `Write up to v1.${LATEST_MINOR}.`));
   errors.push(...exclusionErrors(exclude, [...at, "exclude"]));
-  const controls = level === "privileged" ? [] : controlsAt(level, `v1.${Math.min(minor, LATEST_MINOR)}`);
+  const controls = controlsOf(podSecurity);
 
   function run(call: Call): Judgement {
     if (call.request.operation === "DELETE") return UNMATCHED;

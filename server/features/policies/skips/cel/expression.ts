@@ -2,8 +2,9 @@
 import { all } from "../../../../cel/formulas/formula.ts";
 import type { Item, Node, NodeOf } from "../../../../cel/syntax/tree.ts";
 import { literalText } from "../../../../cel/syntax/tree.ts";
+import { memoized } from "../../../../support/collections.ts";
 import { equals } from "../compare.ts";
-import { at, hasValue, itemAt, lookUp, orElse } from "../fields.ts";
+import { at, firstOf, hasValue, itemAt, lookUp, orElse } from "../fields.ts";
 import { count, EMPTY, exists, flatMap, forAll, listOf } from "../lists.ts";
 import { and, bind, both, choose, constant, isKnown, just, NONE, not, only, or, present, record } from "../values.ts";
 import { scalar, UNKNOWN, type Known, type Value } from "../values.ts";
@@ -11,6 +12,17 @@ import { called } from "./functions.ts";
 
 /** The value of each name. */
 export type Scope = (name: string) => Value;
+
+/** Gives the value of an expression that may read these names, and the policy's own `variables`. */
+export function evaluator(names: Record<string, Value>, variables: ReadonlyMap<string, Node> = new Map()) {
+  const field = memoized((name: string): Value => {
+    const variable = variables.get(name);
+    return variable ? bind(evaluate(variable), present) : UNKNOWN;
+  });
+  const scope = new Map(Object.entries({ ...names, variables: just({ kind: "record", field }) }));
+  const evaluate = (tree: Node): Value => valueOf(tree, (name) => scope.get(name) ?? UNKNOWN);
+  return evaluate;
+}
 
 export function valueOf(node: Node, scope: Scope): Value {
   const of = (child: Node) => valueOf(child, scope);
@@ -83,7 +95,7 @@ function callOf({ name, target, args }: NodeOf<"call">, scope: Scope): Value {
   const [first = UNKNOWN, second = UNKNOWN] = operands;
   if (name === "!_") return not(first);
   if (name === "orValue") return orElse(first, second);
-  if (name === "or") return bind(first, (known) => (known.kind === "optional" && !known.value ? second : just(known)));
+  if (name === "or") return firstOf(first, second);
 
   const apply = (known: Known[], [next, ...rest]: Value[]): Value =>
     next ? bind(next, (one) => apply([...known, one], rest)) : called(library ? `${library}.${name}` : name, known);

@@ -3,14 +3,13 @@ import { all, any, NEVER } from "../../../../cel/formulas/formula.ts";
 import { ANY } from "../../../../entries/wildcard.ts";
 import { NAME_LABEL } from "../../../../kube/matching.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../../rules/workloads.ts";
-import { memoized } from "../../../../support/collections.ts";
 import type { Exception } from "../../cel/exceptions.ts";
 import type { Expression } from "../../cel/expressions.ts";
 import type { WrittenInCel } from "../../cel/kyverno.ts";
 import { covers } from "../../cel/matching.ts";
 import type { MatchResources, ResourceRule } from "../../cel/schemas.ts";
 import { isOneOf } from "../compare.ts";
-import { at, orElse } from "../fields.ts";
+import { at, firstOf, orElse } from "../fields.ts";
 import {
   and,
   bind,
@@ -26,7 +25,7 @@ import {
   type Value,
 } from "../values.ts";
 import { isNamespaces, labelsOf, namespaceLabelsOf, selects, type Outcomes, type Write } from "../write.ts";
-import { valueOf } from "./expression.ts";
+import { evaluator } from "./expression.ts";
 
 export function celOutcomes(written: WrittenInCel, write: Write): Outcomes {
   const { variables, exceptions, validations, hasAutogen, readsWorkloads } = written;
@@ -42,35 +41,31 @@ export function celOutcomes(written: WrittenInCel, write: Write): Outcomes {
 
   const isExcused = exceptions.map(({ conditions, expiresAt, ...lists }) => {
     const excuses = !expiresAt && !listsValues(lists);
-    const [onWorkload, onPod] = [own, pod].map((names) => and(...conditions.map(evaluator(names)))) as [Value, Value];
+    const [onWorkload, onPod] = [own, pod].map((names) => and(...conditions.map(treeOf).map(evaluator(names)))) as [
+      Value,
+      Value,
+    ];
     return { holds: excuses ? holds(onWorkload) : NEVER, isDecided: any(isDecided(onWorkload), isDecided(onPod)) };
   });
   const noLists = constant({ allowedImages: [], allowedValues: [] });
   const allowed = exceptions.some(listsValues) ? UNKNOWN : noLists;
-  const evaluate = evaluator({ ...(readsWorkloads ? own : pod), exceptions: allowed }, variables);
-  const applies = and(...written.conditions.map(evaluate));
+  const trees = new Map([...variables].map(([name, expression]) => [name, treeOf(expression)]));
+  const evaluate = evaluator({ ...(readsWorkloads ? own : pod), exceptions: allowed }, trees);
+  const applies = and(...written.conditions.map(treeOf).map(evaluate));
   // An exception whose condition fails is an error, and the write is refused.
   const isReached = all(...isExcused.map((one) => one.isDecided));
   return {
     unmatched: () => fails(isMatched(written.constraints, write)),
     leftOut: () => any(...isExcused.map((one) => one.holds), all(isReached, fails(applies))),
-    complies: () => (validations ? all(isReached, isDecided(applies), ...validations.map(evaluate).map(holds)) : NEVER),
+    complies: () =>
+      validations ? all(isReached, isDecided(applies), ...validations.map(treeOf).map(evaluate).map(holds)) : NEVER,
   };
 }
 
 const listsValues = ({ images, allowedValues }: Pick<Exception, "images" | "allowedValues">) =>
   images.length + allowedValues.length > 0;
 
-/** Gives the value of an expression that may read these names, and the policy's own `variables`. */
-export function evaluator(names: Record<string, Value>, variables: ReadonlyMap<string, Expression> = new Map()) {
-  const field = memoized((name: string): Value => {
-    const variable = variables.get(name);
-    return variable ? bind(evaluate(variable), present) : UNKNOWN;
-  });
-  const scope = new Map(Object.entries({ ...names, variables: just({ kind: "record", field }) }));
-  const evaluate = ({ program }: Expression): Value => valueOf(program.tree, (name) => scope.get(name) ?? UNKNOWN);
-  return evaluate;
-}
+const treeOf = ({ program }: Expression) => program.tree;
 
 /** As `Template.podOf` makes it. */
 function podOf(workload: Value, path: readonly string[]): Value {
@@ -78,8 +73,7 @@ function podOf(workload: Value, path: readonly string[]): Value {
   const metadataField = (name: string) => {
     const [own, outer] = [at(template, "metadata", name), at(workload, "metadata", name)];
     if (name === "namespace") return outer;
-    if (name !== "name" && name !== "generateName") return own;
-    return bind(own, (known) => (known.kind === "optional" && known.value ? just(known) : outer));
+    return name === "name" || name === "generateName" ? firstOf(own, outer) : own;
   };
   const field = (name: string) => {
     if (name === "metadata") return present({ kind: "record", field: metadataField });

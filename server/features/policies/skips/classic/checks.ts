@@ -38,7 +38,10 @@ function passesLoop(loop: ValidateLoop, outer: Scope, around: Value, depth: numb
     const { scope, areUnmet, areReadable } = gateOf(loop, (name) => own.get(name) ?? outer(name));
     const asMap = as(element, "map");
     // Kyverno takes an empty map for no element at all.
-    const subject = loop.elementScope === false || asMap.length === 0 ? around : bind(asMap, (map) => only(fails(isEmpty(map)), just(map)));
+    const subject =
+      loop.elementScope === false || asMap.length === 0
+        ? around
+        : bind(asMap, (map) => only(fails(isEmpty(map)), just(map)));
     const passes = any(all(areReadable, passesChecks(loop, scope, subject, depth + 1)), areUnmet);
     return all(loop.elementScope ? isKnown(asMap) : ALWAYS, passes);
   }

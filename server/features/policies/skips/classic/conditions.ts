@@ -34,4 +34,7 @@ function conditionOf(condition: Condition, scope: Scope) {
 
 /** Conditions are read in order until one decides. `atEnd` is the answer if none does. */
 const until = (decides: (result: Value) => Formula, list: ReturnType<typeof conditionOf>[] = [], atEnd: Formula) =>
-  list.reduceRight((rest, { result, isReadable }) => (rest === ALWAYS ? isReadable : any(decides(result), all(isReadable, rest))), atEnd);
+  list.reduceRight(
+    (rest, { result, isReadable }) => (rest === ALWAYS ? isReadable : any(decides(result), all(isReadable, rest))),
+    atEnd,
+  );

@@ -26,7 +26,9 @@ function valueOf(node: Node, data: Known): Value {
       return node.value < 0 ? UNKNOWN : ifType("list", data, (list) => orElse(itemAt(list, node.value), NULL));
     case "Subexpression":
     case "IndexExpression":
-      return bind(valueOf(node.left, data), (left) => (left.kind === "optional" ? just(left) : valueOf(node.right, left)));
+      return bind(valueOf(node.left, data), (left) =>
+        left.kind === "optional" ? just(left) : valueOf(node.right, left),
+      );
     case "Pipe":
       return bind(operand(node.left), (left) => orNull(node.right, left));
     case "Projection":
@@ -74,8 +76,11 @@ const ifType = (type: "list" | "map", known: Known, read: (known: Known) => Valu
   (typeOf(known) ?? type) === type ? bind(as(known, type), read) : NULL;
 
 /** The list itself, or else a list of the one value. */
-function asList(known: Known): Value {
-  const isList = known.kind === "term" && !known.shape ? tested(`type(${known.text}) == list`, known.cost + 3) : constant(typeOf(known) === "list");
+export function asList(known: Known): Value {
+  const isList =
+    known.kind === "term" && !known.shape
+      ? tested(`type(${known.text}) == list`, known.cost + 3)
+      : constant(typeOf(known) === "list");
   return choose(
     isList,
     () => as(known, "list"),
@@ -105,27 +110,33 @@ function isTruthy(known: Known): Value {
 /** `||` and `&&`. */
 function firstUnless(truthiness: boolean, first: Value, second: Value): Value {
   const fallback = JSON.stringify(fixedIn(second)?.json);
-  return bind(bind(first, (known) => byType(known, "list", "map")), (known) => {
-    const isItsOwnFallback = fallback === { list: "[]", map: "{}", string: '""' }[typeOf(known) as string];
-    if (!truthiness && fallback && isItsOwnFallback) return just(known);
-    return choose(
-      isTruthy(known),
-      () => (truthiness ? second : just(known)),
-      () => (truthiness ? just(known) : second),
-    );
-  });
+  return bind(
+    bind(first, (known) => byType(known, "list", "map")),
+    (known) => {
+      const isItsOwnFallback = fallback === { list: "[]", map: "{}", string: '""' }[typeOf(known) as string];
+      if (!truthiness && fallback && isItsOwnFallback) return just(known);
+      return choose(
+        isTruthy(known),
+        () => (truthiness ? second : just(known)),
+        () => (truthiness ? just(known) : second),
+      );
+    },
+  );
 }
 
 /** Go changes the case of all of Unicode, and CEL only that of ASCII. */
 const inCase = (name: string) => (known: Known) =>
-  bind(as(known, "string"), (text) => only(holds(matches(text, "^[ -~]*$")), method(name, text, [], STRING_COST, "string")));
+  bind(as(known, "string"), (text) =>
+    only(holds(matches(text, "^[ -~]*$")), method(name, text, [], STRING_COST, "string")),
+  );
 
 const withText = (test: (known: Known, text: string) => Value) => (text: Known, known: Known) =>
   textIn(text) === undefined ? UNKNOWN : test(known, textIn(text) ?? "");
 
 /** The order of a list that is walked is never read, so `keys` and `values` need not sort. */
 const FUNCTIONS: Record<string, (a: Known, b: Known) => Value> = {
-  "length/1": (a) => bind(as(a, "list", "map", "string"), (known) => (known.kind === "term" ? sizeOf(known) : count(known))),
+  "length/1": (a) =>
+    bind(as(a, "list", "map", "string"), (known) => (known.kind === "term" ? sizeOf(known) : count(known))),
   "keys/1": (a) => bind(as(a, "map"), (map) => flatMap(map, (key) => listOf(just(key)))),
   "values/1": (a) => bind(as(a, "map"), (map) => flatMap(map, (key) => listOf(orElse(lookUp(map, key))))),
   "to_array/1": asList,

@@ -2,7 +2,7 @@
 import type { V1LabelSelector } from "@kubernetes/client-node";
 import { ANY } from "../../../../entries/wildcard.ts";
 import type { Labels } from "../../../../kube/selectors.ts";
-import { filtersOf, namesUsers } from "../../classic/filters.ts";
+import { filtersOf } from "../../classic/filters.ts";
 import { EPHEMERAL_CONTAINERS, parseKindSelector, type KindSelector } from "../../classic/kind-selectors.ts";
 import type { Filter, Match, Resources, Subject } from "../../classic/schema.ts";
 import { hasWildcard, matchesWildcard } from "../../classic/wildcard.ts";
@@ -34,7 +34,7 @@ function passes(filter: Filter, write: Write): Value {
   if (subjects.length > 0) tests.push(isSubject(subjects, write));
   // Roles take a lookup.
   if (roles.length + clusterRoles.length > 0) tests.push(UNKNOWN);
-  return tests.length > 0 || namesUsers(filter) ? and(...tests) : constant(false);
+  return tests.length > 0 ? and(...tests) : constant(false);
 }
 
 function resourceTests(resources: Resources, write: Write): Value[] {
@@ -63,7 +63,10 @@ function resourceTests(resources: Resources, write: Write): Value[] {
 function selectsWrite(selector: KindSelector, { resource, request, parts }: Write): Value {
   const isSubresource = (name: string) => isOneOf(parts.subresource, [name]);
   // The request for a subresource has that one's kind, and a policy names its parent's.
-  const kind = resource.kind === ANY ? only(holds(isSubresource("")), orElse(at(request, "kind", "kind"))) : constant(resource.kind);
+  const kind =
+    resource.kind === ANY
+      ? only(holds(isSubresource("")), orElse(at(request, "kind", "kind")))
+      : constant(resource.kind);
   const byVersion = new Set(resource.versions.map((version) => matchesWildcard(selector.version, version)));
   const isVersionSure = selector.version === ANY || (byVersion.size === 1 && resource.versions[0] !== ANY);
   return and(
@@ -96,13 +99,18 @@ const hasLabel = (optional: Value, glob: string) =>
 function hasAll(wanted: Labels, found: Value): Value {
   const has = ([key, glob]: [string, string]) =>
     hasWildcard(key)
-      ? bind(orElse(found, constant({})), (map) => exists(map, (one) => and(fitsGlob(one, key), hasLabel(lookUp(map, one), glob))))
+      ? bind(orElse(found, constant({})), (map) =>
+          exists(map, (one) => and(fitsGlob(one, key), hasLabel(lookUp(map, one), glob))),
+        )
       : hasLabel(at(found, key), glob);
   return and(...Object.entries(wanted).map(has));
 }
 
 function isSubject(subjects: readonly Subject[], { request }: Write): Value {
-  const [username, groups] = [orElse(at(request, "userInfo", "username")), orElse(at(request, "userInfo", "groups"), EMPTY)];
+  const [username, groups] = [
+    orElse(at(request, "userInfo", "username")),
+    orElse(at(request, "userInfo", "groups"), EMPTY),
+  ];
   const ofGroups = subjects.flatMap(({ kind, name }) => (kind === "Group" ? name : []));
   const ofUsers = subjects.flatMap(({ kind, name, namespace = "" }) =>
     kind === "Group" ? [] : kind === "User" ? name : `system:serviceaccount:${namespace}:${name}`,

@@ -92,7 +92,10 @@ function isInText(key: Known, text: Known, isOnlyKey: boolean): Value {
     written === undefined ? matches(text, WORD.source) : constant(WORD.test(written)),
     not(isOneOf(just(text), ["true", "false", "null"])),
   );
-  return only(holds(isWord), bind(printed(key), (one) => (isOnlyKey ? equals(one, text) : eitherFits(one, text))));
+  return only(
+    holds(isWord),
+    bind(printed(key), (one) => (isOnlyKey ? equals(one, text) : eitherFits(one, text))),
+  );
 }
 
 const membership =

@@ -7,7 +7,20 @@ import { equals } from "../compare.ts";
 import { at, lookUp, orElse } from "../fields.ts";
 import { every, some } from "../lists.ts";
 import { fitsGlob } from "../strings.ts";
-import { as, both, fails, holds, isKnown, just, meets, scalar, typeOf, type Known, type Value } from "../values.ts";
+import {
+  as,
+  bind,
+  both,
+  fails,
+  holds,
+  isKnown,
+  just,
+  meets,
+  scalar,
+  typeOf,
+  type Known,
+  type Value,
+} from "../values.ts";
 import { fixedIn } from "./json.ts";
 import { matchesScalar } from "./scalars.ts";
 import { isTemplate, resolved, type Scope } from "./variables.ts";
@@ -17,7 +30,8 @@ type Outcome = "pass" | "skip" | "admitted" | "missed";
 
 const IMPLIED = { pass: ["pass", "admitted"], skip: ["skip", "admitted", "missed"], fail: ["missed"] };
 
-const ifResultIs = (result: keyof typeof IMPLIED, wanted: Outcome) => (IMPLIED[result].includes(wanted) ? ALWAYS : NEVER);
+const ifResultIs = (result: keyof typeof IMPLIED, wanted: Outcome) =>
+  IMPLIED[result].includes(wanted) ? ALWAYS : NEVER;
 
 /** Whether `pattern` or `anyPattern` lets the subject through. */
 export function admits(written: { pattern?: unknown; anyPattern?: unknown }, subject: Value, scope: Scope): Formula {
@@ -33,7 +47,7 @@ export function admits(written: { pattern?: unknown; anyPattern?: unknown }, sub
     const value = resolved(part, scope);
     const fixed = fixedIn(value);
     if (fixed) return fixed.json;
-    isResolved = all(isResolved, isKnown(value));
+    isResolved = all(isResolved, isKnown(bind(value, (known) => as(known, "string"))));
     variables.set(part, value);
     return part;
   }
@@ -74,7 +88,13 @@ class Matcher {
     if (wanted === "admitted") return every(list, gives(wanted));
     if (!canSkip(first)) return wanted === "skip" ? NEVER : (wanted === "pass" ? every : some)(list, gives(wanted));
     if (wanted !== "pass") return all(isFilled, every(list, gives(wanted)));
-    return all(every(list, gives("admitted")), any(every(list, () => NEVER), some(list, gives("pass"))));
+    return all(
+      every(list, gives("admitted")),
+      any(
+        every(list, () => NEVER),
+        some(list, gives("pass")),
+      ),
+    );
   }
 
   /** The first field that does not pass decides. */
@@ -82,9 +102,13 @@ class Matcher {
     const gives = (outcome: Outcome) => (field: Field) =>
       field.isWildcard ? this.#wildcard(outcome, field, map) : this.#entry(outcome, field, at(just(map), field.key));
     if (wanted === "pass") return all(...fields.map(gives(wanted)));
-    if (wanted === "missed") return any(...fields.map(gives(wanted)));
+    // A skip below an equality anchor ends the map only if all of its anchors end so.
+    const anchors = fields.filter(({ anchor }) => anchor && anchor !== "global");
+    const decides = (field: Field) => field.anchor !== "equality" || anchors.length === 1 || !fieldCanSkip(field);
+    if (wanted === "missed") return any(...fields.filter(decides).map(gives(wanted)));
     return fields.reduceRight(
-      (rest, field) => any(fieldCanSkip(field) ? gives("skip")(field) : NEVER, all(gives("admitted")(field), rest)),
+      (rest, field) =>
+        any(fieldCanSkip(field) && decides(field) ? gives("skip")(field) : NEVER, all(gives("admitted")(field), rest)),
       ifResultIs("pass", wanted),
     );
   }
@@ -98,7 +122,8 @@ class Matcher {
     if (anchor === "negation") return ifResultIs(value ? "fail" : "pass", wanted);
     if (anchor && !value) return ifResultIs(anchor === "conditional" ? "skip" : "pass", wanted);
     const known = value ?? scalar(null);
-    if (isCondition(anchor)) return wanted === "admitted" ? ALWAYS : this.gives(wanted === "pass" ? "pass" : "missed", pattern, known);
+    if (isCondition(anchor))
+      return wanted === "admitted" ? ALWAYS : this.gives(wanted === "pass" ? "pass" : "missed", pattern, known);
     if (anchor === "existence") return meets(as(known, "list"), (list) => this.#existence(wanted, pattern, list));
     if (anchor || pattern.kind !== "text" || pattern.text !== "*") return this.gives(wanted, pattern, known);
     return wanted === "skip" ? NEVER : (wanted === "missed" ? holds : fails)(equals(known, scalar(null)));
@@ -120,7 +145,10 @@ class Matcher {
     const oneGives = (outcome: Outcome) => some(map, (key) => all(holds(fits(key)), gives(key, outcome)));
     const hasOne = some(map, (key) => holds(fits(key)));
     const ifNone = this.#value(wanted, field, undefined);
-    const hasNone = all(ifNone, every(map, (key) => fails(fits(key))));
+    const hasNone = all(
+      ifNone,
+      every(map, (key) => fails(fits(key))),
+    );
 
     if (isCondition(field.anchor) && wanted === "admitted") return ALWAYS;
     if (wanted === (isCondition(field.anchor) ? "pass" : "missed")) return any(hasNone, oneGives(wanted));
@@ -132,5 +160,5 @@ const fieldCanSkip = ({ anchor, pattern }: Field) => isCondition(anchor) || canS
 
 function canSkip(pattern: Pattern): boolean {
   if (pattern.kind === "map") return pattern.fields.some(fieldCanSkip);
-  return pattern.kind === "list" ? pattern.items.some(canSkip) : pattern.kind === "text" && isTemplate(pattern.text);
+  return pattern.kind === "list" && pattern.items.some(canSkip);
 }

@@ -3,9 +3,9 @@ import { parse } from "../../../../cel/cel.ts";
 import { all, any, NEVER, type Formula } from "../../../../cel/formulas/formula.ts";
 import type { Named } from "../../cel/schemas.ts";
 import type { Action } from "../../classic/actions.ts";
-import type { WrittenInClassic } from "../../classic/rule.ts";
 import type { Rule } from "../../classic/schema.ts";
 import { templatePathOf } from "../../classic/template.ts";
+import type { WrittenInClassic } from "../../classic/written.ts";
 import { evaluator } from "../cel/expression.ts";
 import { and, choose, constant, fails, holds, isDecided, UNKNOWN, type Value } from "../values.ts";
 import type { Outcomes, Write } from "../write.ts";
@@ -18,11 +18,15 @@ import type { Scope } from "./variables.ts";
 
 export function classicOutcomes(written: WrittenInClassic, write: Write): Outcomes {
   const { rule, placement, action, exceptions, matchConditions } = written;
-  const path = (placement.isAutogen && templatePathOf(write.resource)) || [];
+  const path = (placement.isAutogen && templatePathOf({ kind: write.resource.kind })) || [];
   const isScreened = meetsAll(matchConditions, celOf(write, []));
   const { scope, areUnmet, areReadable } = gateOf(rule, builtInsOf(write, path));
   const isExcused = () =>
-    any(...exceptions.map((one) => (one.conditions === undefined && !one.podSecurity?.length ? holds(isMatched(one, write)) : NEVER)));
+    any(
+      ...exceptions.map((one) =>
+        one.conditions === undefined && !one.podSecurity?.length ? holds(isMatched(one, write)) : NEVER,
+      ),
+    );
   return {
     unmatched: () => fails(and(isMatched(placement, write), hasAction(action, write))),
     leftOut: () => any(fails(isScreened), all(isDecided(isScreened), any(areUnmet, all(areReadable, isExcused())))),
@@ -37,24 +41,37 @@ function hasAction({ mode, usual = mode, overrides = [] }: Action, write: Write)
     () => write.parts.namespace,
     () => constant(""),
   );
-  return overrides.reduceRight((otherwise, { namespaces, namespaceSelector, mode: own }) => {
-    const isSelected = namespaceSelector ? selectsNamespace(namespaceSelector, write) : constant(namespaces !== undefined);
-    const applies = namespaces ? and(fitsAny(namespace, namespaces), isSelected) : isSelected;
-    return choose(
-      applies,
-      () => constant(own === mode),
-      () => otherwise,
-    );
-  }, constant(usual === mode));
+  return overrides.reduceRight(
+    (otherwise, { namespaces, namespaceSelector, mode: own }) => {
+      const isSelected = namespaceSelector
+        ? selectsNamespace(namespaceSelector, write)
+        : constant(namespaces !== undefined);
+      const applies = namespaces ? and(fitsAny(namespace, namespaces), isSelected) : isSelected;
+      return choose(
+        applies,
+        () => constant(own === mode),
+        () => otherwise,
+      );
+    },
+    constant(usual === mode),
+  );
 }
 
 /** The first body that a rule has is the one that runs. */
-function passesValidation({ validate = {}, celPreconditions }: Rule, write: Write, path: readonly string[], scope: Scope): Formula {
+function passesValidation(
+  { validate = {}, celPreconditions }: Rule,
+  write: Write,
+  path: readonly string[],
+  scope: Scope,
+): Formula {
   const { manifests, podSecurity, cel, assert } = validate;
   const subject = write.object ?? write.oldObject ?? UNKNOWN;
   if (manifests !== undefined) return NEVER;
   if (podSecurity) {
-    const own = write.subresource === undefined || write.subresource === "ephemeralcontainers" ? templatePathOf(write.resource) : undefined;
+    const own =
+      write.subresource === undefined || write.subresource === "ephemeralcontainers"
+        ? templatePathOf({ kind: write.resource.kind })
+        : undefined;
     return own ? passesPodSecurity(podSecurity, podOf(subject, own)) : NEVER;
   }
   if (cel) {

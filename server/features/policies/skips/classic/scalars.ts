@@ -29,7 +29,12 @@ function matchesItem(pattern: ScalarPattern, known: Known): Value {
     if (isPlain) return isOneOf(just(value), [...new Set([...plain, pattern.text])]);
     const matched = or(...pattern.alternatives.map((tests) => and(...tests.map((test) => passes(test, value)))));
     // A glob matches its own text in any case.
-    return /[|&!<>\s]|\d-/.test(pattern.text) ? or(matched, bind(constant(pattern.text), (text) => equals(value, text))) : matched;
+    return /[|&!<>\s]|\d-/.test(pattern.text)
+      ? or(
+          matched,
+          bind(constant(pattern.text), (text) => equals(value, text)),
+        )
+      : matched;
   });
 }
 
@@ -48,7 +53,9 @@ const plainTextOf = (test: Test) =>
 function passes(test: Test, value: Known): Value {
   if ("low" in test) {
     const isWithin = and(compareAmounts(value, ">=", test.low), compareAmounts(value, "<=", test.high));
-    return test.operator === "within" ? isWithin : or(compareAmounts(value, "<", test.low), compareAmounts(value, ">", test.high));
+    return test.operator === "within"
+      ? isWithin
+      : or(compareAmounts(value, "<", test.low), compareAmounts(value, ">", test.high));
   }
   const { operator, operand } = test;
   if (isAmount(operand)) return compareAmounts(value, operator, operand);

@@ -3,7 +3,7 @@ import { memoized } from "../../../../support/collections.ts";
 import type { ContextEntry } from "../../classic/schema.ts";
 import { equals } from "../compare.ts";
 import { at, firstOf, hasValue, orElse } from "../fields.ts";
-import { bind, choose, constant, isKnown, just, NONE, only, present, scalar, UNKNOWN, type Value } from "../values.ts";
+import { bind, choose, isKnown, just, NONE, only, present, scalar, UNKNOWN, type Value } from "../values.ts";
 import type { Write } from "../write.ts";
 import { search } from "./jmespath.ts";
 import { NULL } from "./json.ts";

@@ -1,11 +1,12 @@
 // What a field with `{{ }}` in it comes to.
 import { isFields } from "../../../../support/json.ts";
 import { partsOf, type Variable } from "../../classic/interpolation.ts";
-import { joinedText } from "../strings.ts";
-import { orElse } from "../fields.ts";
+import { at, orElse } from "../fields.ts";
 import { listOf } from "../lists.ts";
+import { joinedText } from "../strings.ts";
 import { bind, both, constant, present, UNKNOWN, type Known, type Value } from "../values.ts";
 import { search } from "./jmespath.ts";
+import { fixedIn } from "./json.ts";
 
 /** The value of each variable. */
 export type Scope = (name: string) => Value;
@@ -25,7 +26,13 @@ export function resolved(written: unknown, scope: Scope): Value {
   if (typeof written !== "string" || !isTemplate(written)) return constant(written ?? null);
   if (written.includes("$(")) return UNKNOWN;
 
-  const valueOf = ({ source, nested }: Variable) => (nested.length > 0 ? UNKNOWN : orElse(searchIn(scope, source)));
-  const [first = UNKNOWN, ...rest] = partsOf(written).map((part) => (typeof part === "string" ? constant(part) : valueOf(part)));
+  // On a deletion, `request.object` means the object that is deleted.
+  const isDeletion = fixedIn(orElse(at(scope("request"), "operation")))?.json === "DELETE";
+  const queryOf = (source: string) => (isDeletion ? source.replaceAll("request.object", "request.oldObject") : source);
+  const valueOf = ({ source, nested }: Variable) =>
+    nested.length > 0 ? UNKNOWN : orElse(searchIn(scope, queryOf(source)));
+  const [first = UNKNOWN, ...rest] = partsOf(written).map((part) =>
+    typeof part === "string" ? constant(part) : valueOf(part),
+  );
   return rest.reduce((text, part) => both(text, part, joinedText), first);
 }

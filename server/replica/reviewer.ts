@@ -11,6 +11,7 @@ import type { CurrentRuleSet } from "../ruleset/current.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { route } from "../ruleset/route.ts";
 import { selfTest } from "../ruleset/self-test.ts";
+import type { RuleSource } from "../ruleset/source.ts";
 import type { Logger } from "../support/log.ts";
 import { printable, truncate } from "../support/text.ts";
 import type { ClusterState } from "./cluster-state.ts";
@@ -24,6 +25,7 @@ export interface ReviewerOptions {
   replica: string;
   current: CurrentRuleSet<LoadedRuleSet>;
   state: ClusterState;
+  sources?: readonly RuleSource[];
   metrics: Metrics;
   log: Logger;
 }
@@ -31,7 +33,7 @@ export interface ReviewerOptions {
 /** Answers a request on an advertised path, or throws a HandOff. */
 export type Reviewer = (path: string, received: Received, isApiServer: boolean) => Promise<AdmissionResponse>;
 
-export function createReviewer({ replica, current, state, metrics, log }: ReviewerOptions): Reviewer {
+export function createReviewer({ replica, current, state, sources = [], metrics, log }: ReviewerOptions): Reviewer {
   const decide = createDecider(state, metrics.timed);
 
   /** A rule that does not enforce cannot take the evidence from those that do. It is advertised as degraded. */
@@ -79,6 +81,7 @@ export function createReviewer({ replica, current, state, metrics, log }: Review
     if (nonce === undefined) {
       metrics.reviewed(path.entry.path, decision, performance.now() - startedAt);
       logDecision(log, url, request, decision);
+      for (const { outbox } of sources) outbox?.hear(request, path.rules, response.allowed);
     }
     // First, because the API server cuts warnings from the end.
     if (proof) response.warnings = [...(await proof), ...(response.warnings ?? [])];

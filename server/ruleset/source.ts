@@ -1,4 +1,6 @@
 import type { Config } from "../config/schema.ts";
+import type { ActiveRule } from "../engine/active-rule.ts";
+import type { AdmissionRequest } from "../kube/admission-review.ts";
 import type { KubeClient } from "../kube/client.ts";
 import type { Logger } from "../support/log.ts";
 import type { CurrentRuleSet } from "./current.ts";
@@ -9,6 +11,18 @@ export interface RuleSource {
   run(signal: AbortSignal): Promise<void>;
   /** A replica that starts is not ready while this is true. */
   isLoading(): boolean;
+  readonly outbox?: RequestKeeper;
+}
+
+/** Where the leader fetches what a `RequestKeeper` has. */
+export const CARRIED_PATH = "/carried";
+
+/** Keeps the requests that the leader must hear of, since a replica writes nothing. */
+export interface RequestKeeper {
+  /** Is told of each request that the API server sent, once the path's rules have decided it. */
+  hear(request: AdmissionRequest, rules: readonly ActiveRule[], isAllowed: boolean): void;
+  /** JSON for that leader, which has finished with the requests whose ids are given. */
+  collect(leader: string, done: readonly string[]): string;
 }
 
 export interface RuleSourceContext {

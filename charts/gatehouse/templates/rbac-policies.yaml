@@ -11,7 +11,14 @@ rules:
       - mutatingpolicies
       - namespacedvalidatingpolicies
       - namespacedmutatingpolicies
+      - generatingpolicies
+      - deletingpolicies
+      - namespacedgeneratingpolicies
+      - namespaceddeletingpolicies
       - policyexceptions
+    verbs: [list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [cleanuppolicies, clustercleanuppolicies]
     verbs: [list, watch]
   - apiGroups: [admissionregistration.k8s.io]
     resources:
@@ -37,14 +44,38 @@ rules:
       - mutatingpolicies
       - namespacedvalidatingpolicies
       - namespacedmutatingpolicies
-    verbs: [list, watch]
+      - generatingpolicies
+      - deletingpolicies
+      - namespacedgeneratingpolicies
+      - namespaceddeletingpolicies
+      - policyexceptions
+    verbs: [get, list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [cleanuppolicies, clustercleanuppolicies]
+    verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:
       - validatingpolicies/status
       - mutatingpolicies/status
       - namespacedvalidatingpolicies/status
       - namespacedmutatingpolicies/status
+      - generatingpolicies/status
+      - deletingpolicies/status
+      - namespacedgeneratingpolicies/status
+      - namespaceddeletingpolicies/status
     verbs: [patch]
+  - apiGroups: [kyverno.io]
+    resources: [cleanuppolicies/status, clustercleanuppolicies/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   {{- end }}
   - apiGroups: [""]
     resources: [pods, replicationcontrollers]
@@ -57,4 +88,18 @@ rules:
     verbs: [list]
 ---
 {{ include "gatehouse.binding" (list . "-policies-controller" "" "controller") }}
+{{- if and $policies.enabled (ne (toString $policies.mode) "audit") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "gatehouse.clusterMetadata" (list . "-policies-records") | nindent 2 }}
+  namespace: {{ quote .Release.Namespace }}
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update, delete]
+---
+{{ include "gatehouse.binding" (list . "-policies-records" .Release.Namespace "controller") }}
+{{- end }}
 {{- end }}

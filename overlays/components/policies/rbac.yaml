@@ -9,7 +9,14 @@ rules:
       - mutatingpolicies
       - namespacedvalidatingpolicies
       - namespacedmutatingpolicies
+      - generatingpolicies
+      - deletingpolicies
+      - namespacedgeneratingpolicies
+      - namespaceddeletingpolicies
       - policyexceptions
+    verbs: [list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [cleanuppolicies, clustercleanuppolicies]
     verbs: [list, watch]
   # Kubernetes' own policies, for audits.
   - apiGroups: [admissionregistration.k8s.io]
@@ -43,14 +50,41 @@ rules:
       - mutatingpolicies
       - namespacedvalidatingpolicies
       - namespacedmutatingpolicies
-    verbs: [list, watch]
+      - generatingpolicies
+      - deletingpolicies
+      - namespacedgeneratingpolicies
+      - namespaceddeletingpolicies
+      - policyexceptions
+    verbs: [get, list, watch]
+  - apiGroups: [kyverno.io]
+    resources: [cleanuppolicies, clustercleanuppolicies]
+    verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:
       - validatingpolicies/status
       - mutatingpolicies/status
       - namespacedvalidatingpolicies/status
       - namespacedmutatingpolicies/status
+      - generatingpolicies/status
+      - deletingpolicies/status
+      - namespacedgeneratingpolicies/status
+      - namespaceddeletingpolicies/status
     verbs: [patch]
+  - apiGroups: [kyverno.io]
+    resources: [cleanuppolicies/status, clustercleanuppolicies/status]
+    verbs: [patch]
+  # Most triggers are Namespaces. The rights to generate, change or delete a kind are yours to add: see docs/generation.md.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
+  # Nothing is deleted for the sake of an object that only went with its CRD.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get]
+  # For a background rule's `authorizer`.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # For the audit of what most policies match.
   - apiGroups: [""]
     resources: [pods, replicationcontrollers]
@@ -67,5 +101,25 @@ kind: ClusterRoleBinding
 metadata:
   name: gatehouse-policies-controller
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gatehouse-policies-controller }
+subjects:
+  - { kind: ServiceAccount, name: gatehouse-controller, namespace: gatehouse-system }
+---
+# The controller's records of what each rule has done.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gatehouse-policies-records
+  namespace: gatehouse-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gatehouse-policies-records
+  namespace: gatehouse-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: gatehouse-policies-records }
 subjects:
   - { kind: ServiceAccount, name: gatehouse-controller, namespace: gatehouse-system }

@@ -7,11 +7,17 @@ resources:
   - mutatingpolicies.yaml
   - namespacedvalidatingpolicies.yaml
   - namespacedmutatingpolicies.yaml
+  - generatingpolicies.yaml
+  - deletingpolicies.yaml
+  - namespacedgeneratingpolicies.yaml
+  - namespaceddeletingpolicies.yaml
+  - cleanuppolicies.yaml
+  - clustercleanuppolicies.yaml
   - policyexceptions.yaml
 
 # They outlive an uninstall or a prune, as the base's CRDs do.
 patches:
-  - target: { kind: CustomResourceDefinition, name: ".+[.]policies[.]kyverno[.]io" }
+  - target: { kind: CustomResourceDefinition, name: ".+[.]kyverno[.]io" }
     patch: |
       apiVersion: any
       kind: any

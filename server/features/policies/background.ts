@@ -1,12 +1,14 @@
 // The work that a policy gives the controller, whatever its language. features/generation does it.
-import type { RawObject, Resource } from "../../kube/object.ts";
-import type { Reads } from "./world.ts";
+import { apiVersionOf, isKind, resource, type RawObject, type Resource } from "../../kube/object.ts";
+import { fieldsOf, listOf, valueAt } from "../../support/json.ts";
+import type { Collection, Reads } from "./world.ts";
 
 export type Background = Generating | Mutating | Deleting;
 
 /** A kind that a rule makes, changes or copies. */
 export interface Touched {
   kind: Resource;
+  subresource?: string;
   /** Set if the policy's text says which. */
   namespace?: string;
   field: string;
@@ -23,8 +25,8 @@ export interface Triggered {
   skipsOwnWrites: boolean;
   /** What it makes or changes. It can write no other kind. */
   writes: Touched[];
-  /** The sources of its clones, and its targets. */
-  lookups: Reads["lookups"];
+  /** With the sources of its clones, and its targets. None of it is among the policy's own `reads`. */
+  reads: Reads;
 }
 
 /** A judgement that passes has `generated`. */
@@ -42,6 +44,7 @@ export interface Mutating extends Triggered {
 
 export interface Deleting {
   does: "delete";
+  reads: Reads;
   /** As cron writes it. */
   schedule: string;
   propagationPolicy?: "Foreground" | "Background" | "Orphan";
@@ -56,4 +59,51 @@ export interface Generated {
 export interface Changed {
   before: RawObject;
   after: RawObject;
+  subresource?: string;
+}
+
+/** From its text alone, so that nothing need be loaded to tell. */
+export function hasBackgroundRules({ kind = "", spec }: RawObject): boolean {
+  return Boolean(
+    /(Generating|Deleting|Cleanup)Policy$/.test(kind) ||
+    valueAt(spec, ["targetMatchConstraints"]) ||
+    valueAt(spec, ["evaluation", "mutateExisting", "enabled"]) ||
+    listOf(valueAt(spec, ["rules"])).some(isBackgroundRule),
+  );
+}
+
+/** Of a classic policy. */
+export function isBackgroundRule(rule: unknown): boolean {
+  return (
+    Object.keys(fieldsOf(valueAt(rule, ["generate"]))).length > 0 || valueAt(rule, ["mutate", "targets"]) !== undefined
+  );
+}
+
+export function collectionOf(kind: Resource, namespace = ""): Collection {
+  return { apiVersion: apiVersionOf(kind), resource: kind.plural, namespace: kind.namespaced ? namespace : "" };
+}
+
+/** What may be given to a new object in that namespace. An owner in another would have it collected as garbage. */
+export function placedIn(namespace: string | undefined, object: RawObject): RawObject {
+  const { status: _, metadata = {}, ...content } = object;
+  const { name, generateName, labels, annotations, ownerReferences, finalizers, uid } = metadata;
+  const hasMoved = Boolean(metadata.namespace) && metadata.namespace !== namespace;
+  const kept = {
+    name,
+    generateName,
+    namespace: namespace || undefined,
+    labels,
+    annotations,
+    ownerReferences: hasMoved ? undefined : ownerReferences,
+    // Nobody would remove those of a stored object from its copy.
+    finalizers: uid ? undefined : finalizers,
+  };
+  return { ...content, metadata: Object.fromEntries(Object.entries(kept).filter(([, value]) => value !== undefined)) };
+}
+
+/** At that version, or with none at the preferred one. For a kind that is not served it is a guess. */
+export function kindNamed(served: readonly Resource[], apiVersion: string | undefined, kind: string): Resource {
+  const found = served.find((one) => (apiVersion ? isKind({ apiVersion, kind }, one) : one.kind === kind));
+  const named = resource(apiVersion || "v1", kind, { clusterScoped: /^Cluster[A-Z]/.test(kind) });
+  return found ? { ...found, versions: [(apiVersion ? named : found).versions[0]] } : named;
 }

@@ -25,6 +25,9 @@ function ruleSource(context: RuleSourceContext): RuleSource | undefined {
   if (!isEnabled(context.config)) return undefined;
   let source: RuleSource | undefined;
   return {
+    get outbox() {
+      return source?.outbox;
+    },
     isLoading: () => source?.isLoading() ?? true,
     async run(signal) {
       const { PolicySource } = await import("./cluster/source.ts");

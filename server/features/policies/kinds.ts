@@ -12,12 +12,21 @@ export const VALIDATING_POLICIES = resource(KYVERNO, "ValidatingPolicy", cluster
 export const MUTATING_POLICIES = resource(KYVERNO, "MutatingPolicy", clusterWide);
 export const NAMESPACED_VALIDATING_POLICIES = resource(KYVERNO, "NamespacedValidatingPolicy", sinceBeta);
 export const NAMESPACED_MUTATING_POLICIES = resource(KYVERNO, "NamespacedMutatingPolicy", sinceBeta);
+export const GENERATING_POLICIES = resource(KYVERNO, "GeneratingPolicy", clusterWide);
+export const DELETING_POLICIES = resource(KYVERNO, "DeletingPolicy", clusterWide);
+export const NAMESPACED_GENERATING_POLICIES = resource(KYVERNO, "NamespacedGeneratingPolicy", sinceBeta);
+export const NAMESPACED_DELETING_POLICIES = resource(KYVERNO, "NamespacedDeletingPolicy", sinceBeta);
 export const POLICY_EXCEPTIONS = resource(KYVERNO, "PolicyException", sinceAlpha);
 
 // Kyverno's classic language.
 const classic = { olderVersions: ["v2beta1"] };
 export const CLUSTER_POLICIES = resource("kyverno.io/v1", "ClusterPolicy", { ...classic, clusterScoped: true });
 export const NAMESPACED_POLICIES = resource("kyverno.io/v1", "Policy", classic);
+export const CLUSTER_CLEANUP_POLICIES = resource("kyverno.io/v2", "ClusterCleanupPolicy", {
+  ...classic,
+  clusterScoped: true,
+});
+export const CLEANUP_POLICIES = resource("kyverno.io/v2", "CleanupPolicy", classic);
 export const CLASSIC_EXCEPTIONS = resource("kyverno.io/v2", "PolicyException", classic);
 
 export const isClassic = ({ kind }: { kind?: string }) =>
@@ -34,6 +43,12 @@ export const POLICY_KINDS = [
   MUTATING_POLICIES,
   NAMESPACED_VALIDATING_POLICIES,
   NAMESPACED_MUTATING_POLICIES,
+  GENERATING_POLICIES,
+  DELETING_POLICIES,
+  NAMESPACED_GENERATING_POLICIES,
+  NAMESPACED_DELETING_POLICIES,
+  CLUSTER_CLEANUP_POLICIES,
+  CLEANUP_POLICIES,
 ];
 
 // The API server enforces these, so Gatehouse runs them only offline and in audits.

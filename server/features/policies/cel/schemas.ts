@@ -1,13 +1,14 @@
 // The fields of the CEL policies. Every version of a kind has the same ones.
 import { z } from "zod";
 import { OPERATIONS } from "../../../kube/admission-review.ts";
+import { fieldsOf, isFields } from "../../../support/json.ts";
 import { MOST_ITEMS, MOST_RESOURCES } from "../limits.ts";
 
 const { strictObject: fields } = z;
 export const text = z.string();
 export const texts = z.array(text);
 export const filled = text.regex(/\S/, "It is empty. Fill it in.");
-const toggle = fields({ enabled: z.boolean().optional() }).optional();
+export const toggle = fields({ enabled: z.boolean().optional() }).optional();
 
 export const some = <T extends z.ZodType>(item: T) => z.array(item).min(1, "It is empty. Add an item.");
 export const upTo = <T extends z.ZodType>(most: number, item: T) =>
@@ -57,7 +58,7 @@ const resourceRules = upTo(MOST_ITEMS, resourceRule).refine(
   `It names more than ${MOST_RESOURCES} resources. Split the policy, or use a wildcard.`,
 );
 
-const matchResources = fields({
+export const matchResources = fields({
   resourceRules: resourceRules.optional(),
   excludeResourceRules: resourceRules.optional(),
   matchPolicy: z.enum(["Exact", "Equivalent"]).optional(),
@@ -103,7 +104,7 @@ const mutating = {
 
 const podControllers = fields({ controllers: texts.optional() }).optional();
 const evaluation = { admission: toggle, background: toggle, mode: z.enum(["Kubernetes", "JSON", ""]).optional() };
-const webhookConfiguration = fields({ timeoutSeconds: z.int().min(1).max(30).optional() }).optional();
+export const webhookConfiguration = fields({ timeoutSeconds: z.int().min(1).max(30).optional() }).optional();
 
 export const validatingPolicy = fields({
   ...common,
@@ -114,7 +115,14 @@ export const validatingPolicy = fields({
   webhookConfiguration,
 });
 
-const MUTATE_EXISTING = lacking("mutate existing objects");
+/** Operations mean nothing for stored objects, so a rule that selects those may leave them out. */
+export function withAnyOperation(constraints: unknown): unknown {
+  const completed = ["resourceRules", "excludeResourceRules"].flatMap((name) => {
+    const rules = fieldsOf(constraints)[name];
+    return Array.isArray(rules) ? [[name, rules.map((rule) => ({ ...fieldsOf(rule), operations: ["*"] }))]] : [];
+  });
+  return isFields(constraints) ? { ...constraints, ...Object.fromEntries(completed) } : constraints;
+}
 
 export const mutatingPolicy = fields({
   ...common,
@@ -123,12 +131,14 @@ export const mutatingPolicy = fields({
   autogen: fields({ podControllers, mutatingAdmissionPolicy: toggle }).optional(),
   evaluation: fields({
     ...evaluation,
-    mutateExisting: fields({ enabled: z.literal(false, MUTATE_EXISTING).optional() }).optional(),
+    mutateExisting: toggle,
     skipBackgroundRequests: z.boolean().optional(),
     useServerSideApply: z.boolean().optional(),
   }).optional(),
-  targetMatchConstraints: z.never(MUTATE_EXISTING).optional(),
-  targetMatchConditions: z.never(MUTATE_EXISTING).optional(),
+  targetMatchConstraints: z
+    .preprocess(withAnyOperation, matchResources.extend({ expression: text.optional() }))
+    .optional(),
+  targetMatchConditions: matchConditions,
   webhookConfiguration,
 });
 
@@ -173,6 +183,7 @@ export const outline = z
   })
   .catch({});
 
+export type MutatingPolicySpec = z.infer<typeof mutatingPolicy>;
 export type Outline = z.infer<typeof outline>;
 export type MatchResources = z.infer<typeof matchResources>;
 export type ResourceRule = z.infer<typeof resourceRule>;

@@ -3,6 +3,8 @@ import type { Path } from "../../../manifests/yaml.ts";
 import { valueAt } from "../../../support/json.ts";
 import { fieldError } from "../field-errors.ts";
 import { compileAssert } from "./assert/body.ts";
+import { compileGenerate } from "./background/generate.ts";
+import { compileTargets } from "./background/targets.ts";
 import type { Body, CompileBody, PolicyCompilation } from "./body.ts";
 import { compileMutate } from "./mutate/body.ts";
 import type { Rule } from "./schema.ts";
@@ -21,12 +23,12 @@ const BODIES: Record<string, CompileBody | string> = {
   "validate.anyPattern": compileChecks,
   "validate.foreach": compileChecks,
 
-  "mutate.targets": "mutate existing objects",
+  "mutate.targets": compileTargets,
   mutate: compileMutate,
 
   verifyImages: "verify images by a classic policy",
 
-  generate: "generate objects",
+  generate: compileGenerate,
 };
 
 const SECTIONS = ["validate", "mutate", "verifyImages", "generate"] as const;

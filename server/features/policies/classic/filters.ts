@@ -1,6 +1,6 @@
 // The filters of a `match` or an `exclude`, whether it has `any`, `all` or the older single one.
 import type { Path } from "../../../manifests/yaml.ts";
-import type { Filter, Match } from "./schema.ts";
+import type { Filter, Match, Rule } from "./schema.ts";
 
 /** Each filter, with its path below the `match` or the `exclude`. */
 export function filtersOf(match: Match | undefined): [Filter, Path][] {
@@ -14,3 +14,12 @@ export const namesUsers = ({ subjects, roles, clusterRoles }: Filter) =>
 
 export const kindsIn = (match: Match | undefined) =>
   filtersOf(match).flatMap(([{ resources }]) => resources?.kinds ?? []);
+
+/** Whether its verdict depends on who writes. */
+export function readsUser(rule: Rule): boolean {
+  const text = JSON.stringify({ ...rule, validate: { ...rule.validate, message: undefined } });
+  return (
+    /request\.(userInfo|roles|clusterRoles)\b|\{\{[^{}]*(?<![.\w])serviceAccountName/.test(text) ||
+    [...filtersOf(rule.match), ...filtersOf(rule.exclude)].some(([filter]) => namesUsers(filter))
+  );
+}

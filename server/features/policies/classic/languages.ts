@@ -1,12 +1,14 @@
 // Kyverno's ClusterPolicy and Policy.
 import { fieldsOf, listOf } from "../../../support/json.ts";
+import { isBackgroundRule } from "../background.ts";
 import { describeError, parseFields } from "../field-errors.ts";
-import { CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
+import { CLEANUP_POLICIES, CLUSTER_CLEANUP_POLICIES, CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
 import { MOST_ITEMS } from "../limits.ts";
 import type { Judgement, Language } from "../policy.ts";
 import { noReads } from "../world.ts";
 import { applyingOne } from "./apply-one.ts";
 import { autogenOf, workloadsOf } from "./autogen.ts";
+import { compileCleanupPolicy } from "./background/cleanup.ts";
 import type { PolicyCompilation } from "./body.ts";
 import type { Call } from "./call.ts";
 import { unservedIn } from "./entries.ts";
@@ -24,6 +26,9 @@ const compile: Language["compile"] = (policy, options) => {
   const screen = compileScreen(compilation);
   const shared = { ...compilation, isOutline: !parsed, exceptionsOf: compileExceptions(compilation), screen };
 
+  // What the controller reads for a rule, the replicas need not.
+  const sharedBy = (rule: unknown) => (isBackgroundRule(rule) ? { ...shared, reads: noReads() } : shared);
+
   const workloads = workloadsOf(policy, spec);
   const written = spec.rules.map((rule, index) => {
     // Kyverno once stored the rules that it made, and now makes them again.
@@ -35,7 +40,7 @@ const compile: Language["compile"] = (policy, options) => {
     .filter(({ isStored }) => !isStored || !hasAutogen)
     .map(({ rule, index, autogen }) => {
       const at = ["spec", "rules", index];
-      const place = compileRule(rule, at, shared);
+      const place = compileRule(rule, at, sharedBy(rule));
       const forWorkloads = autogen.length > 0 && readingWorkload(rule);
       const placeAutogen = forWorkloads
         ? compileRule(forWorkloads, at, { ...shared, errors: [], warnings: [] })
@@ -56,6 +61,8 @@ const compile: Language["compile"] = (policy, options) => {
 export const CLASSIC_LANGUAGES: readonly Language[] = [
   { resource: CLUSTER_POLICIES, compile },
   { resource: NAMESPACED_POLICIES, compile },
+  { resource: CLUSTER_CLEANUP_POLICIES, compile: compileCleanupPolicy },
+  { resource: CLEANUP_POLICIES, compile: compileCleanupPolicy },
 ];
 
 function compileScreen(compilation: PolicyCompilation): (call: Call) => Judgement | undefined {

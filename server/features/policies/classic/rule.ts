@@ -14,7 +14,7 @@ import { compileContext } from "./context.ts";
 import { decide, type Steps } from "./decide.ts";
 import { resourceRulesOf } from "./entries.ts";
 import type { Exception } from "./exceptions.ts";
-import { filtersOf, kindsIn, namesUsers } from "./filters.ts";
+import { kindsIn, readsUser } from "./filters.ts";
 import { compileImageExtractors } from "./images.ts";
 import { compileGate } from "./loops.ts";
 import { compileMatch } from "./match.ts";
@@ -92,15 +92,6 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
       });
     });
   };
-}
-
-/** Whether its verdict depends on who writes. */
-export function readsUser(rule: Rule): boolean {
-  const text = JSON.stringify({ ...rule, validate: { ...rule.validate, message: undefined } });
-  return (
-    /request\.(userInfo|roles|clusterRoles)\b|\{\{[^{}]*(?<![.\w])serviceAccountName/.test(text) ||
-    [...filtersOf(rule.match), ...filtersOf(rule.exclude)].some(([filter]) => namesUsers(filter))
-  );
 }
 
 /** A rule that has no body for an error still tells which writes it is for. */

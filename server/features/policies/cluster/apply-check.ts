@@ -7,6 +7,7 @@ import type { Discovery } from "../../../kube/discovery.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { activateCompiled, type CompiledRule } from "../../../ruleset/revision.ts";
+import { backgroundAuthorErrors } from "../../generation/check.ts";
 import { checkException } from "../compile.ts";
 import type { FieldError } from "../field-errors.ts";
 import { POLICY_EXCEPTIONS, POLICY_KINDS } from "../kinds.ts";
@@ -53,8 +54,10 @@ export function applyCheck({ client, config, api, stored, turns }: Surroundings)
     if (namespace && !(await turns.waitFor(`checks ${namespace}`, signal))) signal.throwIfAborted();
     const policy = prepare(object, api, config);
     for (const note of policy.notes) context.warn(note);
-    if (policy.errors.length > 0 || !namespace) return policy.errors;
-    return authorErrors(client, object, policy, user, signal);
+    if (policy.errors.length > 0) return policy.errors;
+    const ofWrites =
+      namespace && policy.rules.length > 0 ? await authorErrors(client, object, policy, user, signal) : [];
+    return [...ofWrites, ...(await backgroundAuthorErrors(client, policy, user, signal))];
   }
 
   const rule: CompiledRule = {

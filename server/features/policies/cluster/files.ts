@@ -8,6 +8,7 @@ import { rightTo } from "../../../ruleset/rights.ts";
 import { UsageError } from "../../../support/errors.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { printable } from "../../../support/text.ts";
+import { hasBackgroundRules } from "../background.ts";
 import { checkException } from "../compile.ts";
 import { describeError, fieldError, type FieldError } from "../field-errors.ts";
 import { isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
@@ -61,6 +62,10 @@ export async function readFiles(config: Config): Promise<FeatureFiles | undefine
 
 function check(object: RawObject, config: Config): { errors: FieldError[]; reads?: Reads } {
   if (object.kind === POLICY_EXCEPTIONS.kind) return { errors: checkException(object) };
+  if (hasBackgroundRules(object)) {
+    const cause = "A policy in a file cannot generate, change existing objects or delete.";
+    return { errors: [fieldError(["spec"], cause, "Apply it to the cluster.")] };
+  }
   if (!isKubernetesOwn(object)) return prepare(object, NO_CLUSTER, config);
   return { errors: [fieldError(["kind"], "The API server enforces this kind.", "Apply it to the cluster.")] };
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isExempt, type Config } from "../../../config/schema.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import type { RawObject } from "../../../kube/object.ts";
+import { reachErrors } from "../../generation/tenants.ts";
 import { compilePolicy } from "../compile.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
 import { MUTATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICIES } from "../kinds.ts";
@@ -29,7 +30,7 @@ export function prepare(
   const { namespace } = compiled;
   if (namespace && isExempt(config, namespace)) {
     const error = errorAt("metadata.namespace", "This namespace is exempt from every rule.", "Delete the policy.");
-    return { ...compiled, rules: [], errors: [error], notes: [] };
+    return { ...compiled, rules: [], background: [], errors: [error], notes: [] };
   }
 
   const matches = compiled.rules.flatMap(({ match }) => match);
@@ -43,6 +44,11 @@ export function prepare(
     return { ...(rule.phase === "mutate" ? unapplied(rule) : rule), mode, match };
   });
   const refused = [...unsupportedIn(compiled), ...(namespace ? tenantErrors(compiled, rules, api) : [])];
+  for (const rule of compiled.background) {
+    const alone = { ...compiled, rules: [], reads: rule.background.reads };
+    refused.push(...unsupportedIn(alone));
+    if (namespace) refused.push(...tenantErrors(alone, [], api), ...reachErrors(rule, namespace));
+  }
   const unmatchable = unmatchableIn(object["spec"]);
   const [reason] = compiled.errors.length > 0 ? [] : refused.map(describeError);
   return {

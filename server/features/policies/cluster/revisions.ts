@@ -9,6 +9,7 @@ import { kinds } from "../../../kube/kinds.ts";
 import type { Lookup } from "../../../rules/lookups.ts";
 import type { RuleSourceContext } from "../../../ruleset/source.ts";
 import { printable, truncate } from "../../../support/text.ts";
+import { carryingRules } from "../../generation/requests/outbox.ts";
 import { activatePolicy } from "../activate.ts";
 import { describeError } from "../field-errors.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
@@ -31,7 +32,9 @@ export class Activator {
     this.#config = config.policies.mode === "audit" ? { ...config, rules: {}, overrides: [] } : config;
   }
 
-  rulesOf(policy: Policy, cached: readonly Lookup[]): ActiveRule[] {
+  rulesOf(written: Policy, cached: readonly Lookup[]): ActiveRule[] {
+    const carrying = this.#config.policies.mode === "audit" ? [] : carryingRules(written);
+    const policy = { ...written, rules: [...written.rules, ...carrying] };
     const { namespace } = policy;
     const rules = namespace ? this.#ofTenant(policy, namespace) : this.#ofCluster(policy, cached);
     // A finalizer must not keep a policy from going.
@@ -76,13 +79,17 @@ export const fault = (reason: string, message: string): Remark => ({
   message: printable(truncate(message, 1000)),
 });
 
-export function remarkOn({ errors, notes, rules }: Prepared, missing: string[], config: Config): Remark | undefined {
+export function remarkOn(
+  { errors, notes, rules, background }: Prepared,
+  missing: string[],
+  config: Config,
+): Remark | undefined {
   if (errors.length > 0) return fault("Invalid", errors.map(describeError).join(" "));
   if (missing.length > 0) {
     const { namespace, webhook } = installationOf(config.installation);
     return fault("MissingRight", `Add to a role of the service account ${namespace}/${webhook}: ${missing.join(", ")}`);
   }
-  if (rules.every(({ match }) => match.length === 0)) {
+  if ([...rules, ...background].every(({ match }) => match.length === 0)) {
     return fault("NothingToMatch", ["It matches no write that a policy can judge.", ...notes].join(" "));
   }
   return notes.length > 0 ? { ...fault("InForce", notes.join(" ")), isFault: false } : undefined;

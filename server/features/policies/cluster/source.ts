@@ -6,6 +6,7 @@ import type { Revision } from "../../../ruleset/current.ts";
 import type { RuleSource, RuleSourceContext } from "../../../ruleset/source.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { pause, SECOND } from "../../../support/time.ts";
+import { Outbox } from "../../generation/requests/outbox.ts";
 import { describeError } from "../field-errors.ts";
 import { APPLY_CHECK, applyCheck } from "./apply-check.ts";
 import { readFiles } from "./files.ts";
@@ -31,6 +32,7 @@ interface Built {
 }
 
 export class PolicySource implements RuleSource {
+  readonly outbox = new Outbox();
   readonly #context: RuleSourceContext;
   readonly #api: Discovery;
   readonly #stored: StoredPolicies;

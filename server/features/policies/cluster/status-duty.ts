@@ -7,6 +7,9 @@ import { splitApiVersion, type RawObject, type Resource } from "../../../kube/ob
 import { WorkQueue } from "../../../kube/queue.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { SECOND } from "../../../support/time.ts";
+import { Board } from "../../generation/board.ts";
+import { backgroundDuty } from "../../generation/duty.ts";
+import { hasBackgroundRules } from "../background.ts";
 import { POLICY_KINDS } from "../kinds.ts";
 import { idOf } from "./id.ts";
 import { IN_FORCE, PENDING, readyIn, statusPatch } from "./status.ts";
@@ -16,25 +19,35 @@ const PENDING_AFTER = 5 * SECOND;
 
 export function statusController({ config }: ControllerContext): FeatureController {
   const listeners = new Set<(rules: RulesInForce) => void>();
+  const board = new Board();
   const policyStatus =
     (context: ControllerContext): Duty =>
     (signal) =>
-      writeStatuses(context, listeners, signal);
+      writeStatuses(context, listeners, board, signal);
+  const background = (context: ControllerContext) => backgroundDuty(context, board);
   return {
-    duties: config.policies.enabled && config.policies.mode !== "audit" ? { policyStatus } : {},
+    duties: config.policies.enabled && config.policies.mode !== "audit" ? { policyStatus, background } : {},
     onRulesInForce: (rules) => listeners.forEach((listener) => listener(rules)),
     run: async () => {},
   };
 }
 
-function keep({ apiVersion, kind, metadata = {}, status }: RawObject): RawObject {
+function keep(object: RawObject): RawObject {
+  const { apiVersion, kind, metadata = {}, status } = object;
   const { name, namespace, uid, generation, resourceVersion } = metadata;
-  return { apiVersion, kind, metadata: { name, namespace, uid, generation, resourceVersion }, status };
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, namespace, uid, generation, resourceVersion },
+    status,
+    isBackground: hasBackgroundRules(object),
+  };
 }
 
 async function writeStatuses(
   { client, log }: ControllerContext,
   listeners: Set<(rules: RulesInForce) => void>,
+  board: Board,
   signal: AbortSignal,
 ): Promise<void> {
   const policies = new Map<string, { kind: Resource; object: RawObject }>();
@@ -44,23 +57,22 @@ async function writeStatuses(
   async function update(id: string): Promise<number | void> {
     const policy = policies.get(id);
     if (!policy) return void pendingSince.delete(id);
-    const { apiVersion = "", metadata = {}, status } = policy.object;
+    const { apiVersion = "", metadata = {}, status, isBackground } = policy.object;
     const { generation = 1, resourceVersion } = metadata;
-    const isInForce = found?.generations.get(id) === generation;
+    const inController = board.get(id, generation);
+    const isInForce = found?.generations.get(id) === generation && (!isBackground || inController !== undefined);
     if (isInForce) pendingSince.delete(id);
     else {
       // A new leader knows no better than the last, until registration has told it.
-      if (!found && readyIn(status)["observedGeneration"] === generation) return;
+      const isUnknown = !found || (isBackground && !board.has(id));
+      if (isUnknown && readyIn(status)["observedGeneration"] === generation) return;
       if (!pendingSince.has(id)) pendingSince.set(id, performance.now());
       const left = (pendingSince.get(id) ?? 0) + PENDING_AFTER - performance.now();
       if (left > 0) return left;
     }
-    const patch = statusPatch(
-      status,
-      generation,
-      isInForce ? (found?.remarks.get(id) ?? IN_FORCE) : PENDING,
-      new Date(),
-    );
+    const remarks = [found?.remarks.get(id), inController?.obstacle];
+    const remark = remarks.find((one) => one?.isFault) ?? remarks[0] ?? IN_FORCE;
+    const patch = statusPatch(status, generation, isInForce ? remark : PENDING, new Date());
     if (!patch) return;
     const served: Resource = { ...policy.kind, versions: [splitApiVersion(apiVersion).version] };
     const body = { metadata: { resourceVersion }, status: patch };
@@ -78,6 +90,7 @@ async function writeStatuses(
     const cache = new WatchCache(client, kind, { log, optional: true, keep });
     cache.onChange((_, now, before) => {
       if (before) policies.delete(idOf(before));
+      if (before && before.metadata?.uid !== now?.metadata?.uid) board.forget(idOf(before));
       if (now) policies.set(idOf(now), { kind, object: now });
       for (const object of [before, now]) if (object) queue.add(idOf(object));
     });
@@ -90,6 +103,7 @@ async function writeStatuses(
     found = rules;
   }
 
+  board.onChange = (id) => queue.add(id);
   listeners.add(hear);
   await Promise.all([queue.run(signal), ...watches]).finally(() => listeners.delete(hear));
 }

@@ -61,7 +61,11 @@ export class StoredPolicies {
   readonly #exceptionsFromFiles: Stored[] = [];
 
   /** `onChange` is told the namespace whose policies have changed, or nothing if any may have. */
-  constructor({ client, config, log }: Omit<RuleSourceContext, "current">, onChange: (namespace?: string) => void) {
+  constructor(
+    { client, config, log }: Omit<RuleSourceContext, "current">,
+    onChange: (namespace?: string) => void,
+    { onlyKyvernos = false } = {},
+  ) {
     const cacheOf = (kind: Resource, namespace?: string) =>
       new WatchCache(client, kind, { log, namespace, optional: true, keep: toStored });
     const { enabled, exceptionNamespaces } = config.policies;
@@ -69,8 +73,8 @@ export class StoredPolicies {
     const cachesOf = (...kinds: Resource[]) => watched(kinds).map((kind) => cacheOf(kind));
     this.#policies = cachesOf(...POLICY_KINDS);
     this.#exceptions = watched(exceptionNamespaces).map((namespace) => cacheOf(POLICY_EXCEPTIONS, namespace));
-    this.#admissionPolicies = cachesOf(VALIDATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICIES);
-    this.#bindings = cachesOf(VALIDATING_BINDINGS, MUTATING_BINDINGS);
+    this.#admissionPolicies = onlyKyvernos ? [] : cachesOf(VALIDATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICIES);
+    this.#bindings = onlyKyvernos ? [] : cachesOf(VALIDATING_BINDINGS, MUTATING_BINDINGS);
 
     for (const cache of this.#policies) {
       cache.onChange((_, now, before) => {

@@ -5,7 +5,8 @@ import { UsageError } from "../../../support/errors.ts";
 import { compileAssertion } from "../classic/assert/tree.ts";
 import { Scope } from "../classic/scope.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
-import { messageOf, titleOf, type Remark } from "./expectations.ts";
+import { messageOf, type Remark } from "./expectations.ts";
+import { titleOf } from "./objects.ts";
 import type { Outcome } from "./outcomes.ts";
 import type { Check } from "./schemas.ts";
 

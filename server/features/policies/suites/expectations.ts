@@ -3,13 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { keyOf, splitApiVersion, type RawObject } from "../../../kube/object.ts";
 import { diffOf } from "../../../offline/diff.ts";
-import { isFields } from "../../../support/json.ts";
 import { objectsOf, readManifests } from "../offline/files.ts";
 import type { Judgement, Policy } from "../policy.ts";
+import { differencesIn } from "./background.ts";
 import { beside, readDocuments } from "./documents.ts";
+import { inNamespace, tidy, titleOf } from "./objects.ts";
 import type { Outcome } from "./outcomes.ts";
 import { KIND_FLAGS, type Expectation } from "./schemas.ts";
-import { inNamespace, type Suite } from "./suite.ts";
+import type { Suite } from "./suite.ts";
 import { isRuleNamed } from "./values.ts";
 
 /** What one expectation came to, on one resource. */
@@ -18,8 +19,6 @@ export interface Remark {
   text: string;
   diff?: string[];
 }
-
-export const titleOf = ({ kind = "payload", metadata }: RawObject) => `${kind} ${keyOf(metadata)}`;
 
 export function messageOf(judgement: Judgement): string {
   if (judgement.result === "fail") return judgement.findings[0]?.message ?? "";
@@ -37,14 +36,17 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
   const say = (level: Remark["level"], text: string, diff?: string[]) =>
     remarks.push({ level, text: `${expected.policy}: ${text}`, diff });
   const isRule = ({ name }: { name: string }) => isRuleNamed(expected.rule ?? "", name);
-  const hasRule = policies.some(({ rules }) => rules.some(isRule));
+  const hasRule = policies.some(({ rules, background }) => [...rules, ...background].some(isRule));
   if (expected.rule && !hasRule)
     say("warning", `there is no rule ${expected.rule}, so the whole policy's result counts`);
 
   // Kyverno reports a failure as a warning if the policy is not scored.
   const isScored = ({ policy, object }: Suite["policies"][number]) =>
     !policies.includes(policy) || object.metadata?.annotations?.["policies.kyverno.io/scored"] !== "false";
-  const wanted = expected.result === "warn" && !suite.policies.every(isScored) ? "fail" : expected.result;
+  const asScored = expected.result === "warn" && !suite.policies.every(isScored) ? "fail" : expected.result;
+  // To Kyverno, an object that a policy would not delete has failed.
+  const deletes = policies.some(({ background }) => background.some((rule) => rule.background.does === "delete"));
+  const wanted = deletes && asScored === "fail" ? "skip" : asScored;
 
   const judgementOf = ({ judgements }: Outcome): Judgement => {
     const own = judgements.filter(
@@ -62,6 +64,13 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
     const judged = named.filter(isJudged);
     const ofKind = judged.filter(({ resource }) => resource.kind === expected.kind);
     for (const outcome of [ofKind, judged].find(({ length }) => length > 0) ?? named) {
+      const differences =
+        wanted === "pass" ? await differencesIn(expected, judgementOf(outcome), suite.served, file) : undefined;
+      if (differences) {
+        for (const { text, diff } of differences) say("failed", `${titleOf(outcome.resource)}: ${text}`, diff);
+        if (differences.length === 0) say("passed", `${titleOf(outcome.resource)}: pass`);
+        continue;
+      }
       const { patchedResources } = expected;
       const patched = patchedResources && (await patchedIn(beside(file, patchedResources), outcome, suite));
       const { level, text, diff } = remarkOn(
@@ -129,17 +138,4 @@ async function patchedIn(file: string, { resource, patched }: Outcome, { served 
   if (!resource.kind) return (await readDocuments(file, z.unknown()))[0].value;
   const all = objectsOf(await readManifests([file])).map((object) => inNamespace(object, served));
   return all.find((object) => titleOf(object) === titleOf(patched as RawObject));
-}
-
-/** Kyverno takes null, an empty list and an empty map for absent. */
-function tidy(value: unknown): unknown {
-  if (Array.isArray(value)) {
-    const items = value.map(tidy).filter((item) => item !== undefined);
-    return items.length > 0 ? items : undefined;
-  }
-  if (!isFields(value)) return value ?? undefined;
-  const entries = Object.entries(value)
-    .map(([key, field]) => [key, tidy(field)])
-    .filter(([, field]) => field !== undefined);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

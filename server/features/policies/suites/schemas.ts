@@ -38,8 +38,6 @@ const flags = Object.fromEntries(KIND_FLAGS.map((name) => [name, flag])) as Reco
   typeof flag
 >;
 
-const generation = z.literal("", "Gatehouse does not generate objects. Remove this result.").optional();
-
 const expectation = strict({
   policy: z.string(),
   rule: text,
@@ -50,8 +48,8 @@ const expectation = strict({
   ),
   result: z.enum(["pass", "fail", "warn", "error", "skip"]),
   patchedResources: text,
-  generatedResource: generation,
-  cloneSourceResource: generation,
+  generatedResource: text,
+  cloneSourceResource: text,
   ...flags,
 });
 

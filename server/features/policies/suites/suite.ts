@@ -12,11 +12,14 @@ import { namespaceWith, worldAmong } from "../offline/world.ts";
 import type { Policy } from "../policy.ts";
 import type { World } from "../world.ts";
 import { beside, readDocuments, type Document } from "./documents.ts";
+import { inNamespace } from "./objects.ts";
 import { contextSchema, userInfoSchema, valuesSchema, type Test, type UserInfo, type Values } from "./schemas.ts";
 
 export interface Suite {
   policies: { policy: Policy; object: RawObject }[];
   resources: RawObject[];
+  /** The objects that exist already, for rules that change those. */
+  targets: RawObject[];
   payload?: { name: string; value: unknown };
   served: Resource[];
   values: Values;
@@ -39,8 +42,11 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
   const resources = objectsOf(await manifestsIn(test.resources, { keepsNulls: () => true }));
   const values = test.values ?? (await settingsIn(test.variables, valuesSchema)) ?? valuesSchema.parse({});
   const context = (await settingsIn(test.context, contextSchema))?.spec;
+  const targets = objectsOf(await manifestsIn(test.targetResources));
+  const sources = [...new Set(test.results.flatMap(({ cloneSourceResource }) => cloneSourceResource || []))];
   const stored: RawObject[] = [
-    ...objectsOf([...files.others, ...(await manifestsIn([...test.paramResources, ...test.targetResources]))]),
+    ...objectsOf([...files.others, ...(await manifestsIn([...test.paramResources, ...sources]))]),
+    ...targets,
     ...(await clusterResourcesIn(test.clusterResources.map((path) => beside(file, path)))),
     ...(context?.resources ?? []),
     ...values.namespaceSelector.map(({ name, labels }) => namespaceWith(name, labels)),
@@ -70,6 +76,7 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
   return {
     policies: policies.map((policy, index) => ({ policy, object: files.policies[index]?.object ?? {} })),
     resources: resources.map(placed),
+    targets: targets.map(placed),
     payload: test.jsonPayload
       ? { name: basename(test.jsonPayload), value: await settingsIn(test.jsonPayload, z.unknown()) }
       : undefined,
@@ -79,12 +86,6 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
     hasCluster: test.clusterResources.length > 0,
     world: { ...worldAmong([stateOf(stored.map(placed))], served), imageData },
   };
-}
-
-/** The namespace is the only default that an object gets. */
-export function inNamespace(object: RawObject, served: readonly Resource[]): RawObject {
-  if (object.metadata?.namespace || served.find((kind) => isKind(object, kind))?.namespaced === false) return object;
-  return { ...object, metadata: { ...object.metadata, namespace: "default" } };
 }
 
 async function clusterResourcesIn(files: readonly string[]): Promise<RawObject[]> {

@@ -1,0 +1,92 @@
+// What the CEL policies that the controller runs have in common.
+import type { Environment } from "../../../../cel/cel.ts";
+import { subjectOf, type AdmissionRequest } from "../../../../kube/admission-review.ts";
+import type { RawObject } from "../../../../kube/object.ts";
+import type { Path } from "../../../../manifests/yaml.ts";
+import type { Background } from "../../background.ts";
+import type { Judgement, LanguageOptions, PolicyRule } from "../../policy.ts";
+import { noReads, type World } from "../../world.ts";
+import { Call } from "../call.ts";
+import { matchesFor } from "../entries.ts";
+import { compileExceptions, excusing } from "../exceptions.ts";
+import { Expressions } from "../expressions.ts";
+import { isMatched, namespaceOf } from "../matching.ts";
+import { failureFor, noteSelector, requireResourceRules } from "../rule.ts";
+import type { MatchResources, Named } from "../schemas.ts";
+
+export interface Written {
+  matchConstraints?: MatchResources;
+  matchConditions: Named[];
+  variables: Named[];
+  /** Where the conditions are, if they are not `spec.matchConditions`. */
+  conditionsAt?: Path;
+}
+
+export interface Body {
+  background: Background;
+  run: (call: Call, request: AdmissionRequest, world: World) => Promise<Judgement>;
+}
+
+export const nothingOf = ({ errors }: LanguageOptions) => ({ errors, rules: [], reads: noReads(), unserved: [] });
+
+export const readsUser = ({ spec }: RawObject) => /\b(userInfo|authorizer)\b/.test(JSON.stringify(spec));
+
+export function compileBackground(
+  object: RawObject,
+  spec: Written,
+  environment: Environment,
+  options: LanguageOptions,
+  compileBody: (expressions: Expressions, match: PolicyRule["match"]) => Body,
+) {
+  const { served, namespace } = options;
+  requireResourceRules(spec, options);
+  const constraints = withoutImpliedDeletions(spec.matchConstraints ?? {});
+  const { match, unserved } = matchesFor(constraints, "validate", options);
+  const expressions = new Expressions(
+    environment,
+    options,
+    noReads(),
+    spec.conditionsAt && { matchConditions: spec.conditionsAt },
+  );
+  expressions.declare(spec.variables);
+  const conditions = expressions.conditions(spec.matchConditions);
+  const { background, run } = compileBody(expressions, match);
+  const excuse = excusing(compileExceptions(object, options, expressions.reads));
+  noteSelector(constraints, "spec.matchConstraints", expressions.reads);
+  const failure = failureFor(options);
+  const setting = { served, namespace, variables: expressions.variables };
+
+  const judge: PolicyRule["judge"] = (request, world) => {
+    const call = new Call(setting, world, request);
+    call.set({ object: subjectOf(request), oldObject: request.oldObject ?? {} });
+    return call.judge(async () => {
+      const isOwn = !namespace || namespaceOf(request) === namespace;
+      if (!isOwn || !(await isMatched(constraints, request, world))) return { result: "unmatched" };
+      if (failure) return failure();
+      const excused = await excuse(call, (own) => call.meets(own));
+      // An exception that reports a pass must not pass for leave to delete.
+      if (excused) return excused.result === "skip" ? excused : { result: "skip", exceptions: [] };
+      return (await call.meets(conditions)) ? run(call, request, world) : { result: "skip" };
+    });
+  };
+  const rule: PolicyRule = {
+    name: "",
+    phase: "validate",
+    mode: "audit",
+    onError: "admit",
+    audit: false,
+    match,
+    judge,
+    background,
+  };
+  return { ...nothingOf(options), rules: [rule], unserved };
+}
+
+/** A deletion is a trigger only where the policy names it. */
+function withoutImpliedDeletions({ resourceRules = [], ...rest }: MatchResources): MatchResources {
+  const spelledOut = resourceRules.map((rule) => ({
+    ...rule,
+    operations: rule.operations.flatMap((one) => (one === "*" ? (["CREATE", "UPDATE", "CONNECT"] as const) : one)),
+  }));
+  return { ...rest, resourceRules: spelledOut };
+}

@@ -3,6 +3,7 @@ import { FALSE, TRUE } from "../cel/compose.ts";
 import { all, ALWAYS, any, atom, negated, NEVER, type Formula } from "../cel/formulas/formula.ts";
 import { print, type Printed } from "../cel/formulas/print.ts";
 import { simplified, withSharedLoops } from "../cel/formulas/simplify.ts";
+import type { Operation } from "../kube/admission-review.ts";
 import { canBeParsed, COMPILED_BUDGET } from "./budget.ts";
 
 /** Each formula is made when it is first asked for. */
@@ -13,11 +14,16 @@ export interface CompiledSkip {
   unmatched(): Formula;
 }
 
-/** A rule's skip, and CEL for the requests that reach the rule. */
-interface Reached {
+export interface Reached {
   skip: CompiledSkip;
+  operations: readonly Operation[];
+  /** CEL for the requests, of those operations, that reach the rule. */
   reach: string;
 }
+
+/** Of the operations that a condition is asked about, those that are not among its own. */
+export const isOtherOperation = (asked: readonly Operation[], own: readonly Operation[]) =>
+  any(...asked.filter((one) => !own.includes(one)).map((one) => atom(`request.operation == "${one}"`, 4)));
 
 /** The most items in a loop, in a loop within that, and in any deeper. The first that the budget allows is taken. */
 const BOUNDS = [
@@ -32,9 +38,9 @@ const BOUNDS = [
 const ALLOWANCES = [4, 2, 1, 0];
 
 /** CEL that is true only where none of the rules has anything to say. Those past the budget skip only by their match. */
-export function skipOfAll(rules: readonly Reached[]): Printed {
+export function skipOfAll(rules: readonly Reached[], operations: readonly Operation[]): Printed {
   for (const allowance of ALLOWANCES) {
-    const formula = joined(rules, allowance * COMPILED_BUDGET.characters);
+    const formula = joined(rules, operations, allowance * COMPILED_BUDGET.characters);
     if (formula === NEVER) break;
     const printed = withinBudget(formula);
     if (printed) return printed;
@@ -42,12 +48,15 @@ export function skipOfAll(rules: readonly Reached[]): Printed {
   return { text: FALSE, cost: 0 };
 }
 
-function joined(rules: readonly Reached[], characters: number): Formula {
+function joined(rules: readonly Reached[], asked: readonly Operation[], characters: number): Formula {
   let formula = ALWAYS;
-  for (const { skip, reach } of rules) {
+  for (const { skip, operations, reach } of rules) {
     const own = formula.size < characters ? skip.whole() : skip.unmatched();
     // What a reach costs is set aside in the budget.
-    formula = all(formula, any(reach === TRUE ? NEVER : negated(atom(reach, 0)), own));
+    formula = all(
+      formula,
+      any(isOtherOperation(asked, operations), reach === TRUE ? NEVER : negated(atom(reach, 0)), own),
+    );
     if (formula === NEVER) break;
   }
   return formula;

@@ -3,11 +3,11 @@
 import { allOf, anyOf, FALSE, not, TRUE } from "../cel/compose.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
 import { housekeepingCel, type Housekeeping } from "../engine/housekeeping.ts";
-import type { Operation } from "../kube/admission-review.ts";
+import { OPERATIONS, type Operation } from "../kube/admission-review.ts";
 import type { MatchCondition } from "../rules/rule.ts";
 import { groupBy, memoized } from "../support/collections.ts";
 import { canBeParsed, costLeftAfter, costPerItem, isAffordable } from "./budget.ts";
-import { skipOfAll, type CompiledSkip } from "./compiled-skips.ts";
+import { skipOfAll } from "./compiled-skips.ts";
 import type { FailurePolicy } from "./entry.ts";
 import { PROBE_ANNOTATION } from "./evidence.ts";
 import { namespacesUnder } from "./failure-policy.ts";
@@ -48,7 +48,7 @@ export function conditionsFor(
 
   const unscoped = rules.map((rule) => ({
     rule,
-    reach: allOf(operationsOf(rule, operations), !areCommon && matchedBy(rule)),
+    reach: allOf(!rule.skip && operationsOf(rule, operations), !areCommon && matchedBy(rule)),
   }));
   // A rule with no overrides is in one entry, which for a built-in rule may have another's failure policy.
   const scoped = unscoped.map(({ rule, reach }) => ({
@@ -66,7 +66,7 @@ export function conditionsFor(
     [scoped, 0],
     [unscoped, 0],
   ];
-  const skipOfCompiled = memoized((reached: Reached[]) => skipOfAll(reached.flatMap(withCompiledSkip)));
+  const skipOfCompiled = memoized((reached: Reached[]) => skipOfAll(reached.flatMap(withCompiledSkip), operations));
   for (const [reached, mostSkips] of attempts) {
     if (mostSkips > 0 && mostTexts === 0) continue;
     const compiled = skipOfCompiled(reached);
@@ -82,16 +82,13 @@ export function conditionsFor(
   return [...common];
 }
 
-function withCompiledSkip({ rule: { skip, housekeeping }, reach }: Reached): { skip: CompiledSkip; reach: string }[] {
-  return skip ? [{ skip, reach: allOf(reach, not(housekeepingCel(housekeeping))) }] : [];
-}
+const withCompiledSkip = ({ rule: { skip, operations, housekeeping }, reach }: Reached) =>
+  skip ? [{ skip, operations, reach: allOf(reach, not(housekeepingCel(housekeeping))) }] : [];
 
 /** A wildcard is sent any kind, and only a compiled skip is safe on them all. */
 export function conditionsForWildcards(rules: readonly ActiveRule[]): MatchCondition[] {
-  const reached = rules.flatMap(({ skip, operations }) =>
-    skip ? { skip, reach: `request.operation in ${JSON.stringify(operations)}` } : [],
-  );
-  const needed = reached.length < rules.length ? TRUE : not(skipOfAll(reached).text);
+  const reached = rules.flatMap((rule) => withCompiledSkip({ rule, reach: TRUE }));
+  const needed = reached.length < rules.length ? TRUE : not(skipOfAll(reached, OPERATIONS).text);
   return needed === TRUE ? [] : [{ name: NEEDS_REVIEW, expression: anyOf(needed, IS_PROBE) }];
 }
 

@@ -35,8 +35,8 @@ export interface Range {
   cost: number;
   /** Lists can be joined, and maps cannot. */
   isList: boolean;
-  /** The text of an atom. Where that is false, the range is empty. */
-  presence?: string;
+  /** For a list that may be absent, and is then empty: the text of the atom that tells, and CEL that needs no such test. */
+  optional?: { presence: string; text: string };
 }
 
 export const ALWAYS: Formula = { kind: "all", terms: [], size: 0 };
@@ -84,5 +84,6 @@ export function loop(kind: Loop["kind"], range: Range, variable: string, body: F
   }
   if ((body === ALWAYS) === (kind === "every")) return body;
   const isEmpty = atom(`size(${range.text}) == 0`, range.cost + 2);
-  return kind === "every" ? isEmpty : negated(isEmpty);
+  const isThere = range.optional && atom(range.optional.presence, range.cost + 1);
+  return kind === "every" ? any(isThere ? negated(isThere) : NEVER, isEmpty) : all(isThere ?? ALWAYS, negated(isEmpty));
 }

@@ -40,7 +40,7 @@ function given(facts: Facts, formula: Formula): Formula {
     }
   }
   for (const term of terms) if (term.kind === "atom") facts.delete(term.text);
-  return junction(kind, terms);
+  return junction(kind, kind === "any" ? withoutPresence(terms) : terms);
 }
 
 const isAtom = (formula: Formula | undefined): formula is Atom => formula?.kind === "atom";
@@ -65,19 +65,21 @@ function factored({ kind, terms }: Junction): Formula[] {
 export function withSharedLoops(formula: Formula): Formula {
   if (formula.kind === "atom") return formula;
   if (isLoop(formula)) return joinedLoops([formula])[0] ?? NEVER;
-  const { kind } = formula;
-  const terms = formula.terms.map(withoutPresence);
+  const { kind, terms } = formula;
   const canJoin = (term: Formula): term is Loop => term.kind === (kind === "all" ? "every" : "some");
   const others = new Map(terms.filter((term) => !canJoin(term)).map((term) => [keyOf(term), term]));
   return junction(kind, [...[...others.values()].map(withSharedLoops), ...joinedLoops(terms.filter(canJoin))]);
 }
 
-/** `every` is true of a range that is absent, so that needs no test of its own. */
-function withoutPresence(formula: Formula): Formula {
-  const [first, second, third] = termsOf("any", formula);
-  const isNeedless = isAtom(first) && first.isNegated && second?.kind === "every" && !third;
-  return isNeedless && second.range.presence === first.text ? second : formula;
+/** `every` is true of a list that is absent, so that needs no test of its own. Loops can then be joined. */
+function withoutPresence(terms: Formula[]): Formula[] {
+  const [before, last] = terms.slice(-2);
+  const isNeedless = isAtom(before) && before.isNegated && last?.kind === "every";
+  return isNeedless && last.range.optional?.presence === before.text ? terms.toSpliced(-2, 1) : terms;
 }
+
+/** Most of it is for the `[]` that stands in for a list that is absent. */
+const COST_OF_JOINING = 12;
 
 function joinedLoops(loops: readonly Loop[]): Formula[] {
   const byBody = groupBy(
@@ -87,10 +89,10 @@ function joinedLoops(loops: readonly Loop[]): Formula[] {
   const tests = [...byBody.values()].map((group) => {
     const ranges = [...new Map(group.map(({ range }) => [range.text, range])).values()];
     const text = ranges
-      .map((range) => range.text)
+      .map((range) => range.optional?.text ?? range.text)
       .toSorted()
       .join(" + ");
-    const cost = ranges.reduce((sum, range) => sum + range.cost + 1, 0);
+    const cost = ranges.reduce((sum, range) => sum + range.cost + COST_OF_JOINING, 0);
     return ranges.length > 1 ? { ...group[0], range: { text: `(${text})`, cost, isList: true } } : group[0];
   });
   return [...groupBy(tests, ({ variable, range }) => `${variable} ${range.text}`).values()].map((group) => {

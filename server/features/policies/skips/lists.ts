@@ -24,9 +24,6 @@ function inLoop<T>(over: Term, visit: (item: Term) => T): [variable: string, res
   }
 }
 
-/** What the API server charges for `[]`. */
-const COST_OF_A_LIST = 10;
-
 /** Over a list's items, or a map's keys. */
 function walk(kind: Loop["kind"], list: Known, test: Test): Formula {
   const join = kind === "every" ? all : any;
@@ -38,10 +35,8 @@ function walk(kind: Loop["kind"], list: Known, test: Test): Formula {
   if (list.kind !== "term") return NEVER;
   const { text, cost, field } = list;
   const isList = typeOf(list) === "list";
-  const range =
-    isList && field
-      ? { text: `${field.optional}.orValue([])`, cost: cost + COST_OF_A_LIST + 1, isList, presence: field.presence }
-      : { text, cost, isList };
+  const optional = isList && field ? { presence: field.presence, text: `${field.optional}.orValue([])` } : undefined;
+  const range = { text, cost, isList, optional };
   return all(isKnown(as(list, "list", "map")), loop(kind, range, ...inLoop(list, test)));
 }
 

@@ -1,10 +1,10 @@
 // The way in: from a policy's rule to the writes that the API server need not send it. A skip is sound or absent.
 import { CelError } from "../../../cel/cel.ts";
-import { all, ALWAYS, any, atom, NEVER, type Formula } from "../../../cel/formulas/formula.ts";
+import { all, ALWAYS, any, NEVER, type Formula } from "../../../cel/formulas/formula.ts";
 import { keyOf } from "../../../cel/formulas/print.ts";
 import { simplified } from "../../../cel/formulas/simplify.ts";
 import { compileCondition } from "../../../engine/match-conditions.ts";
-import { withinBudget, type CompiledSkip } from "../../../entries/compiled-skips.ts";
+import { isOtherOperation, withinBudget, type CompiledSkip } from "../../../entries/compiled-skips.ts";
 import type { Match } from "../../../rules/rule.ts";
 import { groupBy, memoized } from "../../../support/collections.ts";
 import type { WrittenInCel } from "../cel/kyverno.ts";
@@ -39,8 +39,8 @@ export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (key
     return { operation, formula };
   });
   const groups = [...groupBy(byOperation, ({ formula }) => keyOf(formula)).values()].map((group) => {
-    const others = operations.filter((operation) => !group.some((one) => one.operation === operation));
-    return any(...others.map((operation) => atom(`request.operation == "${operation}"`, 4)), group[0].formula);
+    const own = group.map(({ operation }) => operation);
+    return any(isOtherOperation(operations, own), group[0].formula);
   });
   return translated(() => checked(all(...groups)));
 }

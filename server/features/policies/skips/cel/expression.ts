@@ -5,7 +5,7 @@ import { literalText } from "../../../../cel/syntax/tree.ts";
 import { memoized } from "../../../../support/collections.ts";
 import { equals } from "../compare.ts";
 import { at, firstOf, hasValue, itemAt, lookUp, orElse } from "../fields.ts";
-import { count, EMPTY, exists, flatMap, forAll, listOf } from "../lists.ts";
+import { concatenated, count, EMPTY, exists, flatMap, forAll, listOf } from "../lists.ts";
 import { and, bind, both, choose, constant, isKnown, just, NONE, not, only, or, present, record } from "../values.ts";
 import { scalar, UNKNOWN, type Known, type Value } from "../values.ts";
 import { called } from "./functions.ts";
@@ -96,10 +96,12 @@ function callOf({ name, target, args }: NodeOf<"call">, scope: Scope): Value {
   if (name === "!_") return not(first);
   if (name === "orValue") return orElse(first, second);
   if (name === "or") return firstOf(first, second);
+  // Lists are joined with their cases as they are, which would otherwise multiply.
+  const joined = name === "_+_" ? concatenated(first, second) : UNKNOWN;
 
   const apply = (known: Known[], [next, ...rest]: Value[]): Value =>
     next ? bind(next, (one) => apply([...known, one], rest)) : called(library ? `${library}.${name}` : name, known);
-  return apply([], operands);
+  return [...joined, ...apply([], operands)];
 }
 
 function macroOf({ name, variables, filter, body }: NodeOf<"macro">, range: Known, scope: Scope): Value {

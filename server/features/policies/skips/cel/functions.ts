@@ -2,7 +2,7 @@
 import { durationOf, integerOf, quantityOf, compareQuantities } from "../amounts.ts";
 import { equals, isAmong, isOrdered, type Order } from "../compare.ts";
 import { hasValue, lookUp } from "../fields.ts";
-import { concatenated, count, exists, flatMap, forAll, sizeOf } from "../lists.ts";
+import { count, exists, flatMap, forAll, sizeOf } from "../lists.ts";
 import { compareText, joinedText, matches, method, operated, short, STRING_COST, textOf } from "../strings.ts";
 import { and, as, bind, both, constant, holds, isKnown, just, NONE, not, only, present, scalar } from "../values.ts";
 import { textIn, UNKNOWN, type Known, type Value } from "../values.ts";
@@ -31,7 +31,7 @@ const FUNCTIONS: Record<string, Implementation> = {
     ...bind(as(container, "list"), (list) => isAmong(item, list)),
     ...hasValue(lookUp(container, item)),
   ],
-  "_+_/2": (a, b) => [...concatenated(just(a), just(b)), ...joinedText(a, b), ...calculated(a, "+", b)],
+  "_+_/2": (a, b) => [...joinedText(a, b), ...calculated(a, "+", b)],
   "_-_/2": (a, b) => calculated(a, "-", b),
   "_*_/2": (a, b) => calculated(a, "*", b),
   "size/1": size,

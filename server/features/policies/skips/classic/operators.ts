@@ -101,7 +101,8 @@ function isInText(key: Known, text: Known, isOnlyKey: boolean): Value {
 const membership =
   (quantifier: typeof exists, wanted: boolean): Operator =>
   (key, value) => {
-    if (typeOf(value) !== "list" && typeOf(value) !== "string") return constant(false);
+    if (typeOf(value) !== "list" && typeOf(value) !== "string")
+      return typeOf(value) === "null" ? constant(false) : UNKNOWN;
     const isOnlyKey = typeOf(key) !== "list";
     if (typeOf(key) === "map" || (!isOnlyKey && typeOf(value) === "string" && quantifier === forAll)) return UNKNOWN;
     const isAsWanted = (one: Known) => {

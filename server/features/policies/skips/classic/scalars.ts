@@ -1,4 +1,5 @@
 // Whether a value matches a scalar of a pattern. It follows `classic/patterns/scalars.ts`.
+import { all } from "../../../../cel/formulas/formula.ts";
 import { parseQuantity } from "../../../../kube/quantity.ts";
 import { parseDuration } from "../../classic/durations.ts";
 import { compileScalar } from "../../classic/patterns/scalars.ts";
@@ -8,7 +9,22 @@ import { compareQuantities, durationOf, quantityOf } from "../amounts.ts";
 import { equals, isOneOf, isOrdered } from "../compare.ts";
 import { forAll } from "../lists.ts";
 import { fitsGlob } from "../strings.ts";
-import { and, bind, both, constant, holds, just, not, only, or, scalar, typeOf, UNKNOWN } from "../values.ts";
+import {
+  and,
+  bind,
+  both,
+  constant,
+  fails,
+  holds,
+  just,
+  not,
+  only,
+  or,
+  scalar,
+  truth,
+  typeOf,
+  UNKNOWN,
+} from "../values.ts";
 import type { Known, Value } from "../values.ts";
 import { byType, UNMETERED } from "./json.ts";
 
@@ -25,16 +41,12 @@ function matchesItem(pattern: ScalarPattern, known: Known): Value {
     if (pattern.kind === "literal") return matchesLiteral(pattern.value, value);
 
     const plain = pattern.alternatives.flatMap(([test, other]) => (test && !other ? (plainTextOf(test) ?? []) : []));
-    const isPlain = plain.length === pattern.alternatives.length && typeOf(value) === "string";
-    if (isPlain) return isOneOf(just(value), [...new Set([...plain, pattern.text])]);
-    const matched = or(...pattern.alternatives.map((tests) => and(...tests.map((test) => passes(test, value)))));
-    // A glob matches its own text in any case.
-    return /[|&!<>\s]|\d-/.test(pattern.text)
-      ? or(
-          matched,
-          bind(constant(pattern.text), (text) => equals(value, text)),
-        )
-      : matched;
+    const matched =
+      plain.length === pattern.alternatives.length && typeOf(value) === "string"
+        ? isOneOf(just(value), plain)
+        : or(...pattern.alternatives.map((tests) => and(...tests.map((test) => passes(test, value)))));
+    // A pattern also matches its own text.
+    return truth(holds(matched), all(fails(matched), fails(isOneOf(just(value), [pattern.text]))));
   });
 }
 

@@ -1,15 +1,16 @@
 // A rule's variables. They follow `classic/built-ins.ts`, `classic/template.ts` and `classic/context.ts`.
 import { memoized } from "../../../../support/collections.ts";
 import type { ContextEntry } from "../../classic/schema.ts";
+import { AS_WRITTEN } from "../../classic/template.ts";
 import { equals } from "../compare.ts";
 import { at, firstOf, hasValue, orElse } from "../fields.ts";
-import { bind, choose, isKnown, just, NONE, only, present, scalar, UNKNOWN, type Value } from "../values.ts";
+import { bind, choose, isKnown, just, NONE, only, present, record, scalar, UNKNOWN, type Value } from "../values.ts";
 import type { Write } from "../write.ts";
 import { search } from "./jmespath.ts";
 import { NULL } from "./json.ts";
 import { isTemplate, resolved, searchIn, type Scope } from "./variables.ts";
 
-/** The Pod that a workload makes, with the `apiVersion` and `kind` of `typed`. For a Pod the path is empty. */
+/** The Pod that a workload makes, with the `apiVersion`, `kind` and `status` of `typed`. For a Pod the path is empty. */
 export function podOf(workload: Value, path: readonly string[], typed = workload): Value {
   if (path.length === 0) return workload;
   const template = orElse(at(workload, ...path));
@@ -28,7 +29,7 @@ export function podOf(workload: Value, path: readonly string[], typed = workload
   }
   const field = (name: string) => {
     if (name === "metadata") return present({ kind: "record", field: metadataField });
-    return at(name === "kind" || name === "apiVersion" ? typed : template, name);
+    return at(["apiVersion", "kind", "status"].includes(name) ? typed : template, name);
   };
   return just({ kind: "record", field });
 }
@@ -39,7 +40,9 @@ export function objectsOf({ object, oldObject }: Write, path: readonly string[])
 }
 
 export function builtInsOf(write: Write, path: readonly string[]): Scope {
+  const asWritten = record(new Map(Object.entries(objectsOf(write, []))), (object) => object);
   const own = new Map(Object.entries({ ...objectsOf(write, path), namespace: write.parts.namespace }));
+  if (path.length > 0) own.set(AS_WRITTEN, asWritten);
   const field = (name: string) => (own.has(name) ? bind(own.get(name) ?? UNKNOWN, present) : at(write.request, name));
   return (name) => (name === "request" ? just({ kind: "record", field }) : UNKNOWN);
 }

@@ -32,10 +32,13 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [ingresses]
     verbs: [list, watch]
-  # For the audit, which lists each kind that a rule validates.
+  # For the audit, which lists each kind that a rule validates, and for the exceptions' status.
   - apiGroups: [gatehouse.dev]
     resources: [ruleexceptions]
-    verbs: [list]
+    verbs: [list, watch]
+  - apiGroups: [gatehouse.dev]
+    resources: [ruleexceptions/status]
+    verbs: [patch]
   # The addresses of the API servers, each of which is probed.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]

@@ -20,6 +20,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
+  # Read only once an override or an exception names a role.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterrolebindings, rolebindings]
+    verbs: [list, watch]
   # A workload's labels, by which they also choose what its controllers make.
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]

@@ -2,10 +2,10 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { installationOf, type Installation } from "../config/installation.ts";
-import { loadConfig } from "../config/load.ts";
+import { loadConfig, writtenConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import type { Feature } from "../feature.ts";
-import { parseStream } from "../manifests/yaml.ts";
+import { deadOverrides } from "../ruleset/dead-overrides.ts";
 import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
 import { rightsOf, type Rights } from "../ruleset/rights.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
@@ -32,13 +32,15 @@ export async function bundleConfig(file: string, features: readonly Feature[]): 
   const config = await loadConfig(file, features);
   const ruleSet = await provedRuleSet(config, features);
 
-  const compiled = config.modules.length > 0 ? await compile(config.modules, resolve(dirname(file))) : undefined;
+  const root = config.source?.unpackedIn ?? resolve(dirname(file));
+  const compiled = config.modules.length > 0 ? await compile(config.modules, root) : undefined;
   const { featureFiles = [] } = ruleSet;
-  const withModules: Fields = { ...(await asWritten(file)), modules: compiled ? [MODULE_FILE] : [] };
+  const withModules: Fields = { ...(await asWritten(file, features)), modules: compiled ? [MODULE_FILE] : [] };
   const written = featureFiles.reduce((fields, files) => files.bundledConfig(fields), withModules);
   const others = Object.fromEntries(featureFiles.map(({ bundledAs, objects }) => [bundledAs, toYaml(...objects)]));
   const size = checkedSize(toYaml(written) + Object.values(others).join(""), compiled);
   const rights = rightsOf(ruleSet);
+  const hasMoreRules = ruleSet.features.some((feature) => "ruleSource" in feature);
   if (compiled) await proveCompiled(compiled, config, features);
   return {
     config: written,
@@ -46,7 +48,7 @@ export async function bundleConfig(file: string, features: readonly Feature[]): 
     modules: { ...(compiled && { [MODULE_FILE]: compiled.code }), ...others },
     rights: { ...rights, lookups: [...rights.lookups, ...featureFiles.flatMap(({ lookups }) => lookups)] },
     size,
-    warnings: compiled?.warnings ?? [],
+    warnings: [...(compiled?.warnings ?? []), ...deadOverrides(ruleSet.known, config, hasMoreRules)],
   };
 }
 
@@ -75,9 +77,8 @@ async function proveCompiled({ code }: Compiled, config: Config, features: reado
 }
 
 /** With no defaults filled in, so that those of a later release apply. */
-async function asWritten(file: string): Promise<Fields> {
-  const [document] = parseStream(await readFile(file));
-  const { rules, ...rest } = fieldsOf(document && !document.error && document.value);
+async function asWritten(file: string, features: readonly Feature[]): Promise<Fields> {
+  const { rules, ...rest } = fieldsOf(writtenConfig(await readFile(file), file, features).value);
   // Helm takes null to mean that a key is to be removed, and a rule that is only named would be lost.
   const named = Object.entries(fieldsOf(rules)).map(([name, settings]) => [name, settings ?? {}]);
   return named.length > 0 ? { ...rest, rules: Object.fromEntries(named) } : rest;

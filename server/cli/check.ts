@@ -3,6 +3,7 @@ import { offlineSignatures, signatures } from "../features/signatures/feature.ts
 import { checkManifests, schemasOf } from "../offline/check.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
 import { readInput, unknownLabelsWarnings } from "../offline/input.ts";
+import { deadOverrides } from "../ruleset/dead-overrides.ts";
 import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
 import { printable } from "../support/text.ts";
 import { FEATURES } from "./features.ts";
@@ -38,6 +39,9 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
     ruleSet = added.ruleSet;
     warnings.push(...added.warnings);
   }
+
+  const hasPolicies = policies.length > 0 || config.policies.enabled;
+  warnings.push(...deadOverrides(ruleSet.known, config, hasPolicies).map((problem) => `warning: ${problem}`));
 
   const user = { username: flags.as, groups: [...flags.asGroup, "system:authenticated"] };
   const report = await checkManifests(now, { ruleSet, config, user, namespace, old, showMutations });

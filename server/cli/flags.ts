@@ -32,7 +32,7 @@ export function output(...formats: string[]): Option {
 }
 
 export const config = (otherwise = "the defaults") =>
-  new Option("--config <file>", `the Config; otherwise ${otherwise}`);
+  new Option("--config <file>", `the Config, or the chart's values; otherwise ${otherwise}`);
 
 export function namespaceName(text: string): string {
   if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;

@@ -85,7 +85,7 @@ command(
   "gatehouse bundle --config config.yaml --format helm --out values.rules.yaml",
   "gatehouse bundle --config config.yaml --format kustomize --out deploy/rules",
 )
-  .requiredOption("--config <file>", "the Config")
+  .requiredOption("--config <file>", "the Config, or the chart's values")
   .addOption(new Option("--format <installer>", "what to write").choices(["helm", "kustomize"]).makeOptionMandatory())
   .requiredOption("--out <path>", "the values file, or the Component's folder")
   .action(async (flags) => (await import("./bundle.ts").catch(notInImage("bundle"))).run(flags));
@@ -111,6 +111,32 @@ command(
   .option("--show-mutations", "print what the mutators change")
   .addOption(output(...REPORT_FORMATS))
   .action(async (paths, flags) => (await import("./check.ts")).run(paths, flags));
+
+withCluster(
+  command(
+    "explain",
+    "say which rules apply in a namespace, why, and what an outage would stop",
+    "gatehouse explain -n shop",
+    "gatehouse explain -n shop deployment",
+    "gatehouse explain --config values.yaml -f pod.yaml",
+  ),
+)
+  .argument("[kind]", "only the writes of this kind")
+  .option(
+    "-n, --namespace <name>",
+    "the namespace to explain, and that of objects that name none",
+    namespaceName,
+    "default",
+  )
+  .addOption(repeatable("-f, --filename <path>", "explain the creation of these manifests"))
+  .addOption(config("the installed one"))
+  .option("--cluster", "with --config, still read the cluster's namespaces, exceptions and policies")
+  .addOption(repeatable("--policies <path>", "with no cluster: policies, in a file or a folder"))
+  .addOption(repeatable("--with <path>", "with no cluster: Namespaces, RuleExceptions and role bindings"))
+  .option("--as <user>", "the user who writes")
+  .addOption(repeatable("--as-group <group>", "a group of that user"))
+  .addOption(output("text", "json"))
+  .action(async (kind, flags) => (await import("./explain.ts")).run(kind, flags));
 
 command("test", "run the tests of policies, as written for Kyverno's CLI", "gatehouse test policies/")
   .argument("<path...>", "kyverno-test.yaml files, or folders to search for them")

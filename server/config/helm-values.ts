@@ -30,14 +30,12 @@ export const CHART_VALUES = [
 /** The line that `helm get values` starts with, which reads as a key. */
 const HEADINGS = ["USER-SUPPLIED VALUES", "COMPUTED VALUES"];
 
-/** A Config with one stray key must stay an error, and not become values that have no Config. */
-export function areHelmValues(written: unknown): written is Fields {
+/** A Config with a stray key must stay an error, and not become values that hold no Config. */
+export function areHelmValues(written: unknown): boolean {
   const isOfChart = ([key, value]: [string, unknown]) =>
     CHART_VALUES.includes(key) || HEADINGS.includes(key) || (key === "modules" && isFields(value));
   const entries = Object.entries(fieldsOf(written));
-  return isFields(fieldsOf(written)["config"])
-    ? !Object.hasOwn(fieldsOf(written), "kind") && !Object.hasOwn(fieldsOf(written), "rules")
-    : entries.length > 0 && entries.every(isOfChart);
+  return entries.length > 0 && entries.every(isOfChart);
 }
 
 /** The Config that the chart would give the pods. `ownRules` are the names of Gatehouse's own. */

@@ -6,6 +6,7 @@ import { auditDuty } from "./audit/duty.ts";
 import { certificatesDuty } from "./certificates/duty.ts";
 import { continuousProbesDuty } from "./continuous-probes.ts";
 import type { ControllerContext, Duty } from "./duty.ts";
+import { ExceptionStatuses } from "./exception-status.ts";
 import { registrationDuty } from "./registration/duty.ts";
 import { supervise } from "./supervise.ts";
 
@@ -22,11 +23,13 @@ export async function runController(
     registers: [context.registry],
   });
   const parts = await Promise.all(features.flatMap((feature) => feature.controller?.(context) ?? []));
+  const exceptions = new ExceptionStatuses();
   const factories: Record<string, (context: ControllerContext) => Duty> = {
     certificates: certificatesDuty,
     registration: (own) => registrationDuty(own, (rules) => parts.forEach((part) => part.onRulesInForce?.(rules))),
     watchdog: continuousProbesDuty,
-    audit: auditDuty,
+    audit: (own) => auditDuty(own, exceptions.onAudited),
+    exceptions: exceptions.duty,
     ...Object.fromEntries(parts.flatMap(({ duties }) => Object.entries(duties))),
   };
   const duties = Object.entries(factories).map(([name, create]) => {

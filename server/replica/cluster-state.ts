@@ -7,6 +7,7 @@ import { isForbidden, isLoading, type WatchCache, type Watched } from "../kube/c
 import type { KubeClient } from "../kube/client.ts";
 import { keyOf, type KubeObject, type Resource } from "../kube/object.ts";
 import { ReadBudget } from "../kube/read-budget.ts";
+import { BINDING_KINDS } from "../kube/roles.ts";
 import { describeLookup, type Lookup } from "../rules/lookups.ts";
 import { featureStateIn, StateForbidden, StateUnavailable, type State } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
@@ -46,6 +47,7 @@ export class ClusterState implements CachedState {
   readonly #budget = new ReadBudget();
   readonly lookups: LookupCaches;
   readonly #scopeCaches: Watched[];
+  readonly #bindingsHeld = new Set<Lookup>();
   readonly #featureCaches: Watched[];
 
   constructor({ client, config, log, lookups, scopeKinds, features, trustLimit }: ClusterStateOptions) {
@@ -146,9 +148,18 @@ export class ClusterState implements CachedState {
 
   list<T extends KubeObject>(kind: Resource<T>, namespace?: string): T[] {
     const [cache, problem] = [this.#cacheOf(kind), this.#problemOfKind(kind)];
+    if (!cache) this.#startCacheOfBindings(kind);
     if (problem) throw cache && isForbidden(cache) ? new StateForbidden(problem) : new StateUnavailable(problem);
     const all = [...(cache?.values() ?? [])] as T[];
     return namespace === undefined ? all : all.filter((object) => object.metadata?.namespace === namespace);
+  }
+
+  /** An exception may name a role at any time. The first writes that need its bindings read them live. */
+  #startCacheOfBindings(kind: Lookup): void {
+    const bindings = BINDING_KINDS.find((one) => one === kind);
+    if (!bindings || this.#bindingsHeld.has(bindings)) return;
+    this.#bindingsHeld.add(bindings);
+    void this.lookups.hold([bindings]);
   }
 
   /** Undefined if the caches recover first, or if neither they nor live reads can serve. */

@@ -16,13 +16,19 @@ spec:
     - name: v1alpha1
       served: true
       storage: true
+      subresources:
+        status: {}
       additionalPrinterColumns:
         - { name: Rules, type: string, jsonPath: .spec.rules }
         # A column of type date shows an age, and <invalid> for a time in the future.
         - { name: Expires, type: string, jsonPath: .spec.expires }
         - { name: Reason, type: string, jsonPath: .spec.reason }
+        - { name: Valid, type: boolean, jsonPath: .status.valid }
+        - { name: Expired, type: boolean, jsonPath: .status.expired }
+        - { name: Excused, type: integer, jsonPath: .status.excusedObjects }
         - { name: Age, type: date, jsonPath: .metadata.creationTimestamp }
         - { name: Where, type: string, priority: 1, jsonPath: .spec.where }
+        - { name: Message, type: string, priority: 1, jsonPath: .status.message }
       schema:
         openAPIV3Schema:
           type: object
@@ -79,6 +85,30 @@ spec:
                       items: { type: string, minLength: 1, maxLength: 512 }
                     groups:
                       description: Exact groups of the user who writes.
+                      type: array
+                      minItems: 1
+                      maxItems: 256
+                      items: { type: string, minLength: 1, maxLength: 512 }
+                    roles:
+                      description: NAMESPACE:NAME of a role that a RoleBinding in that namespace gives the user who writes.
+                      type: array
+                      minItems: 1
+                      maxItems: 256
+                      items: { type: string, minLength: 1, maxLength: 512, pattern: "^[-a-z0-9]+:." }
+                    clusterRoles:
+                      description: ClusterRoles that a ClusterRoleBinding gives the user who writes.
+                      type: array
+                      minItems: 1
+                      maxItems: 256
+                      items: { type: string, minLength: 1, maxLength: 512 }
+                    containers:
+                      description: Names of containers, in which * stands for any text. Only their violations are excused.
+                      type: array
+                      minItems: 1
+                      maxItems: 256
+                      items: { type: string, minLength: 1, maxLength: 512 }
+                    images:
+                      description: Images, in which * stands for any text. Only their containers' violations are excused.
                       type: array
                       minItems: 1
                       maxItems: 256
@@ -146,3 +176,18 @@ spec:
                   type: string
                   format: date-time
                   description: When it stops excusing, such as 2031-03-01T00:00:00Z. Without it, it never does.
+            status:
+              type: object
+              description: Kept by the controller. The replicas go by the spec alone.
+              properties:
+                observedGeneration: { type: integer, format: int64 }
+                valid:
+                  type: boolean
+                  description: False if some part of it can excuse nothing, such as a misspelt rule or code.
+                expired: { type: boolean }
+                message:
+                  type: string
+                  description: What is wrong with it, if anything.
+                excusedObjects:
+                  type: integer
+                  description: How many objects it excused in the last audit. A workload and its Pods count as one.

@@ -34,7 +34,10 @@ rules:
   {{- end }}
   - apiGroups: [gatehouse.dev]
     resources: [ruleexceptions]
-    verbs: [list]
+    verbs: [list, watch]
+  - apiGroups: [gatehouse.dev]
+    resources: [ruleexceptions/status]
+    verbs: [patch]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     resourceNames: [kubernetes]

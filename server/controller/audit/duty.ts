@@ -1,6 +1,7 @@
 import { messageOf } from "../../support/errors.ts";
 import { backoff, pause, SECOND } from "../../support/time.ts";
 import type { ControllerContext, Duty } from "../duty.ts";
+import type { Audited } from "../exception-status.ts";
 import { eventRecorder } from "./events.ts";
 import { auditMetrics } from "./metrics.ts";
 import { publishReports } from "./policy-reports.ts";
@@ -12,7 +13,7 @@ import { independentWrites, type FailedWrites } from "./writes.ts";
 const FIRST_AUDIT = 30 * SECOND;
 
 /** Audits the cluster on a schedule, into metrics, Events and PolicyReports. */
-export function auditDuty(context: ControllerContext): Duty {
+export function auditDuty(context: ControllerContext, onAudited?: (audited: Audited) => void): Duty {
   const { client, config, installation, log, registry } = context;
   const { interval } = config.audit;
   const metrics = auditMetrics(registry);
@@ -20,10 +21,12 @@ export function auditDuty(context: ControllerContext): Duty {
 
   /** Whether it finished every kind that it may list. */
   async function audit(signal: AbortSignal): Promise<boolean> {
+    const startedAt = Date.now();
     const found = await sweep(client, askReplicas(client, installation, signal), signal);
     const { objects, results, forbidden, failed } = found;
     if (forbidden.length > 0) log.warn({ kinds: forbidden }, "not audited: let the controller list these kinds");
     for (const [kind, error] of failed) log.warn({ kind, error }, "not all of this kind was audited");
+    if (failed.size === 0) onAudited?.({ startedAt, excusedObjects: results.excusedObjects });
 
     const failedWrites: FailedWrites = new Map();
     const write = independentWrites(failedWrites, signal);

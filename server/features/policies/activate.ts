@@ -1,6 +1,7 @@
 // Turns a compiled policy into the engine's rules.
 import type { Config } from "../../config/schema.ts";
 import type { ActiveRule, Traits } from "../../engine/active-rule.ts";
+import { Context as EngineContext } from "../../engine/context.ts";
 import type { RawObject } from "../../kube/object.ts";
 import { LEFT_OUT, type RuleContext, type RuleSettings, type Violation } from "../../rules/rule.ts";
 import { activateCompiled, type CompiledRule } from "../../ruleset/revision.ts";
@@ -19,7 +20,17 @@ export function activatePolicy(policy: Policy, config: Config, around: Surroundi
   return policy.rules.flatMap((rule): ActiveRule[] => {
     const heading = { ...policy.heading, rule: rule.name || undefined };
     const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
-    return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits });
+    return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits }).map((active) => ({
+      ...active,
+      async ownMatch(review) {
+        const context = new EngineContext(active, { options: undefined, config }, review, undefined, () => {});
+        try {
+          return await rule.judge(review.request, around.worldOf(context));
+        } catch {
+          return undefined;
+        }
+      },
+    }));
   });
 }
 

@@ -32,7 +32,7 @@ export async function auditCluster(
   const kinds = [...new Set(listed.map(nameOf))];
   const tally = new Tally(listed.flatMap((kind) => auditor.headingsFor(kind).map(([rule]) => rule)));
   const report: Report = { passed: false, objects: 0, unjudged: {}, kinds, results: [], errors: [] };
-  const owners = new OwnerFaults();
+  const owners = new OwnerFaults(ruleSet.rules.flatMap((rule) => (rule.isCustomWorkload ? rule.resource.kind : [])));
   const custom = new CustomWorkloads(auditor.kinds);
   let problems = 0;
   for (const kind of ownersFirst(listed)) {

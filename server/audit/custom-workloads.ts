@@ -1,4 +1,4 @@
-// Pod rules reach the templates of the built-in workloads only. The others are known by what they own.
+// Pod rules reach the templates of the built-in workloads and the Config's. The others are known by what they own.
 import { kinds } from "../kube/kinds.ts";
 import { isKind, type RawObject, type Resource } from "../kube/object.ts";
 import { TEMPLATE_PATHS } from "../rules/workloads.ts";

@@ -4,6 +4,7 @@ import { duration, list, mebibytes, namespace, namespaceGlob, orEmpty, section }
 import { DEFAULT_INSTALLATION, installationOf } from "./installation.ts";
 import type { Sourced } from "./source.ts";
 import { namesContainers, whereSchema } from "./where.ts";
+import { workloadsSchema } from "./workloads.ts";
 
 export const MODES = ["enforce", "warn", "audit", "off"] as const;
 export type Mode = (typeof MODES)[number];
@@ -54,6 +55,7 @@ const coreSchema = z.strictObject({
   // Each rule checks its own options when it is loaded, which the controller never does.
   rules: orEmpty({}, z.record(z.string(), orEmpty({}, z.looseObject({ mode: z.enum(MODES).optional() })))),
   overrides: list(overrideSchema),
+  workloads: workloadsSchema,
   modules: list(z.string().min(1)),
   workers: section({ timeBudget: duration("1s"), memoryLimit: mebibytes("128Mi") }),
 });

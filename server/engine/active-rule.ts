@@ -78,6 +78,8 @@ export interface RuleDescription extends Traits {
   variants: readonly Variant[];
   /** For a Pod rule: where this kind keeps its Pod. Empty for a Pod itself. */
   templatePath?: readonly string[];
+  /** The kind is one of the Config's `workloads`, so no API server has checked its template or given it defaults. */
+  isCustomWorkload?: true;
   lookups: readonly Lookup[];
   liveLookups: readonly Lookup[];
   after: readonly string[];

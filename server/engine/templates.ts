@@ -1,8 +1,12 @@
+import { isDeepStrictEqual } from "node:util";
 import { asCreate } from "../kube/admission-review.ts";
 import { kinds } from "../kube/kinds.ts";
 import type { RawObject } from "../kube/object.ts";
+import type { Violation } from "../rules/rule.ts";
 import { podFrom } from "../rules/workloads.ts";
+import { valueAt } from "../support/json.ts";
 import type { ActiveRule, Outcome, Review } from "./active-rule.ts";
+import { customTemplateOf, type CustomTemplate } from "./custom-template.ts";
 import { emptyDecision, type Decision } from "./decision.ts";
 import { rulesInScope } from "./in-scope.ts";
 import { LimitRanges } from "./limit-ranges.ts";
@@ -25,6 +29,7 @@ export class Templates {
   readonly #rule: ActiveRule;
   readonly #review: Review;
   readonly #decision: Decision;
+  readonly #custom = new Map<RawObject, CustomTemplate>();
   readonly #pods = new Map<RawObject, { defaults: DefaultResources; pod: Promise<RawObject | undefined> }>();
 
   constructor(rule: ActiveRule, review: Review, decision: Decision) {
@@ -32,6 +37,21 @@ export class Templates {
     this.#rule = rule;
     this.#review = review;
     this.#decision = decision;
+  }
+
+  /** What keeps a custom workload's template from being a Pod. A fault that the stored object has is excused. */
+  faultOf(workload: RawObject): Violation | undefined {
+    if (!this.#rule.isCustomWorkload) return undefined;
+    const { malformed } = this.#customTemplateOf(workload);
+    const { oldObject } = this.#review.request;
+    const isOld = malformed && oldObject && isDeepStrictEqual(this.#customTemplateOf(oldObject).malformed, malformed);
+    return isOld ? undefined : malformed;
+  }
+
+  #customTemplateOf(workload: RawObject): CustomTemplate {
+    const known = this.#custom.get(workload) ?? customTemplateOf(workload, this.#rule.templatePath ?? []);
+    this.#custom.set(workload, known);
+    return known;
   }
 
   /** Each is worked out once for all the rules. */
@@ -44,8 +64,9 @@ export class Templates {
   }
 
   async #mutated(workload: RawObject, defaults: DefaultResources): Promise<RawObject | undefined> {
-    const { templatePath = [], podMutators = [] } = this.#rule;
-    const sent = podFrom(workload, templatePath);
+    const { templatePath = [], podMutators = [], isCustomWorkload } = this.#rule;
+    const template = isCustomWorkload ? this.#customTemplateOf(workload).template : valueAt(workload, templatePath);
+    const sent = podFrom(workload, template);
     const pod = sent && withPodDefaults(sent, defaults);
     if (!pod || podMutators.length === 0) return pod;
 

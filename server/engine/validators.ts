@@ -38,6 +38,8 @@ async function validateTemplate(inScope: RuleInScope, review: Review, workload: 
   const { oldObject } = review.request;
   const { limitRanges } = templates;
   async function validatePod(): Promise<Outcome> {
+    const fault = templates.faultOf(workload);
+    if (fault) return { ms: 0, violations: [fault] };
     const [pod, oldPod] = await Promise.all([templates.podOf(workload), oldObject && templates.podOf(oldObject)]);
     inScope.pod = pod;
     return pod ? validate(inScope, review, pod, oldPod ?? undefined) : { ms: 0, isLeftOut: true };

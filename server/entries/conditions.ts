@@ -11,6 +11,7 @@ import { skipOfAll } from "./compiled-skips.ts";
 import type { FailurePolicy } from "./entry.ts";
 import { PROBE_ANNOTATION } from "./evidence.ts";
 import { namespacesUnder } from "./failure-policy.ts";
+import { IS_PLAIN_TEMPLATE } from "./plain-template.ts";
 import { podMeets, skipIfsOf, skipOf, skipOfPodMutator, type Skip } from "./skips.ts";
 
 const NEEDS_REVIEW = "gatehouse.dev/needs-review";
@@ -116,8 +117,13 @@ const sum = (numbers: readonly number[]) => numbers.reduce((a, b) => a + b, 0);
 
 /** CEL for the requests on which some rule may have something to say. Undefined if it could cost too much. */
 function needsReview(reached: readonly Reached[], mostSkips: number, operations: readonly Operation[], spent: number) {
-  const all = reached.map(({ rule, reach }) => ({ rule, reach, skip: skipOf(rule, mostSkips) }));
-  const mutators = podMutatorsOf(all.map(({ rule }) => rule)).map((mutator) => skipOfPodMutator(mutator, mostSkips));
+  // A module's skipIf may rely on defaults that a custom workload's template lacks.
+  const isCustom = reached.some(({ rule }) => rule.isCustomWorkload);
+  const mostOf = (rule: ActiveRule) => (isCustom && rule.templatePath && rule.getsCopies ? 0 : mostSkips);
+  const all = reached.map(({ rule, reach }) => ({ rule, reach, skip: skipOf(rule, mostOf(rule)) }));
+  const mutators = podMutatorsOf(all.map(({ rule }) => rule)).map((mutator) =>
+    skipOfPodMutator(mutator, mostOf(mutator)),
+  );
   const sorts = groupBy(all, ({ rule }) => (operations.includes("UPDATE") ? rule.housekeeping : "none"));
 
   const costOf = (skips: readonly Skip[]) => sum(skips.map((skip) => skip.costPerItem));
@@ -155,6 +161,7 @@ function podNeedsReview(rules: readonly Skippable[], mutators: readonly Skip[], 
   if (!templatePath) return FALSE;
   const groups = byReach(rules);
   const complies = allOf(
+    rules.some(({ rule }) => rule.isCustomWorkload) && IS_PLAIN_TEMPLATE,
     ...groups.map(({ reach, skip }) => anyOf(groups.length > 1 && not(reach), skip)),
     ...mutators.map(({ expression }) => expression),
   );

@@ -1,4 +1,4 @@
-// Pod rules reach the templates of the built-in workloads only. A report must not seem to cover any other.
+// Pod rules reach the templates of the built-in workloads and the Config's. A report must not seem to cover any other.
 import { z } from "zod";
 import { isKind, type RawObject } from "../kube/object.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
@@ -13,7 +13,8 @@ export function templateWarner({ rules }: RuleSet): (object: RawObject) => strin
   return (object) => {
     if (podRules.length === 0 || podRules.some(({ resource }) => isKind(object, resource))) return [];
     return templatesIn(object, []).map(
-      (field) => `no rule looked at ${field} as a Pod. Its Pods are judged only when they are created.`,
+      (field) =>
+        `no rule looked at ${field} as a Pod. Its Pods are judged only when they are created. To judge it here, list its kind under workloads in the Config.`,
     );
   };
 }

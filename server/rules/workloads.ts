@@ -1,6 +1,6 @@
 // The kinds that make Pods, and where each keeps its template.
 import type { RawObject } from "../kube/object.ts";
-import { fieldsOf, isFields, valueAt } from "../support/json.ts";
+import { fieldsOf, isFields } from "../support/json.ts";
 
 const TEMPLATE = ["spec", "template"];
 
@@ -25,8 +25,7 @@ export function kindsCreatedBy(workload: string): string[] {
 }
 
 /** The Pod that a workload's controller would send. */
-export function podFrom(workload: RawObject, path: readonly string[]): RawObject | undefined {
-  const template = valueAt(workload, path);
+export function podFrom(workload: RawObject, template: unknown): RawObject | undefined {
   if (!isFields(template)) return undefined;
   const { namespace, name, generateName = "" } = workload.metadata ?? {};
   const metadata = { ...fieldsOf(template["metadata"]), namespace, generateName: name ? `${name}-` : generateName };

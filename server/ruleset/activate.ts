@@ -9,9 +9,9 @@ import type { Resource } from "../kube/object.ts";
 import { lookupOf } from "../rules/lookups.ts";
 import { matchesOf, type ProbedMatch } from "../rules/matches.ts";
 import type { MatchCondition, Rule } from "../rules/rule.ts";
-import { TEMPLATE_PATHS, type PodKind } from "../rules/workloads.ts";
 import { memoized } from "../support/collections.ts";
 import { UsageError } from "../support/errors.ts";
+import { withWorkloads } from "./custom-workloads.ts";
 import { isExcusable, knownRuleOf } from "./known-rule.ts";
 import { variantsFor, variantsOf } from "./variants.ts";
 
@@ -19,7 +19,7 @@ type Conditions = readonly MatchCondition[];
 
 /** One for each kind on which the rule is ever on. It throws a UsageError that says what is wrong. */
 export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule[] {
-  const matches = matchesOf(rule);
+  const matches = withWorkloads(rule, matchesOf(rule), config);
   const all = variantsOf(rule, knownRuleOf(rule, config, matches), config);
   return matches.flatMap((match) => {
     const { resource, subresource, operations } = match;
@@ -41,7 +41,8 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
         ...variant,
         skipIf: variant.mode === "off" ? undefined : skipIfWith(options),
       })),
-      templatePath: rule.isPodRule && TEMPLATE_PATHS[resource.kind as PodKind],
+      templatePath: match.templatePath,
+      isCustomWorkload: match.isCustomWorkload,
       lookups: rule.lookups?.map(lookupOf) ?? [],
       liveLookups: rule.liveLookups?.map(lookupOf) ?? [],
       after: ("mutate" in rule && rule.after) || [],

@@ -58,6 +58,7 @@ export function rightsOf(ruleSet: Pick<RuleSet, "rules">): Rights {
 
 /** The API server lets nobody create a role or a binding, even as a dry run, that grants more than they hold. */
 function canBeDryRun({ probe, subresource, resource }: RuleDescription): boolean {
+  if (probe.isPlaceholder) return false;
   return probe.operation === "CREATE" && !subresource && resource.group !== "rbac.authorization.k8s.io";
 }
 

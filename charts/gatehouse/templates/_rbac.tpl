@@ -60,6 +60,12 @@ subjects:
 {{- end }}
 {{- end }}
 {{- end }}
+{{- range $config.workloads }}
+{{- $name := lower .kind }}
+{{- $plural := regexReplaceAll "([^aeiou])ys$" (print $name (ternary "es" "s" (regexMatch "(s|x|ch|sh)$" $name))) "${1}ies" }}
+{{- $rule := dict "apiGroups" (list (dir .apiVersion)) "resources" (list (.plural | default $plural)) "verbs" (list "list") }}
+{{- $_ := set $rights "audits" (append ($rights.audits | default list) $rule | uniq) }}
+{{- end }}
 {{- end }}
 {{- toYaml $rights -}}
 {{- end }}

@@ -22,7 +22,8 @@ export function auditDuty(context: ControllerContext, onAudited?: (audited: Audi
   /** Whether it finished every kind that it may list. */
   async function audit(signal: AbortSignal): Promise<boolean> {
     const startedAt = Date.now();
-    const found = await sweep(client, askReplicas(client, installation, signal), signal);
+    const customKinds = config.workloads.map(({ kind }) => kind);
+    const found = await sweep(client, askReplicas(client, installation, signal), signal, customKinds);
     const { objects, results, forbidden, failed } = found;
     if (forbidden.length > 0) log.warn({ kinds: forbidden }, "not audited: let the controller list these kinds");
     for (const [kind, error] of failed) log.warn({ kind, error }, "not all of this kind was audited");

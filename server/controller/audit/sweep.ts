@@ -24,9 +24,14 @@ export interface Sweep {
 }
 
 /** Lists every audited kind a page at a time, and has the replicas judge it. It throws only if none of them can. */
-export async function sweep(client: KubeClient, ask: Ask, signal: AbortSignal): Promise<Sweep> {
+export async function sweep(
+  client: KubeClient,
+  ask: Ask,
+  signal: AbortSignal,
+  customKinds: readonly string[] = [],
+): Promise<Sweep> {
   const found: Sweep = { objects: 0, results: new Results(), forbidden: [], failed: new Map() };
-  const owners = new OwnerFaults();
+  const owners = new OwnerFaults(customKinds);
 
   async function judge(kind: Resource, objects: RawObject[]): Promise<void> {
     const { judgements, headings = [] } = await ask({ kind, objects });

@@ -6,6 +6,7 @@ import type { RawObject } from "../../kube/object.ts";
 import { LEFT_OUT, type RuleContext, type RuleSettings, type Violation } from "../../rules/rule.ts";
 import { activateCompiled, type CompiledRule } from "../../ruleset/revision.ts";
 import { assignDifferences } from "./assign.ts";
+import { onCustomWorkload } from "./custom-workloads.ts";
 import type { Judgement, Policy, PolicyRule } from "./policy.ts";
 import type { World } from "./world.ts";
 
@@ -17,7 +18,9 @@ export interface Surroundings extends Pick<RuleSettings<unknown>, "lookups" | "l
 }
 
 export function activatePolicy(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
-  return policy.rules.flatMap((rule): ActiveRule[] => {
+  const workloads = policy.namespace ? [] : config.workloads;
+  const rules = policy.rules.flatMap((rule) => [rule, ...workloads.flatMap((one) => onCustomWorkload(rule, one))]);
+  return rules.flatMap((rule): ActiveRule[] => {
     const heading = { ...policy.heading, rule: rule.name || undefined };
     const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
     return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits }).map((active) => ({

@@ -45,7 +45,7 @@ export class OwnDryRuns {
     }
     const { probe } = entry;
     if (probe.isPlaceholder)
-      return unproved("it has no probe of its own, and the sentinel's dry run covers it", direct);
+      return unproved("it is for policies or a custom workload, which have no probe to dry-run", direct);
     const resource = await this.#servedAs(probe.resource);
     if (!resource)
       return { ...notProbed(`this cluster does not serve ${resourceName(probe.resource)}`), served: false };

@@ -1,9 +1,9 @@
 // What the API server makes of a built-in kind as it decodes it: before any webhook, and again after each patch.
+import { withoutEmptyValues } from "../../kube/defaults/empty-values.ts";
+import { canonicalizeResources, fill, mapsAt } from "../../kube/defaults/fields.ts";
+import { defaultVolumeClaimSpec, defaultPod, defaultTemplate } from "../../kube/defaults/pod-defaults.ts";
 import type { RawObject } from "../../kube/object.ts";
 import { fieldsOf, listOf, type Fields } from "../../support/json.ts";
-import { withoutEmptyValues } from "./empty-values.ts";
-import { canonicalizeResources, fill, mapsAt } from "./fields.ts";
-import { defaultVolumeClaimSpec, defaultPod, defaultTemplate } from "./pod-defaults.ts";
 
 type Defaulter = (object: RawObject, spec: Fields) => void;
 

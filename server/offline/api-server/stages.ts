@@ -1,10 +1,10 @@
 // An object at each stage of its way through the API server, for when there is none.
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { fill, mapsAt } from "../../kube/defaults/fields.ts";
 import type { RawObject } from "../../kube/object.ts";
 import { fieldsOf, listOf, type Fields } from "../../support/json.ts";
 import { hasDefaults, TEMPLATE_GENERATION, typeOf, withDefaults } from "./defaults.ts";
-import { fill, mapsAt } from "./fields.ts";
 import { emptyStatusOf, initialStatusOf } from "./status.ts";
 
 /** As the first mutator gets it: with its defaults, and what the built-in admission plugins add. */

@@ -1,9 +1,9 @@
 // The status of a built-in object that no controller has seen yet.
+import { mapsAt } from "../../kube/defaults/fields.ts";
 import type { RawObject } from "../../kube/object.ts";
 import { nanosOf } from "../../kube/quantity.ts";
 import { fieldsOf, type Fields } from "../../support/json.ts";
 import { hasDefaults } from "./defaults.ts";
-import { mapsAt } from "./fields.ts";
 
 const EMPTY: Record<string, Fields> = {
   CronJob: {},

@@ -1,7 +1,7 @@
 // Edits to JSON that no schema has checked. Where a value has the wrong type, they do nothing.
-import { canonicalQuantity } from "../../kube/quantity.ts";
 import { memoized } from "../../support/collections.ts";
 import { isFields, type Fields } from "../../support/json.ts";
+import { canonicalQuantity } from "../quantity.ts";
 
 const stepsOf = memoized((path) => (path ? path.split(".").map((step) => step.split("|")) : []));
 

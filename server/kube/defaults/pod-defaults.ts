@@ -1,6 +1,6 @@
 // The defaults of a Pod and of a Pod template, as in Kubernetes' pkg/apis/core/v1/defaults.go.
-import { canonicalQuantity, NANO, nanosOf, sumOfQuantities } from "../../kube/quantity.ts";
 import { fieldsOf, textOf, type Fields } from "../../support/json.ts";
+import { canonicalQuantity, NANO, nanosOf, sumOfQuantities } from "../quantity.ts";
 import { canonicalizeResources, fill, mapsAt } from "./fields.ts";
 
 const PROBES = "livenessProbe|readinessProbe|startupProbe";

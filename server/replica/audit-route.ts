@@ -77,7 +77,7 @@ export function addLeaderRoutes(
   }
 }
 
-function isLeaders(body: unknown, leafKey: string | undefined): body is AuditCall {
+export function isLeaders(body: unknown, leafKey: string | undefined): body is AuditCall {
   if (!leafKey) return false;
   const [given, wanted] = [Buffer.from(textOf(fieldsOf(body)["token"]) ?? ""), Buffer.from(auditToken(leafKey))];
   return given.length === wanted.length && timingSafeEqual(given, wanted);

@@ -9,6 +9,7 @@ import { serveHealth } from "../support/health.ts";
 import type { Logger } from "../support/log.ts";
 import { addAdvertisement } from "./advertise.ts";
 import { addAuditRoute, addLeaderRoutes } from "./audit-route.ts";
+import { addCarriedRoute } from "./carried-route.ts";
 import { ServingCertificate } from "./certificate.ts";
 import { ClusterState } from "./cluster-state.ts";
 import { createMetrics } from "./metrics.ts";
@@ -92,9 +93,10 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
     unreadyReasons,
   });
   addLeaderRoutes(listener, state.features, () => certificate.leaf?.key);
+  addCarriedRoute(listener, sources, () => certificate.leaf?.key);
   addAdvertisement(listener, { replica, current, canChange: sources.length > 0, degraded: () => readiness.degraded() });
   addRoutes(listener, {
-    review: createReviewer({ replica, current, state, metrics, log }),
+    review: createReviewer({ replica, current, state, sources, metrics, log }),
     tokens: registration.tokens,
     probeNamespace: installation.probeNamespace,
     load,

@@ -25,7 +25,7 @@ export interface ReviewerOptions {
   replica: string;
   current: CurrentRuleSet<LoadedRuleSet>;
   state: ClusterState;
-  sources?: readonly RuleSource[];
+  sources: readonly RuleSource[];
   metrics: Metrics;
   log: Logger;
 }
@@ -33,7 +33,7 @@ export interface ReviewerOptions {
 /** Answers a request on an advertised path, or throws a HandOff. */
 export type Reviewer = (path: string, received: Received, isApiServer: boolean) => Promise<AdmissionResponse>;
 
-export function createReviewer({ replica, current, state, sources = [], metrics, log }: ReviewerOptions): Reviewer {
+export function createReviewer({ replica, current, state, sources, metrics, log }: ReviewerOptions): Reviewer {
   const decide = createDecider(state, metrics.timed);
 
   /** A rule that does not enforce cannot take the evidence from those that do. It is advertised as degraded. */

@@ -19,6 +19,7 @@ import { clearAway, type LastSeen } from "./generate/leftovers.ts";
 import type { Job, Shared } from "./job.ts";
 import { OwnWrites } from "./own-writes.ts";
 import { RuleRecord } from "./records.ts";
+import { collectRequests } from "./requests/collect.ts";
 import { asRbacRules, controllerNeeds } from "./rights.ts";
 import { Stale } from "./stale.ts";
 import { recordIdOf, triggeredRun, writeHead } from "./start.ts";
@@ -69,7 +70,12 @@ export class Policies {
     await api.refresh(signal);
     for (const { head } of this.#term.records.values())
       if (head) this.#queue.add(nameOf(head.policy.kind.kind, head.policy));
-    await Promise.all([api.run(log, signal), this.#queue.run(signal)]);
+    const takers = {
+      runs: () => [...this.#running.values()].flatMap(({ runs }) => runs),
+      isSettled: () => this.#unsettled.size === 0,
+    };
+    const collecting = collectRequests(this.#shared, this.#term.metrics, takers, signal);
+    await Promise.all([api.run(log, signal), this.#queue.run(signal), collecting]);
     await Promise.all([...this.#running.values()].map((one) => one.stop()));
     // So that an orderly change of leader repeats nothing.
     const saveAll = (bound: AbortSignal) =>

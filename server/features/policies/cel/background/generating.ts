@@ -6,7 +6,7 @@ import type { RawObject } from "../../../../kube/object.ts";
 import { memoized } from "../../../../support/collections.ts";
 import { isFields, listOf, textOf } from "../../../../support/json.ts";
 import { placedIn, type Generated, type Touched } from "../../background.ts";
-import { parseFields } from "../../field-errors.ts";
+import { fieldError, parseFields } from "../../field-errors.ts";
 import type { Language } from "../../policy.ts";
 import type { Call } from "../call.ts";
 import { KYVERNO, NAMESPACED_KYVERNO } from "../environments.ts";
@@ -71,7 +71,9 @@ export const compileGeneratingPolicy: Language["compile"] = (object, options) =>
     const writesOf = ({ field, program }: Expression): Touched[] =>
       appliesIn(program.tree).flatMap(({ args }) => {
         const kinds = kindsOf(args.at(-1) as Node, { ...options, variables: expressions.variables, match });
-        if (!kinds) expressions.refuse([field], ...UNKNOWN_KINDS);
+        // A test writes nothing, so it needs no rights.
+        if (!kinds && !options.matchesAnyKind)
+          errors.push({ ...fieldError(["spec", "generate"], ...UNKNOWN_KINDS), field });
         const namespace = args.length > 1 ? literalText(args[0]) || undefined : undefined;
         return (kinds ?? []).map((kind) => ({ kind, namespace, field }));
       });

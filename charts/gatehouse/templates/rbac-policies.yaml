@@ -18,7 +18,10 @@ rules:
       - policyexceptions
     verbs: [list, watch]
   - apiGroups: [kyverno.io]
-    resources: [cleanuppolicies, clustercleanuppolicies]
+    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
+    verbs: [list, watch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, clusterrolebindings]
     verbs: [list, watch]
   - apiGroups: [admissionregistration.k8s.io]
     resources:
@@ -51,7 +54,7 @@ rules:
       - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
-    resources: [cleanuppolicies, clustercleanuppolicies]
+    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:
@@ -65,7 +68,7 @@ rules:
       - namespaceddeletingpolicies/status
     verbs: [patch]
   - apiGroups: [kyverno.io]
-    resources: [cleanuppolicies/status, clustercleanuppolicies/status]
+    resources: [clusterpolicies/status, policies/status, cleanuppolicies/status, clustercleanuppolicies/status]
     verbs: [patch]
   - apiGroups: [""]
     resources: [namespaces]

@@ -16,7 +16,11 @@ rules:
       - policyexceptions
     verbs: [list, watch]
   - apiGroups: [kyverno.io]
-    resources: [cleanuppolicies, clustercleanuppolicies]
+    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
+    verbs: [list, watch]
+  # For a user's roles. They are read only while a policy uses them.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings, clusterrolebindings]
     verbs: [list, watch]
   # Kubernetes' own policies, for audits.
   - apiGroups: [admissionregistration.k8s.io]
@@ -57,7 +61,7 @@ rules:
       - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
-    resources: [cleanuppolicies, clustercleanuppolicies]
+    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:
@@ -71,7 +75,7 @@ rules:
       - namespaceddeletingpolicies/status
     verbs: [patch]
   - apiGroups: [kyverno.io]
-    resources: [cleanuppolicies/status, clustercleanuppolicies/status]
+    resources: [clusterpolicies/status, policies/status, cleanuppolicies/status, clustercleanuppolicies/status]
     verbs: [patch]
   # Most triggers are Namespaces. The rights to generate, change or delete a kind are yours to add: see docs/generation.md.
   - apiGroups: [""]

@@ -14,6 +14,9 @@ resources:
   - cleanuppolicies.yaml
   - clustercleanuppolicies.yaml
   - policyexceptions.yaml
+  - clusterpolicies.yaml
+  - policies.yaml
+  - classicpolicyexceptions.yaml
 
 # They outlive an uninstall or a prune, as the base's CRDs do.
 patches:

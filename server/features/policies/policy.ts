@@ -22,6 +22,8 @@ export interface Policy {
   /** The rules that the controller runs. They are not among `rules`. */
   background: BackgroundRule[];
   reads: Reads;
+  /** What a classic policy's text matches, in the terms of the CEL policies. A kind that may come later is a wildcard. */
+  resourceRules?: { apiGroups: string[]; resources: string[] }[];
   /** The resources that it names and that are not served. Compile it again once they are. */
   unserved: string[];
 }
@@ -29,6 +31,10 @@ export interface Policy {
 export interface PolicyRule {
   /** Within the policy. Empty if the policy is a single rule. */
   name: string;
+  /** Tells it from the rule of the same name that has another mode in other namespaces. */
+  variant?: string;
+  /** The rules that it runs as one. A test has a result for each. */
+  parts?: PolicyRule[];
   phase: "validate" | "mutate";
   mode: Exclude<Mode, "off">;
   onError: OnError;
@@ -101,5 +107,5 @@ export interface Language {
   compile(
     object: RawObject,
     options: LanguageOptions,
-  ): Pick<Policy, "errors" | "warnings" | "rules" | "reads" | "unserved">;
+  ): Pick<Policy, "errors" | "warnings" | "rules" | "reads" | "resourceRules" | "unserved">;
 }

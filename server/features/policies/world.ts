@@ -44,8 +44,6 @@ export interface World {
   read?(path: string): Answer<unknown>;
   /** Only in a test, whose values stand in for what a cluster would tell a classic rule. */
   values?(rule: string): Values;
-  /** No one is writing: a stored object is judged. */
-  isAudit?: boolean;
   /** What all of the policy's expressions may cost in this call. The API server's budget unless given. */
   costBudget?: number;
   /** Told what they did cost. */

@@ -61,15 +61,19 @@ function compileService(
 
 function compileUrlPath(urlPath: string, method: "GET" | "POST", at: Path, compilation: Compilation): Prepare {
   const path = compileApiPath(urlPath.trim(), at, compilation.errors);
-  noteLookup(urlPath, method, at, compilation);
+  const shape = attempt(() => shapeOf(urlPath));
+  noteLookup(shape, method, at, compilation);
   return (call, scope, body) => {
-    const text = path.resolve(scope);
+    const text = path.resolve(scope).replace(/^\/*/, "/");
     const parsed = parseApiPath(text);
     return () => {
       if (method === "POST") {
         if (!parsed || parsed.name !== undefined) throw new CelError(`nothing can be created at ${text}`);
         return call.ask([text, body], (world) => world.post(parsed.from, body as RawObject));
       }
+      // A variable that is empty must not widen what is read. With no name Kyverno finds a list, and goes on.
+      if (shape?.name && !parsed?.name) return { items: [] };
+      if (shape?.from.namespace && !parsed?.from.namespace) throw new CelError(`there is nothing at ${text}`);
       if (!parsed || parsed.subresource) return call.ask(text, (world) => world.read?.(text) ?? cannotRead(text));
       const { from, name } = parsed;
       if (!name) return listAt(parsed, call, compilation);
@@ -105,13 +109,20 @@ function listAt({ from, query }: ApiPath, call: Call, { served }: Compilation): 
 /** Stands for a variable, while the path is taken apart. */
 const COMPUTED = "\u{1}";
 
-function noteLookup(urlPath: string, method: "GET" | "POST", at: Path, { reads, namespace: own }: Compilation): void {
-  const { field } = fieldError(at, "");
-  const parsed = parseApiPath(
+const shapeOf = (urlPath: string) =>
+  parseApiPath(
     partsOf(urlPath)
       .map((part) => (typeof part === "string" ? part : COMPUTED))
       .join(""),
   );
+
+function noteLookup(
+  parsed: ApiPath | undefined,
+  method: "GET" | "POST",
+  at: Path,
+  { reads, namespace: own }: Compilation,
+): void {
+  const { field } = fieldError(at, "");
   if (method === "GET" && (!parsed || parsed.subresource)) return void (reads.uses.read ??= field);
   const literal = (part?: string) => (part?.includes(COMPUTED) ? undefined : part);
   reads.lookups.push({

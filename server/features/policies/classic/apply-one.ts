@@ -48,13 +48,14 @@ function joined(mutators: readonly PolicyRule[], parts: PolicyRule[]): PolicyRul
     const judgements = await judgeInTurn(mutators, request, world);
     return judgements.find(({ result }) => result === "error") ?? judgements.at(-1) ?? UNMATCHED;
   };
-  const whole = {
-    ...first,
-    name: "",
-    written: undefined,
-    match: joinMatches(mutators.flatMap(({ match }) => match)),
-    judge,
-    parts,
-  };
-  return [whole];
+  return [
+    {
+      ...first,
+      name: "",
+      written: undefined,
+      match: joinMatches(mutators.flatMap(({ match }) => match)),
+      judge,
+      parts,
+    },
+  ];
 }

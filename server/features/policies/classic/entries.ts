@@ -6,7 +6,7 @@ import type { ResourceRule } from "../cel/schemas.ts";
 import { filtersOf, kindsIn } from "./filters.ts";
 import { EPHEMERAL_CONTAINERS, parseKindSelector, selectsKind, type KindSelector } from "./kind-selectors.ts";
 import type { Match } from "./schema.ts";
-import { matchesWildcard } from "./wildcard.ts";
+import { hasWildcard, matchesWildcard } from "./wildcard.ts";
 
 /** `possible` are the operations on which the rule can act. */
 export function resourceRulesOf(
@@ -31,7 +31,16 @@ export function unservedIn(match: Match, served: readonly Resource[]): string[] 
   return kindsIn(match).filter((text) => !isServed(parseKindSelector(text)));
 }
 
-const hasWildcard = (part: string) => /[*?]/.test(part);
+/** All that the match names, or could once more kinds are served. */
+export function namedBy(match: Match, served: readonly Resource[]): Pick<ResourceRule, "apiGroups" | "resources">[] {
+  const selectors = kindsIn(match).flatMap((text) => parseKindSelector(text) ?? []);
+  return selectors.flatMap((selector) => {
+    const rules = hasWildcard(selector.kind) ? [] : rulesFor(selector, ["CREATE"], served);
+    return rules.length > 0
+      ? rules
+      : { apiGroups: [hasWildcard(selector.group) ? ANY : selector.group], resources: [ANY] };
+  });
+}
 
 function rulesFor(selector: KindSelector, wanted: Operation[], served: readonly Resource[]): ResourceRule[] {
   const { group, version, kind, subresource } = selector;

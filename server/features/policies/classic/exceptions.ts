@@ -1,4 +1,5 @@
 // The PolicyExceptions of `kyverno.io`.
+import { AUDITOR } from "../../../audit/judge.ts";
 import { isKind, keyOf, type RawObject } from "../../../kube/object.ts";
 import { fieldsOf, listOf } from "../../../support/json.ts";
 import { fieldError, parseFields, type FieldError } from "../field-errors.ts";
@@ -37,7 +38,7 @@ function compileException(object: RawObject, compilation: Compilation): Exceptio
   const conditions =
     spec.conditions === undefined ? undefined : compileConditions(spec.conditions, ["spec", "conditions"], errors);
   const matches: Exception["matches"] = (call, scope) =>
-    (spec.background !== false || !call.world.isAudit) &&
+    (spec.background !== false || call.request.userInfo?.username !== AUDITOR.username) &&
     isMatched(call) &&
     (!conditions || attempt(() => conditions.evaluate(scope()).holds) === true);
   const exception = {

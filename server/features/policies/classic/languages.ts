@@ -11,7 +11,7 @@ import { autogenOf, workloadsOf } from "./autogen.ts";
 import { compileCleanupPolicy } from "./background/cleanup.ts";
 import type { PolicyCompilation } from "./body.ts";
 import type { Call } from "./call.ts";
-import { unservedIn } from "./entries.ts";
+import { namedBy, unservedIn } from "./entries.ts";
 import { compileExceptions } from "./exceptions.ts";
 import { compileRule } from "./rule.ts";
 import { policySpec, ruleOutline, specOutline, type PolicySpec } from "./schema.ts";
@@ -54,6 +54,7 @@ const compile: Language["compile"] = (policy, options) => {
     warnings: compilation.warnings,
     rules: spec.applyRules === "One" ? applyingOne(rules) : rules,
     reads: compilation.reads,
+    resourceRules: spec.rules.flatMap((rule) => (isBackgroundRule(rule) ? [] : namedBy(rule.match, served))),
     unserved: [...new Set(spec.rules.flatMap(({ match }) => unservedIn(match, served)))],
   };
 };

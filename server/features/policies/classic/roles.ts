@@ -26,6 +26,7 @@ const BINDINGS = BINDING_KINDS.map((kind) => ({
 }));
 
 export function noteRoles(reads: Reads, field: string): void {
+  if (reads.lookups.some((one) => one.field === field)) return;
   reads.lookups.push(...BINDINGS.map((from) => ({ verb: "list" as const, ...from, field })));
 }
 

@@ -10,21 +10,26 @@ import { activateCompiled, type CompiledRule } from "../../../ruleset/revision.t
 import { backgroundAuthorErrors } from "../../generation/check.ts";
 import { checkException } from "../compile.ts";
 import type { FieldError } from "../field-errors.ts";
-import { POLICY_EXCEPTIONS, POLICY_KINDS } from "../kinds.ts";
+import { AUTOGEN_ANNOTATION, EXCEPTION_KINDS, POLICY_EXCEPTIONS, POLICY_KINDS } from "../kinds.ts";
 import { prepare } from "./prepare.ts";
 import { pastQuota } from "./quota.ts";
 import { toStored, type StoredPolicies } from "./stored.ts";
 import { authorErrors } from "./tenants/author.ts";
+import { inTermsOf } from "./tenants/errors.ts";
 import type { Turns } from "./tenants/turns.ts";
 import type { Context } from "./world.ts";
 
 export const APPLY_CHECK = "valid-policy";
 
+const AUTOGEN = `metadata.?annotations[?"${AUTOGEN_ANNOTATION}"]`;
+
 /** So that a policy's finalizers and labels can be changed in an outage. */
 const CHANGES_SPEC = {
   name: "gatehouse.dev/changes-spec",
-  expression: 'request.operation == "CREATE" || object.?spec != oldObject.?spec',
+  expression: `request.operation == "CREATE" || object.?spec != oldObject.?spec || object.${AUTOGEN} != oldObject.${AUTOGEN}`,
 };
+
+const meaningOf = ({ spec, metadata }: RawObject) => [spec, metadata?.annotations?.[AUTOGEN_ANNOTATION]];
 
 interface Surroundings {
   client: KubeClient;
@@ -55,22 +60,24 @@ export function applyCheck({ client, config, api, stored, turns }: Surroundings)
     const policy = prepare(object, api, config);
     for (const note of policy.notes) context.warn(note);
     if (policy.errors.length > 0) return policy.errors;
+    const { resourceRules } = policy;
+    const written = resourceRules ? { spec: { matchConstraints: { resourceRules } } } : object;
     const ofWrites =
-      namespace && policy.rules.length > 0 ? await authorErrors(client, object, policy, user, signal) : [];
-    return [...ofWrites, ...(await backgroundAuthorErrors(client, policy, user, signal))];
+      namespace && policy.rules.length > 0 ? await authorErrors(client, written, policy, user, signal) : [];
+    return [...ofWrites.map(inTermsOf(policy)), ...(await backgroundAuthorErrors(client, policy, user, signal))];
   }
 
   const rule: CompiledRule = {
     name: APPLY_CHECK,
     mode: config.policies.mode === "audit" ? "warn" : "enforce",
-    match: [...POLICY_KINDS, POLICY_EXCEPTIONS].map((resource) => ({ resource, matchConditions: [CHANGES_SPEC] })),
+    match: [...POLICY_KINDS, ...EXCEPTION_KINDS].map((resource) => ({ resource, matchConditions: [CHANGES_SPEC] })),
     // Held here, so that no tenant's policy is what starts this cache.
     lookups: [kinds.Namespace],
     ratchet: false,
     audit: false,
     excusable: false,
     async validate(object, context) {
-      if (context.oldObject && isDeepStrictEqual(object["spec"], context.oldObject["spec"])) return [];
+      if (context.oldObject && isDeepStrictEqual(meaningOf(object), meaningOf(context.oldObject))) return [];
       const errors = await errorsOf(object, context);
       return errors.map(({ field, cause, remedy }) => ({ code: "invalid", field, message: cause, remedy }));
     },

@@ -2,7 +2,7 @@ import { Agent, request } from "undici";
 import type { HttpRequest } from "../world.ts";
 
 /** As much as Kyverno reads by default. */
-const MOST_BYTES = 2 * 2 ** 20;
+export const MOST_BYTES = 2 * 2 ** 20;
 
 /** The JSON of the reply. It follows no redirect, so a policy calls only the host that it names. */
 export async function callUrl({ method, url, headers, body, caBundle }: HttpRequest, signal: AbortSignal) {

@@ -62,6 +62,8 @@ export function prepare(
     notes: [
       ...(compiled.warnings ?? []).map(describeError),
       ...(compiled.unserved.length > 0 ? [`The cluster does not serve ${compiled.unserved.join(", ")} yet.`] : []),
+      // A classic policy often lists many kinds in one rule, and runs for the rest.
+      ...unmatchableIn({ matchConstraints: { resourceRules: compiled.resourceRules } }),
       ...(matches.some(guardsPolicies) ? ["No policy judges the deletion or the status of a policy."] : []),
     ],
   };

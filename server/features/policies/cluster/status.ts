@@ -14,9 +14,9 @@ export const PENDING: Remark = {
   message: "A replica does not run this generation yet, or an API server does not call it. `gatehouse gate` says why.",
 };
 
-/** Kyverno's CRDs have only `conditionStatus`, so that is the one that is sure to be stored. */
+/** Each of Kyverno's CRDs stores only one of the two places. */
 const conditionsIn = (status: unknown) =>
-  listOf(fieldsOf(fieldsOf(status)["conditionStatus"])["conditions"]).map(fieldsOf);
+  listOf(fieldsOf(fieldsOf(status)["conditionStatus"] ?? status)["conditions"]).map(fieldsOf);
 
 export const readyIn = (status: unknown): Fields => conditionsIn(status).find(({ type }) => type === "Ready") ?? {};
 

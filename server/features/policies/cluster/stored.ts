@@ -7,6 +7,7 @@ import { truncate } from "../../../support/text.ts";
 import { HEADING_ANNOTATIONS } from "../heading.ts";
 import {
   AUTOGEN_ANNOTATION,
+  EXCEPTION_KINDS,
   MUTATING_ADMISSION_POLICIES,
   MUTATING_BINDINGS,
   POLICY_EXCEPTIONS,
@@ -72,7 +73,9 @@ export class StoredPolicies {
     const watched = <T>(items: T[]) => (enabled ? items : []);
     const cachesOf = (...kinds: Resource[]) => watched(kinds).map((kind) => cacheOf(kind));
     this.#policies = cachesOf(...POLICY_KINDS);
-    this.#exceptions = watched(exceptionNamespaces).map((namespace) => cacheOf(POLICY_EXCEPTIONS, namespace));
+    this.#exceptions = watched(exceptionNamespaces).flatMap((namespace) =>
+      EXCEPTION_KINDS.map((kind) => cacheOf(kind, namespace)),
+    );
     this.#admissionPolicies = onlyKyvernos ? [] : cachesOf(VALIDATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICIES);
     this.#bindings = onlyKyvernos ? [] : cachesOf(VALIDATING_BINDINGS, MUTATING_BINDINGS);
 
@@ -95,7 +98,7 @@ export class StoredPolicies {
         ...object,
         metadata: { name, namespace: isOfCluster ? undefined : namespace || "default", annotations },
       });
-      if (isKind(object, POLICY_EXCEPTIONS)) this.#exceptionsFromFiles.push(stored);
+      if (object.kind === POLICY_EXCEPTIONS.kind) this.#exceptionsFromFiles.push(stored);
       else this.#index(stored, undefined);
     }
   }

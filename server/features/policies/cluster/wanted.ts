@@ -21,9 +21,11 @@ export interface Wanted {
 export function wantedIn(namespace: string, stored: StoredPolicies, { installation }: Config): Wanted[] {
   const policies = stored.policiesIn(namespace);
   const past = pastQuota(policies, namespace);
-  const exceptions = byPolicy(stored.exceptions, ({ policyRefs }) =>
-    listOf(policyRefs).map((ref) => fieldsOf(ref)["name"]),
-  );
+  const exceptions = byPolicy(stored.exceptions, (spec) => [
+    ...listOf(spec["policyRefs"]).map((ref) => fieldsOf(ref)["name"]),
+    // A classic one names a tenant's policy as NAMESPACE/NAME.
+    ...listOf(spec["exceptions"]).map((ref) => String(fieldsOf(ref)["policyName"]).split("/").at(-1)),
+  ]);
   const bindings = byPolicy(namespace ? [] : stored.bindings, ({ policyName }) => [policyName]);
   // Gatehouse's own guard its probes, and say nothing of stored objects.
   const own = ["probe", "dry-run-only"].map((suffix) => `${installation.name}-${suffix}`);

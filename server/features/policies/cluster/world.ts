@@ -6,6 +6,7 @@ import { kinds } from "../../../kube/kinds.ts";
 import { apiVersionOf, isName, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
 import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../kube/read-budget.ts";
 import { selects } from "../../../kube/selectors.ts";
+import { ApiError } from "../../../kube/transport.ts";
 import { LiveReads } from "../../../replica/live-reads.ts";
 import { covers, isOfKind, type Lookup, type LookupScope } from "../../../rules/lookups.ts";
 import type { RuleContext } from "../../../rules/rule.ts";
@@ -13,7 +14,7 @@ import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
 import type { Collection, World } from "../world.ts";
 import { ACCESS_REVIEWS, reviewAccess } from "./access.ts";
-import { callUrl } from "./http.ts";
+import { callUrl, MOST_BYTES, readAtMost } from "./http.ts";
 
 export type Context = RuleContext<RawObject, unknown>;
 export type Kinds = Pick<Discovery, "find">;
@@ -67,6 +68,13 @@ export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: bo
       post(to, object) {
         if (isAccessReview(to)) return review(() => client.create(ACCESS_REVIEWS, object, { signal: context.signal }));
         throw new Error("resource.Post can create only a SubjectAccessReview");
+      },
+      async read(path) {
+        if (!(await takeTurn())) throw new StateUnavailable("too many live reads at once");
+        const { statusCode, body } = await client.transport.open({ path, signal: context.signal });
+        const text = await readAtMost(MOST_BYTES, body);
+        if (statusCode !== 200) throw new ApiError(statusCode, text);
+        return JSON.parse(text) as unknown;
       },
       namespace: (name) => state.get(kinds.Namespace, name) as Promise<RawObject | undefined>,
       authorize: (question) => review(() => reviewAccess(client, question, user, context.signal)),

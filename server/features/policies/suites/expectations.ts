@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { keyOf, splitApiVersion, type RawObject } from "../../../kube/object.ts";
 import { diffOf } from "../../../offline/diff.ts";
+import { isClassic } from "../kinds.ts";
 import { objectsOf, readManifests } from "../offline/files.ts";
 import type { Judgement, Policy } from "../policy.ts";
 import { differencesIn } from "./background.ts";
@@ -36,9 +37,15 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
   const say = (level: Remark["level"], text: string, diff?: string[]) =>
     remarks.push({ level, text: `${expected.policy}: ${text}`, diff });
   const isRule = ({ name }: { name: string }) => isRuleNamed(expected.rule ?? "", name);
-  const hasRule = policies.some(({ rules, background }) => [...rules, ...background].some(isRule));
-  if (expected.rule && !hasRule)
-    say("warning", `there is no rule ${expected.rule}, so the whole policy's result counts`);
+  const hasRule = policies.some(({ rules, background }) =>
+    [...rules.flatMap((rule) => rule.parts ?? rule), ...background].some(isRule),
+  );
+  if (expected.rule && !hasRule) {
+    const isUnchecked = policies.every(isClassic);
+    const upshot = isUnchecked ? "nothing was checked" : "the whole policy's result counts";
+    say("warning", `there is no rule ${expected.rule}, so ${upshot}`);
+    if (isUnchecked) return remarks;
+  }
 
   // Kyverno reports a failure as a warning if the policy is not scored.
   const isScored = ({ policy, object }: Suite["policies"][number]) =>

@@ -33,7 +33,7 @@ export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
     const judgements: Judged[] = [];
     for (const one of rules) {
       const before = subject;
-      for (const rule of [one.rule]) {
+      for (const rule of one.rule.parts ?? [one.rule]) {
         const judgement = (await judge(rule, before, one.policy)) ?? { result: "unmatched" };
         if (judgement.result === "pass" && judgement.patched) subject = judgement.patched as T;
         judgements.push({ ...one, rule, judgement });

@@ -5,7 +5,7 @@ import type { Path } from "../../../../manifests/yaml.ts";
 import { fieldsOf, valueAt } from "../../../../support/json.ts";
 import { didYouMean } from "../../../../support/text.ts";
 import { partsOf, type Control } from "../../../library/rules/pod-security/control.ts";
-import { controlsAt, type Level } from "../../../library/rules/pod-security/versions.ts";
+import { controlsAt, LATEST_MINOR, type Level } from "../../../library/rules/pod-security/versions.ts";
 import { fieldError, type FieldError } from "../../field-errors.ts";
 import type { Judgement } from "../../policy.ts";
 import { failure, PASS, UNMATCHED, type CompileBody } from "../body.ts";
@@ -13,9 +13,6 @@ import type { Call } from "../call.ts";
 import type { PodSecurityExclusion } from "../schema.ts";
 import { templatePathOf } from "../template.ts";
 import { matchesWildcard } from "../wildcard.ts";
-
-/** The last version that Kyverno 1.17 knows, and so what its `latest` means. */
-const LATEST_MINOR = 32;
 
 export const CODES = new Map([
   ["HostProcess", "host-process"],
@@ -51,8 +48,19 @@ export function exclusionErrors(exclusions: readonly PodSecurityExclusion[] | un
 
 const minorOf = (version: string) => (version === "latest" ? LATEST_MINOR : Number(version.slice("v1.".length)));
 
-export const controlsOf = ({ level, version = "latest" }: { level: Level | "privileged"; version?: string }) =>
-  level === "privileged" ? [] : controlsAt(level, `v1.${Math.min(minorOf(version), LATEST_MINOR)}`);
+export function controlsOf({
+  level,
+  version = "latest",
+}: {
+  level: Level | "privileged";
+  version?: string;
+}): Control[] {
+  if (level === "privileged") return [];
+  const isOnProbes = ({ code }: Control) => code === "host-probes";
+  const ofVersion = controlsAt(level, `v1.${Math.min(minorOf(version), LATEST_MINOR)}`);
+  // Kyverno checks the hosts of probes at every version.
+  return [...ofVersion.filter((one) => !isOnProbes(one)), ...controlsAt(level).filter(isOnProbes)];
+}
 
 export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {} }, rule, { errors }) => {
   if (!podSecurity) return [];
@@ -71,7 +79,7 @@ export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {}
     const pod = { metadata: fieldsOf(metadata), spec: fieldsOf(spec) } as unknown as Pod;
     const without = (exclusions: readonly PodSecurityExclusion[], breaches: Breach[]) => {
       call.meter.charge(10 * exclusions.length * breaches.length);
-      return breaches.filter((breach) => !exclusions.some((one) => excuses(one, breach, pod)));
+      return exclusions.reduce((left, one) => leftBy(one, left, pod), breaches);
     };
 
     const found = without(exclude, breachesOf(pod, controls, call));
@@ -111,23 +119,33 @@ function breachesOf(pod: Pod, controls: readonly Control[], { meter }: Call): Br
   return [...breaches, ...hostPaths.map((breach) => ({ ...breach, code: "volume-types", value: undefined }))];
 }
 
-/** One with `images` is for those containers' fields, and one without is for the Pod's own. */
-function excuses(
-  { controlName, images = [], restrictedField, values = [] }: PodSecurityExclusion,
-  breach: Breach,
-  pod: Pod,
-): boolean {
+/**
+ * An exclusion with `images` is for those containers' fields. One without is for the Pod's own, and as in Kyverno for
+ * what one container leaves unset.
+ */
+function leftBy(exclusion: PodSecurityExclusion, breaches: Breach[], pod: Pod): Breach[] {
+  const { images = [] } = exclusion;
+  const named = breaches.filter((breach) => names(exclusion, breach));
+  const unset = named.find(({ field, value }) => field.startsWith("spec.containers[") && value === undefined);
+  const excused = new Set(
+    named.filter((breach) => {
+      const [, list, index] = /^spec\.(\w*[cC]ontainers)\[(\d+)\]/.exec(breach.field) ?? [];
+      if (images.length === 0) return !list || breach === unset;
+      const image = list && (pod.spec[list as "containers"][Number(index)]?.image ?? "");
+      return image !== undefined && images.some((one) => matchesWildcard(one, image));
+    }),
+  );
+  return breaches.filter((breach) => !excused.has(breach));
+}
+
+function names({ controlName, restrictedField, values = [] }: PodSecurityExclusion, breach: Breach): boolean {
   if (CODES.get(controlName) !== breach.code) return false;
-  const [, list, index] = /^spec\.(\w*[cC]ontainers)\[(\d+)\]/.exec(breach.field) ?? [];
-  const image = list && (pod.spec[list as "containers"][Number(index)]?.image ?? "");
-  const isForIt = image === undefined ? images.length === 0 : images.some((one) => matchesWildcard(one, image));
   const field = breach.field
     .replace(/\[\d+\]$/, "")
     .replace(/\[\d+\]/g, "[*]")
     .replace(/seccompProfile$/, "$&.type");
   const value = String((breach.value as string | undefined) ?? "");
   return (
-    isForIt &&
     (!restrictedField || restrictedField === field) &&
     (values.length === 0 || value === "" || values.some((one) => matchesWildcard(one, value)))
   );

@@ -19,7 +19,7 @@ export function policyLibrary(): string {
 /** Writes the baseline and restricted policies of one of the library's folders to a file, set to enforce. */
 export async function writePodSecurity(folder: "pod-security" | "pod-security-vpol", dir: string): Promise<string> {
   const levels = ["baseline", "restricted"].map((level) => join(policyLibrary(), folder, level));
-  const policies = objectsOf(await readManifests(levels, { keepsNulls: true })).map((policy) => {
+  const policies = objectsOf(await readManifests(levels, { keepsNulls: () => true })).map((policy) => {
     const action =
       policy.kind === "ClusterPolicy" ? { validationFailureAction: "Enforce" } : { validationActions: ["Deny"] };
     return stringify({ ...policy, spec: { ...fieldsOf(policy["spec"]), ...action } }, { version: "1.1" });

@@ -78,10 +78,16 @@ function compileValue(value: unknown, parts: Part[], roots: Set<string>, isWhole
   if (!value.startsWith(UNQUOTED)) return textIn;
   return (scope) => {
     const text = textIn(scope);
-    if (!isWhole && !/^\s*[[{"']/.test(text)) return kubectlScalar(text.trim());
+    if (!isWhole && !/^\s*[[{"']/.test(text)) return scalarOf(text.trim());
     scope.meter.charge(text.length * PARSE_COST);
     return parse(text);
   };
+}
+
+function scalarOf(text: string): unknown {
+  const scalar = kubectlScalar(text);
+  if (typeof scalar === "number" && !Number.isFinite(scalar)) fail(`JSON has no ${text}`);
+  return typeof scalar === "bigint" ? Number(scalar) : scalar;
 }
 
 function compileString(text: string, parts: Part[], roots: Set<string>): Resolve<string> {

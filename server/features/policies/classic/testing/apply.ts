@@ -25,7 +25,7 @@ export const policyOf = (name, rules) => ({
 export async function kyvernoApply(policies, objects, ...flags): Promise<string> {
   const dir = folderOf({ "policies.yaml": yaml(...policies), "objects.yaml": yaml(...objects) });
   const args = ["apply", join(dir, "policies.yaml"), "--resource", join(dir, "objects.yaml"), "--continue-on-fail"];
-  const { code, stdout, stderr } = await run(KYVERNO, [...args, ...flags], { maxBuffer: Infinity });
+  const { code, stdout, stderr } = await run(KYVERNO, [...args, ...flags], { env: { HOME: dir }, maxBuffer: Infinity });
   if ((code !== 0 && code !== 1) || stdout.includes("Policies Skipped"))
     throw new Error(stderr + stdout.slice(0, 2000));
   return stdout;

@@ -20,6 +20,7 @@ import { compileGate } from "./loops.ts";
 import { compileMatch } from "./match.ts";
 import { noteRoles } from "./roles.ts";
 import type { Rule } from "./schema.ts";
+import type { WrittenInClassic } from "./written.ts";
 
 /** What the policy's rules share. */
 export interface Shared extends PolicyCompilation {
@@ -54,6 +55,9 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
     const isMatched = compileMatch(placement, at, isAutogen ? { ...shared, errors: [] } : shared);
     const exceptionsFor = compileExcuses(rule, name, at, shared);
 
+    const exceptions = shared.exceptionsOf(name).map((one) => one.spec);
+    const { matchConditions = [] } = spec.webhookConfiguration ?? {};
+
     return bodies.flatMap(({ body, actions }) => {
       const operations = OPERATIONS.filter((operation) => operation !== "DELETE" || !body.ignoresDeletions);
       const { match } = matchesFor(
@@ -61,7 +65,9 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
         body.phase,
         shared,
       );
-      return actions.map(({ mode, applies }, index): PolicyRule => {
+      return actions.map((action, index): PolicyRule => {
+        const { mode, applies } = action;
+        const written: WrittenInClassic = { language: "classic", rule, placement, action, exceptions, matchConditions };
         const allowsExisting =
           body.allowsExisting === true && mode === "enforce" && rule.validate?.allowExistingViolations !== false;
         const steps = {
@@ -87,6 +93,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           ...settings,
           match,
           judge,
+          written,
           ...body.settings,
         };
       });

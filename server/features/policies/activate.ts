@@ -39,7 +39,7 @@ export function activatePolicy(policy: Policy, config: Config, around: Surroundi
 
 /** Such as `require-team:ValidatingPolicy`. No other rule's name has a colon, so none can shadow another. */
 export function ruleNameOf({ name, kind, namespace }: Policy, rule: PolicyRule): string {
-  return [name, kind, namespace, rule.name].filter(Boolean).join(":");
+  return [name, kind, namespace, rule.name, rule.variant].filter(Boolean).join(":");
 }
 
 export function engineRuleOf(policy: Policy, rule: PolicyRule, { worldOf, ...lookups }: Surroundings): CompiledRule {

@@ -49,10 +49,12 @@ export async function authorErrors(
 }
 
 /** From the text and not from what is served, since a wildcard also takes in the kinds that come later. */
-function* needsOf({ spec }: RawObject, { rules, reads, namespace }: Policy): Generator<Need> {
+function* needsOf({ spec }: RawObject, { rules, reads, namespace, resourceRules }: Policy): Generator<Need> {
   const verbs = rules.some(({ phase }) => phase === "mutate") ? ["get", "patch"] : ["get"];
   const textsOf = (value: unknown) => new Set(listOf(value).map(String));
-  for (const [index, rule] of listOf(valueAt(spec, ["matchConstraints", "resourceRules"])).entries()) {
+  for (const [index, rule] of (
+    resourceRules ?? listOf(valueAt(spec, ["matchConstraints", "resourceRules"]))
+  ).entries()) {
     const field = `${RESOURCE_RULES}[${index}]`;
     for (const group of textsOf(fieldsOf(rule)["apiGroups"])) {
       for (const name of textsOf(fieldsOf(rule)["resources"])) {

@@ -17,7 +17,8 @@ merge-keeps-order:
 merge-ascending:
   - list: request.object.spec.containers
     order: Ascending
-    patchStrategicMerge: { spec: { containers: [{ name: "{{ element.name }}", tty: true }] } }
+    context: [{ name: owner, variable: { jmesPath: element.name } }]
+    patchStrategicMerge: { spec: { containers: [{ name: "{{ owner }}", tty: true }] } }
 remove-descending:
   - list: request.object.spec.containers[0].args
     order: Descending
@@ -25,13 +26,12 @@ remove-descending:
 nested:
   - list: request.object.spec.containers
     foreach:
-      - list: element.args
-        context: [{ name: owner, variable: { jmesPath: element0.name } }]
+      - list: element.args[]
         preconditions: { all: [{ key: "{{ element }}", operator: NotEquals, value: a }] }
         patchesJson6902: |-
           - op: replace
             path: /spec/containers/{{ elementIndex0 }}/args/{{ elementIndex1 }}
-            value: {{ owner }}-{{ element }}
+            value: {{ element0.name }}-{{ element }}
 second-sees-first:
   - list: request.object.spec.containers
     patchesJson6902: "- { op: add, path: /spec/names/-, value: '{{ element.name }}' }"

@@ -9,7 +9,3 @@ export function attempt<T>(compute: () => T): T | undefined {
     throw error;
   }
 }
-
-/** `then`, which waits only for a promise. */
-export const after = <T, U>(value: T | Promise<T>, next: (value: T) => U | Promise<U>): U | Promise<U> =>
-  value instanceof Promise ? value.then(next) : next(value);

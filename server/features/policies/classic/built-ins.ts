@@ -1,6 +1,7 @@
 // The variables that every rule has.
 import type { Meter } from "../../../cel/values/value.ts";
 import type { RawObject } from "../../../kube/object.ts";
+import { memoizedWeakly } from "../../../support/collections.ts";
 import { mergedFields, type Fields } from "../../../support/json.ts";
 import type { Images } from "./images.ts";
 import { rolesIn, type Asking } from "./roles.ts";
@@ -22,15 +23,20 @@ export function builtInsOf(call: Call): Scope {
     const own = { request: { operation: call.request.operation, ...objectsOf(call) } };
     return new Scope({}, meter).with("images", images).withValues(mergedFields(own, world.values(call.rule).variables));
   }
-  return new Scope(serviceAccountOf(call.request.userInfo?.username), meter)
-    .with("images", images)
-    .with("request", () => ({
-      namespace: "",
-      ...call.request,
-      ...objectsOf(call),
-      ...(call.options.readsRoles && rolesIn(call)),
-    }));
+  const { serviceAccount, requests } = sharedOn(call.request);
+  function request(): Fields {
+    const shared = requests.get(call.template) ?? { namespace: "", ...call.request, ...objectsOf(call) };
+    requests.set(call.template, shared);
+    return call.options.readsRoles ? { ...shared, ...rolesIn(call) } : shared;
+  }
+  return new Scope(serviceAccount, meter).with("images", images).with("request", request);
 }
+
+/** What is the same for every rule on a request. `request` differs only by whether a rule sees a workload's Pod. */
+const sharedOn = memoizedWeakly(({ userInfo }: Call["request"]) => ({
+  serviceAccount: serviceAccountOf(userInfo?.username),
+  requests: new Map<Call["template"], Fields>(),
+}));
 
 const NO_SERVICE_ACCOUNT = { serviceAccountName: "", serviceAccountNamespace: "" };
 

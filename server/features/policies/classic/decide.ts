@@ -1,7 +1,8 @@
 // One rule on one write, in Kyverno's order: match, context and preconditions, exceptions, the body, the stored object.
 import { asCreate, subjectOf } from "../../../kube/admission-review.ts";
+import { after } from "../../../support/eventually.ts";
 import type { Judgement } from "../policy.ts";
-import { after, attempt } from "./attempt.ts";
+import { attempt } from "./attempt.ts";
 import { SKIP, UNMATCHED, type Body } from "./body.ts";
 import type { Call } from "./call.ts";
 import type { Exception } from "./exceptions.ts";

@@ -73,6 +73,8 @@ describe.skipIf(!HELM)("the chart derives its rights from", () => {
     OFF,
     { rules: { "service-types": {}, "rbac-limits": { mode: "audit" } } },
     { ...OFF, overrides: [{ rules: ["serv*"], where, mode: "warn" }] },
+    { ...OFF, overrides: [{ rules: ["service-types/external-ips"], mode: "enforce" }] },
+    { rules: { "service-types": {} }, overrides: [{ rules: ["service-types/type"], mode: "off" }] },
     { ...OFF, overrides: [{ rules: ["service-types"], where, onError: "admit" }] },
     { overrides: [{ rules: ["service-types", "*"], where, mode: "enforce" }] },
     { rules: { "service-types": {} }, overrides: [{ rules: ["*"], where, mode: "off" }] },

@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { loadConfig, loadRuleSet, parseConfig } from "../../test/config.ts";
 import { folderOf } from "../../test/scratch.ts";
 import { CHART_VALUES } from "./helm-values.ts";
@@ -11,7 +10,8 @@ const load = (text: string) => loadConfig(join(folderOf({ "values.yaml": text })
 const CHART = readFileSync(new URL("../../charts/gatehouse/values.yaml", import.meta.url), "utf8");
 
 test("every value of the chart is known", () => {
-  expect([...CHART_VALUES, "modules"]).toEqual(expect.arrayContaining(Object.keys(parse(CHART))));
+  const schema = readFileSync(new URL("../../charts/gatehouse/values.schema.json", import.meta.url), "utf8");
+  expect(new Set([...CHART_VALUES, "modules"])).toEqual(new Set(Object.keys(JSON.parse(schema).properties)));
 });
 
 test.for([

@@ -13,6 +13,7 @@ export const CHART_VALUES = [
   "config",
   "controller",
   "crds",
+  "enabled",
   "env",
   "fullnameOverride",
   "gate",

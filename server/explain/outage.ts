@@ -20,6 +20,8 @@ import { requestFor, type Question } from "./question.ts";
 
 type Caller = Outage["callers"][number];
 
+export const sparesSome = (caller: Caller) => caller.for === "violations" || caller.for === "its-conditions";
+
 export function outageOf(question: Question, ruleSet: RuleSet): Outage {
   const requests = { mutate: requestFor(question, "mutate"), validate: requestFor(question, "validate") };
   const all = ruleSet.entries.flatMap(({ path, phase, webhook }) => {
@@ -28,7 +30,6 @@ export function outageOf(question: Question, ruleSet: RuleSet): Outage {
     return routed ? (question.hasObject ? callersOfWrite : callersOfKind)(routed, request) : [];
   });
   const callers = [...new Map(all.map((caller) => [`${caller.rule} ${caller.for}`, caller])).values()];
-  const sparesSome = (caller: Caller) => caller.for === "violations" || caller.for === "its-conditions";
   return { survive: callers.length === 0 ? "all" : callers.every(sparesSome) ? "some" : "none", callers };
 }
 

@@ -88,10 +88,10 @@ function withWildcardsResolved(rules: readonly ActiveRule[], write: Write): read
   return rules.flatMap((rule) => (isWildcard(rule) ? coveringRules([rule], request) : rule));
 }
 
-function reaches(rule: ActiveRule, { object, operation, subresource }: Write): boolean {
+function reaches(rule: ActiveRule, { object, operation, plural = rule.resource.plural, subresource }: Write): boolean {
   // A subresource's object may be of another kind, as a pod's Eviction is.
-  const isTarget = rule.subresource === subresource && (subresource !== undefined || isKind(object, rule.resource));
-  return isTarget && rule.operations.includes(operation);
+  const isTarget = subresource === undefined ? isKind(object, rule.resource) : plural === rule.resource.plural;
+  return isTarget && rule.subresource === subresource && rule.operations.includes(operation);
 }
 
 function homeOf({ resource }: ActiveRule, { object: { kind, metadata } }: Write): string {

@@ -30,7 +30,8 @@ it refuses only a name that is in none of their texts, and is a slip away from o
 {{- $texts := values (.Values.modules | default dict) | join "\n" -}}
 {{- $names := keys ($config.rules | default dict) -}}
 {{- range $config.overrides }}{{ $names = concat $names .rules }}{{ end -}}
-{{- range $name := $names }}
+{{- range $item := $names }}
+{{- $name := first (splitList "/" $item) }}
 {{- $isKnown := or (contains $name $texts) (contains ":" $name) }}
 {{- $hint := "" }}
 {{- range $rule := $known }}

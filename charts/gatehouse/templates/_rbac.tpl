@@ -25,14 +25,22 @@ subjects:
 {{- $mode := "off" -}}
 {{- if $isNamed }}{{ $mode = (get $config.rules $name | default dict).mode | default "enforce" }}{{ end -}}
 {{- $reachable := true -}}
+{{- $codesReachable := true -}}
 {{- range $config.overrides }}
-{{- $applies := has $name .rules }}
-{{- range .rules }}
-{{- if and $isNamed (regexMatch (printf "^%s$" (regexQuoteMeta . | replace "\\*" ".*")) $name) }}{{ $applies = true }}{{ end }}
+{{- $applies := false }}
+{{- $appliesToCode := false }}
+{{- range $item := .rules }}
+{{- $pattern := first (splitList "/" $item) }}
+{{- if or (eq $pattern $name) (and $isNamed (regexMatch (printf "^%s$" (regexQuoteMeta $pattern | replace "\\*" ".*")) $name)) }}
+{{- if eq $pattern $item }}{{ $applies = true }}{{ else }}{{ $appliesToCode = true }}{{ end }}
 {{- end }}
+{{- end }}
+{{- $isNarrow := or $appliesToCode (and $applies (or (.where).containers (.where).images)) }}
+{{- if and $codesReachable $isNarrow (ne (toString .mode) "off") }}true{{ end }}
 {{- if and $reachable $applies }}
 {{- if ne (.mode | default $mode) "off" }}true{{ end }}
 {{- $reachable = not (empty .where) }}
+{{- $codesReachable = or $reachable (not .mode) }}
 {{- end }}
 {{- end }}
 {{- if and $reachable (ne $mode "off") }}true{{ end -}}

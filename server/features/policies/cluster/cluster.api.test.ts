@@ -262,6 +262,7 @@ test("audits report on policies, and on Kubernetes' own", async () => {
   await expect
     .poll(async () => (await results()).toSorted((a, b) => a.policy.localeCompare(b.policy)))
     .toMatchObject([
+      { policy: "met", result: "pass" },
       { policy: "native", result: "fail" },
       { policy: "ours", result: "fail", properties: { why: "age" } },
       { policy: "unmet", result: "fail" },

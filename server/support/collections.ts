@@ -26,3 +26,15 @@ export function memoizedWeakly<T, Key extends object>(compute: (key: Key) => T):
     return known.get(key) as T;
   };
 }
+
+/**
+ * The same for the latest key alone, as for a request on which many rules run in a row. A WeakMap would keep each
+ * request's objects alive through one more garbage collection.
+ */
+export function memoizedLast<T, Key>(compute: (key: Key) => T): (key: Key) => T {
+  let last: { key: Key; value: T } | undefined;
+  return (key) => {
+    if (!last || last.key !== key) last = { key, value: compute(key) };
+    return last.value;
+  };
+}

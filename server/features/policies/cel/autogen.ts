@@ -4,7 +4,7 @@ import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
-import { memoizedWeakly } from "../../../support/collections.ts";
+import { memoizedLast } from "../../../support/collections.ts";
 import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
 import { didYouMean } from "../../../support/text.ts";
 import { fieldError, type FieldError } from "../field-errors.ts";
@@ -60,7 +60,7 @@ export class Template {
   }
 
   /** It keeps the workload's kind, as in Kyverno, and its name and namespace, which a template lacks. */
-  readonly podOf = memoizedWeakly((workload: RawObject): RawObject => {
+  readonly podOf = memoizedLast((workload: RawObject): RawObject => {
     const { metadata, spec = {} } = fieldsOf(valueAt(workload, this.#path));
     const { name, generateName, namespace } = workload.metadata ?? {};
     return { ...workload, metadata: { name, generateName, ...fieldsOf(metadata), namespace }, spec };

@@ -1,7 +1,7 @@
 // The variables that every rule has.
 import type { Meter } from "../../../cel/values/value.ts";
 import type { RawObject } from "../../../kube/object.ts";
-import { memoizedWeakly } from "../../../support/collections.ts";
+import { memoizedLast } from "../../../support/collections.ts";
 import { mergedFields, type Fields } from "../../../support/json.ts";
 import type { Images } from "./images.ts";
 import { rolesIn, type Asking } from "./roles.ts";
@@ -33,7 +33,7 @@ export function builtInsOf(call: Call): Scope {
 }
 
 /** What is the same for every rule on a request. `request` differs only by whether a rule sees a workload's Pod. */
-const sharedOn = memoizedWeakly(({ userInfo }: Call["request"]) => ({
+const sharedOn = memoizedLast(({ userInfo }: Call["request"]) => ({
   serviceAccount: serviceAccountOf(userInfo?.username),
   requests: new Map<Call["template"], Fields>(),
 }));

@@ -1,7 +1,7 @@
 // A workload, seen as the Pod that it makes.
 import type { RawObject } from "../../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
-import { memoizedWeakly } from "../../../support/collections.ts";
+import { memoizedLast, memoizedWeakly } from "../../../support/collections.ts";
 import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
 
 /** Empty for a Pod, and undefined for what is neither that nor a workload. */
@@ -12,7 +12,7 @@ export const templatePathOf = ({ kind = "" }: RawObject): readonly string[] | un
 export const podOf = (workload: RawObject, path: readonly string[]): RawObject => podsAt(path)(workload);
 
 const podsAt = memoizedWeakly((path: readonly string[]) =>
-  memoizedWeakly((workload: RawObject) => newPod(workload, path)),
+  memoizedLast((workload: RawObject) => newPod(workload, path)),
 );
 
 function newPod(workload: RawObject, path: readonly string[]): RawObject {

@@ -2,6 +2,7 @@
 import type { RuleContext } from "../../rules/rule.ts";
 import type { Fields } from "../../support/json.ts";
 import type { Attestor, SecretRef, Verdict } from "./attestor.ts";
+import { NotAsked } from "./errors.ts";
 
 /** How a rule reaches registries. */
 export interface Access {
@@ -11,6 +12,8 @@ export interface Access {
   secrets?: readonly SecretRef[];
   /** Whether those hosts may speak plain HTTP. */
   allowHttp?: boolean;
+  /** Nothing is taken from memory, so the rule falls with its registry. */
+  afresh?: boolean;
 }
 
 export interface ImageData {
@@ -30,6 +33,8 @@ export interface ImageReader {
   dataOf(image: string, access: Access): Promise<ImageData>;
   /** Whether remembered attestations were given, which may since have been replaced. If so, the next are read afresh. */
   lookAgain(): boolean;
+  /** A question was left unasked, and the user has been told. */
+  hasLeftOut?: boolean;
 }
 
 export interface Caller extends Pick<RuleContext<unknown, unknown>, "namespace" | "warn" | "request"> {
@@ -56,8 +61,13 @@ export class Images {
 export function answering(answer: (image: string, caller: Caller) => Promise<never>): ImageSource {
   return {
     readerFor(caller) {
-      const ask = (image: string) => answer(image, caller);
-      return { digestOf: ask, verify: ask, dataOf: ask, lookAgain: () => false };
+      const ask = (image: string) =>
+        answer(image, caller).catch((error: unknown) => {
+          reader.hasLeftOut ||= error instanceof NotAsked;
+          throw error;
+        });
+      const reader: ImageReader = { digestOf: ask, verify: ask, dataOf: ask, lookAgain: () => false };
+      return reader;
     },
   };
 }

@@ -19,3 +19,11 @@ export function quorum(needed: number, checks: readonly Promise<string | undefin
     });
   });
 }
+
+/** The first check's fault. One that rejects hides none, or a rule that fails open would admit what is known to be wrong. */
+export async function firstFault(checks: readonly Promise<string | undefined>[]): Promise<string | undefined> {
+  const results = await Promise.allSettled(checks);
+  for (const result of results) if (result.status === "fulfilled" && result.value) return result.value;
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+  return undefined;
+}

@@ -117,7 +117,7 @@ export class Verifier implements ImageSource {
     const key = [this.#hashOf(attestor), `${reference.repository}@${reference.digest}`, type, tenant && `for ${tenant}`]
       .filter(Boolean)
       .join(" ");
-    const known = this.#memory.get(key);
+    const known = question.access.afresh ? undefined : this.#memory.get(key);
     if (!known?.statements) return this.#askRegistry(key, question, false);
 
     const remembered = { statements: known.statements };

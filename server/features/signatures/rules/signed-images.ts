@@ -7,7 +7,7 @@ import { everyImage, finalImagesOf, imagesOf, isPlaceholder, type ImageField } f
 import { BARE_POD } from "../../library/shared/probe.ts";
 import { NotAsked } from "../errors.ts";
 import { Images, type ImageReader } from "../images.ts";
-import { quorum } from "../quorum.ts";
+import { firstFault, quorum } from "../quorum.ts";
 import { signedImagesOptions, trustIn, type Options } from "./options.ts";
 import { isCovered, isPlainlyOutside } from "./patterns.ts";
 
@@ -136,5 +136,5 @@ async function attestationFault(image: string, reader: ImageReader, options: Opt
       }),
     ),
   );
-  return (await Promise.all(faults)).find(Boolean);
+  return firstFault(faults);
 }

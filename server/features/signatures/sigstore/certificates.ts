@@ -1,31 +1,11 @@
 // Chains are built here, since @sigstore/verify trusts every certificate that it is given, and follows their cycles.
-import { createPublicKey, X509Certificate, type KeyObject } from "node:crypto";
+import type { X509Certificate } from "node:crypto";
 import { X509Certificate as Parsed } from "@sigstore/core";
 
-const MOST_CERTIFICATES = 32;
 const LONGEST_CHAIN = 5;
 
 export const CODE_SIGNING = "1.3.6.1.5.5.7.3.3";
 export const TIME_STAMPING = "1.3.6.1.5.5.7.3.8";
-
-/** The blocks of a PEM text, whatever its line ends and indentation. Kyverno also takes the whole in base64. */
-export function blocksIn(text: string): string[] {
-  const pem = text.includes("-----") ? text : Buffer.from(text, "base64").toString();
-  const blocks = pem.match(/-----BEGIN [A-Z ]+-----[^-]+-----END [A-Z ]+-----/g) ?? [];
-  return blocks.map((block) => block.replace(/\s+/g, (space) => (space.includes("\n") ? "\n" : " ")));
-}
-
-export function certificatesIn(text: string): X509Certificate[] {
-  const blocks = blocksIn(text);
-  if (blocks.length > MOST_CERTIFICATES) throw new Error(`there are over ${MOST_CERTIFICATES} certificates`);
-  return blocks.map((block) => new X509Certificate(block));
-}
-
-export function publicKeyIn(text: string): KeyObject {
-  const [block = ""] = blocksIn(text);
-  if (/^-----BEGIN (RSA )?PUBLIC KEY/.test(block)) return createPublicKey(block);
-  throw new Error("expected a public key in PEM");
-}
 
 export const parsed = ({ raw }: X509Certificate) => Parsed.parse(raw);
 

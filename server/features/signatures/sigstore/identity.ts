@@ -7,26 +7,10 @@ import { truncate } from "../../../support/text.ts";
 import { matchesWildcard } from "../../policies/classic/wildcard.ts";
 import type { Attestor, Matcher } from "../attestor.ts";
 import { parsed } from "./certificates.ts";
+import { FULCIO, NAMED_EXTENSIONS, oidOf } from "./pem.ts";
 
-const FULCIO = "1.3.6.1.4.1.57264.1";
 const ALTERNATIVE_NAMES = "2.5.29.17";
 const LONGEST_NAME = 2048;
-
-/** Fulcio's first extensions, in the order of their OIDs. They alone hold bare text. */
-const NAMED_EXTENSIONS = [
-  "oidcIssuer",
-  "githubWorkflowTrigger",
-  "githubWorkflowSha",
-  "githubWorkflowName",
-  "githubWorkflowRepository",
-  "githubWorkflowRef",
-];
-
-/** Undefined for a name that is not that of an extension. */
-export function oidOf(name: string): string | undefined {
-  if (NAMED_EXTENSIONS.includes(name)) return `${FULCIO}.${NAMED_EXTENSIONS.indexOf(name) + 1}`;
-  return name.startsWith(`${FULCIO}.`) ? name : undefined;
-}
 
 /** Why the certificate is not the attestor's, if it is not. */
 export function identityFault(certificate: X509Certificate, { identities, extensions = {} }: Attestor) {

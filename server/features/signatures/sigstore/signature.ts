@@ -4,7 +4,7 @@ import { bundleFromJSON, type TransparencyLogEntry } from "@sigstore/bundle";
 import { dsse } from "@sigstore/core";
 import { fieldsOf, listOf, textOf, type Fields } from "../../../support/json.ts";
 import { jsonIn } from "../registry/credentials.ts";
-import { certificatesIn } from "./certificates.ts";
+import { certificatesIn } from "./pem.ts";
 
 const IN_TOTO = "application/vnd.in-toto+json";
 

@@ -4,7 +4,7 @@ import { TrustedRoot, type CertificateAuthority } from "@sigstore/protobuf-specs
 import { toTrustMaterial, type TrustMaterial } from "@sigstore/verify";
 import { messageOf } from "../../../support/errors.ts";
 import type { Attestor } from "../attestor.ts";
-import { certificatesIn, publicKeyIn } from "./certificates.ts";
+import { certificatesIn, publicKeyIn } from "./pem.ts";
 import { PUBLIC_ROOT } from "./public-root.ts";
 
 export type Log = TrustMaterial["tlogs"][number];
@@ -75,11 +75,7 @@ export function trustOf(attestor: Attestor, fallback: () => Root): Trust {
   };
 }
 
-function someCertificates(pem: string): X509Certificate[] {
-  const certificates = certificatesIn(pem);
-  if (certificates.length === 0) throw new Error("expected certificates in PEM");
-  return certificates;
-}
+const someCertificates = (pem: string) => certificatesIn(pem, 1);
 
 const authoritiesIn = (pem: string) => [{ certificates: someCertificates(pem) }];
 

@@ -140,6 +140,7 @@ withCluster(
 
 command("test", "run the tests of policies, as written for Kyverno's CLI", "gatehouse test policies/")
   .argument("<path...>", "kyverno-test.yaml files, or folders to search for them")
+  .option("--registry", "ask registries, to verify signatures and read images")
   .addOption(output("text", "json"))
   .action(async (paths, flags) => (await import("./test.ts")).run(paths, flags));
 

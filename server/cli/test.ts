@@ -1,9 +1,15 @@
+import { parseConfig } from "../config/load.ts";
 import { exitCodeOf, formatReports, runSuites } from "../features/policies/suites/run.ts";
 import { formatJson } from "../support/text.ts";
 import { finishWith } from "./finish.ts";
 
-export async function run(paths: string[], { output }: { output: "text" | "json" }): Promise<void> {
-  const suites = await runSuites(paths);
+export async function run(paths: string[], { output, registry }: { output: "text" | "json"; registry?: boolean }): Promise<void> {
+  const suites = await runSuites(paths, registry ? await readers() : undefined);
   const code = exitCodeOf(suites);
   await finishWith(output === "json" ? formatJson({ passed: code === 0, suites }) : formatReports(suites), code);
+}
+
+async function readers() {
+  const [{ readersForTests }, { FEATURES }] = await Promise.all([import("../features/signatures/local.ts"), import("./features.ts")]);
+  return readersForTests(parseConfig({}, FEATURES));
 }

@@ -38,7 +38,6 @@ test.for([
   ["spec.validations", "checks nothing", policy("ValidatingPolicy", "a", {})],
   ["spec.validations[0].expression", "1:8", validating("a", "object.(")],
   ["spec.validations[0].expression", "bool", validating("a", "'text'")],
-  ["spec.validations[0].expression", "image data", validating("a", "image.GetMetadata('a').size > 1")],
   [
     "spec.validations[0].expression",
     "resource.Get",

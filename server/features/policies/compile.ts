@@ -1,6 +1,7 @@
 // The way in: from a policy's object to its rules. It is pure, and throws for no input.
 import { apiVersionOf, isKind, splitApiVersion, type RawObject, type Resource } from "../../kube/object.ts";
 import { didYouMean } from "../../support/text.ts";
+import { withImages } from "../signatures/policies/judge.ts";
 import { exceptionErrors } from "./cel/exceptions.ts";
 import { CEL_LANGUAGES } from "./cel/languages.ts";
 import { exceptionErrors as classicExceptionErrors } from "./classic/exceptions.ts";
@@ -31,7 +32,7 @@ export function compilePolicy(object: RawObject, options: CompileOptions): Polic
     rules: compiled.rules.filter(({ background }) => !background),
     background: compiled.rules.flatMap(({ background, ...rule }) => (background ? { ...rule, background } : [])),
   };
-  return withGlobalContext(policy, options);
+  return withImages(withGlobalContext(policy, options));
 }
 
 /** What is wrong with a PolicyException. */

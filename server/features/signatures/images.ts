@@ -1,4 +1,5 @@
 // What rules and policies may ask about images. This file loads no verifier, so that anything may import it.
+import type { AdmissionRequest } from "../../kube/admission-review.ts";
 import type { RuleContext } from "../../rules/rule.ts";
 import type { Fields } from "../../support/json.ts";
 import type { Attestor, SecretRef, Verdict } from "./attestor.ts";
@@ -37,7 +38,9 @@ export interface ImageReader {
   hasLeftOut?: boolean;
 }
 
-export interface Caller extends Pick<RuleContext<unknown, unknown>, "namespace" | "warn" | "request"> {
+export interface Caller extends Pick<RuleContext<unknown, unknown>, "namespace" | "warn"> {
+  /** For its Pod's pull secrets. */
+  request?: AdmissionRequest;
   /** A tenant's policy names no host and no Secret, and shares no answer with another. */
   isTenant?: boolean;
 }

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../../config/schema.ts";
+import type { ImageReader } from "./images.ts";
 import { Memory } from "./record/memory.ts";
 import { jsonIn } from "./registry/credentials.ts";
 import type { Get } from "./secrets.ts";
@@ -13,4 +14,10 @@ export async function localVerifier(config: Config, get: Get): Promise<Verifier>
   const file = join(process.env["DOCKER_CONFIG"] ?? join(homedir(), ".docker"), "config.json");
   const dockerConfig = jsonIn(await readFile(file).catch(() => ""));
   return new Verifier({ config, get, dockerConfig }, new Memory(config.signatures.verifiedFor));
+}
+
+/** For `gatehouse test`, which has no cluster, and so no Secrets. */
+export async function readersForTests(config: Config): Promise<() => ImageReader> {
+  const verifier = await localVerifier(config, async () => undefined);
+  return () => verifier.readerFor({ namespace: "", warn() {} });
 }

@@ -44,7 +44,7 @@ export class Secrets {
 
   keyringOf({ secrets = [] }: Access, { isTenant, namespace, request }: Caller): Keyring {
     if (isTenant && secrets.length > 0) throw new Error("a namespaced policy cannot read Secrets");
-    if (!this.#config.signatures.pullSecrets || !namespace) return { named: secrets };
+    if (!this.#config.signatures.pullSecrets || !namespace || !request) return { named: secrets };
     const { imagePullSecrets, serviceAccountName } = podSpecIn(request);
     const names = namesIn(imagePullSecrets);
     // The API server gives a Pod that has none those of its service account, but gives a template nothing.

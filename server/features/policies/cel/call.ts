@@ -35,6 +35,14 @@ export class Call {
     this.forgetVariables();
   }
 
+  get world(): World {
+    return this.#world;
+  }
+
+  get meter(): Evaluation<Call> {
+    return this.#evaluation;
+  }
+
   /** Gives the result of `decide`, or the error that it ends in. */
   async judge(decide: () => Promise<Judgement>): Promise<Judgement> {
     try {

@@ -26,7 +26,7 @@ const WORLD_METHODS = {
 export class Expressions {
   readonly reads: Reads;
   readonly variables = new Map<string, Expression>();
-  readonly #options: Pick<LanguageOptions, "errors" | "namespace" | "hasImageData">;
+  readonly #options: Pick<LanguageOptions, "errors" | "namespace">;
   readonly #places: Record<string, Path>;
   #environment: Environment;
 
@@ -70,9 +70,6 @@ export class Expressions {
       const program = this.#environment.compile(source, { returns });
       this.#noteReads({ field, program });
       if (program.uses.functions.has("globalContext.Get")) this.#noteEntries(program.tree, path);
-      if (program.uses.functions.has("image.GetMetadata") && !this.#options.hasImageData) {
-        this.refuse(path, "Gatehouse does not fetch image data.", "Remove the call of image.GetMetadata.");
-      }
       return { field, program };
     } catch (error) {
       if (!(error instanceof CelError)) throw error;

@@ -16,8 +16,8 @@ import { mutatingPolicy, outline, validatingPolicy, type MatchResources, type Na
 import { compileAnnotations, compileValidations } from "./validations.ts";
 
 /** What a policy does once its conditions are met. `template` is set for a workload that autogen has brought in. */
-interface Body {
-  run(call: Call, object: RawObject, template?: Template): Promise<Judgement>;
+export interface Body {
+  run(call: Call, object: RawObject, template?: Template, request?: AdmissionRequest): Promise<Judgement>;
   /** Whether it is written for a workload as it is, and not for its Pod. */
   readsWorkloads?: boolean;
   reinvoke?: boolean;
@@ -35,7 +35,9 @@ export interface WrittenInCel extends Pick<Body, "readsWorkloads" | "validations
   exceptions: Exception[];
 }
 
-interface Parsed {
+export interface Parsed {
+  /** More functions and variables for its expressions. */
+  extension?: Parameters<typeof KYVERNO.extend>[0];
   spec: { variables: Named[]; matchConditions: Named[] };
   compileBody(expressions: Expressions): Body;
 }
@@ -73,13 +75,14 @@ export const compileMutatingPolicy: Language["compile"] = (object, options) => {
   return compile(object, "mutate", { spec, compileBody }, options);
 };
 
-function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed | undefined, options: LanguageOptions) {
+export function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed | undefined, options: LanguageOptions) {
   const { namespace, errors } = options;
   const spec = outline.parse(object["spec"]);
   const { mode, admission, background } = spec.evaluation ?? {};
   if (mode !== "JSON") requireResourceRules(spec, options);
 
-  const expressions = new Expressions(namespace ? NAMESPACED_KYVERNO : KYVERNO, options);
+  const environment = namespace ? NAMESPACED_KYVERNO : KYVERNO;
+  const expressions = new Expressions(parsed?.extension ? environment.extend(parsed.extension) : environment, options);
   const { reads, variables } = expressions;
   const sound = errors.length === 0 ? parsed : undefined;
   expressions.declare(sound?.spec.variables ?? []);
@@ -104,7 +107,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
     if (excused) return excused;
 
     const run = async (): Promise<Judgement> =>
-      (await orIgnored(call.meets(conditions), spec)) ? body.run(call, subject, template) : { result: "skip" };
+      (await orIgnored(call.meets(conditions), spec)) ? body.run(call, subject, template, request) : { result: "skip" };
     if (template && body.readsWorkloads) return run().catch(leaveToPods);
     asPod();
     return run();

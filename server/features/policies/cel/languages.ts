@@ -1,3 +1,4 @@
+import { compileImageValidatingPolicy } from "../../signatures/policies/cel/policy.ts";
 import * as kinds from "../kinds.ts";
 import type { Language } from "../policy.ts";
 import { compileDeletingPolicy } from "./background/deleting.ts";
@@ -11,6 +12,8 @@ export const CEL_LANGUAGES: readonly Language[] = [
   { resource: kinds.MUTATING_POLICIES, compile: withExisting(compileMutatingPolicy) },
   { resource: kinds.NAMESPACED_VALIDATING_POLICIES, compile: compileValidatingPolicy },
   { resource: kinds.NAMESPACED_MUTATING_POLICIES, compile: withExisting(compileMutatingPolicy) },
+  { resource: kinds.IMAGE_VALIDATING_POLICIES, compile: compileImageValidatingPolicy },
+  { resource: kinds.NAMESPACED_IMAGE_VALIDATING_POLICIES, compile: compileImageValidatingPolicy },
   { resource: kinds.GENERATING_POLICIES, compile: compileGeneratingPolicy },
   { resource: kinds.DELETING_POLICIES, compile: compileDeletingPolicy },
   { resource: kinds.NAMESPACED_GENERATING_POLICIES, compile: compileGeneratingPolicy },

@@ -1,6 +1,7 @@
 // Every kind of body, by the field that holds it. The first that a rule has is the one that runs.
 import type { Path } from "../../../manifests/yaml.ts";
 import { valueAt } from "../../../support/json.ts";
+import { compileVerifyImages } from "../../signatures/policies/classic/verify-images.ts";
 import { fieldError } from "../field-errors.ts";
 import { compileAssert } from "./assert/body.ts";
 import { compileGenerate } from "./background/generate.ts";
@@ -26,7 +27,7 @@ const BODIES: Record<string, CompileBody | string> = {
   "mutate.targets": compileTargets,
   mutate: compileMutate,
 
-  verifyImages: "verify images by a classic policy",
+  verifyImages: compileVerifyImages,
 
   generate: compileGenerate,
 };

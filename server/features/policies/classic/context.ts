@@ -1,6 +1,7 @@
 // A rule's `context`. An entry is computed when it is first read, and sees only the entries before it.
 import { CelError } from "../../../cel/cel.ts";
 import type { Path } from "../../../manifests/yaml.ts";
+import { compileImageRegistry } from "../../signatures/policies/classic/image-registry.ts";
 import { fieldError } from "../field-errors.ts";
 import { compileApiCall } from "./api-call.ts";
 import { attempt } from "./attempt.ts";
@@ -104,10 +105,4 @@ function compileGlobalReference(
     const found = call.ask(["global", entry, projection], (world) => world.globalContext?.(entry, projection));
     return project(found, scope);
   };
-}
-
-/** A test gives such an entry's value itself. */
-function compileImageRegistry(_: unknown, at: Path, { errors, hasImageData }: Compilation): Load {
-  if (!hasImageData) errors.push(fieldError(at, "Gatehouse does not fetch image data.", "Remove this entry."));
-  return () => undefined;
 }

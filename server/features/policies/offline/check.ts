@@ -8,6 +8,7 @@ import { stateOf } from "../../../rules/state.ts";
 import type { LoadedRuleSet } from "../../../ruleset/load.ts";
 import { withRules } from "../../../ruleset/rule-set.ts";
 import { UsageError } from "../../../support/errors.ts";
+import { readerIn } from "../../signatures/policies/judge.ts";
 import { activatePolicy, type Surroundings } from "../activate.ts";
 import { describeError } from "../field-errors.ts";
 import type { Policy } from "../policy.ts";
@@ -39,7 +40,7 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, { paths,
   const exceptions = objectsOf(files.exceptions.filter((exception) => !ignored.includes(exception)));
 
   const policies = compileFiles(files, { served, exceptions }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
-  const around: Surroundings = { lookups: served, worldOf: ({ state }) => worldAmong([state, given], served) };
+  const around: Surroundings = { lookups: served, worldOf: (context) => ({ ...worldAmong([context.state, given], served), images: () => readerIn(context) }) };
   const rules = policies.flatMap((policy) => {
     if (policy.kind.endsWith("AdmissionPolicy"))
       return activatePolicy(policy, config, around, { ignoresExemptions: true });

@@ -1,6 +1,7 @@
 // `gatehouse test`: runs the suites that were written for Kyverno's CLI.
 import { UsageError } from "../../../support/errors.ts";
 import { printable } from "../../../support/text.ts";
+import type { World } from "../world.ts";
 import { runCheck } from "./checks.ts";
 import { readDocuments, testFilesAt, type Document } from "./documents.ts";
 import { compare, type Remark } from "./expectations.ts";
@@ -15,7 +16,7 @@ export interface SuiteReport {
   error?: string;
 }
 
-export async function runSuites(paths: readonly string[]): Promise<SuiteReport[]> {
+export async function runSuites(paths: readonly string[], images?: World["images"]): Promise<SuiteReport[]> {
   const files = new Set<string>();
   for (const path of paths) {
     const found = await testFilesAt(path);
@@ -27,7 +28,7 @@ export async function runSuites(paths: readonly string[]): Promise<SuiteReport[]
   const reports: SuiteReport[] = [];
   for (const file of files) {
     try {
-      for (const test of await readDocuments(file, testSchema)) reports.push({ file, remarks: await runTest(test) });
+      for (const test of await readDocuments(file, testSchema)) reports.push({ file, remarks: await runTest(test, images) });
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       reports.push({ file, remarks: [], error: error.message });
@@ -36,10 +37,10 @@ export async function runSuites(paths: readonly string[]): Promise<SuiteReport[]
   return reports;
 }
 
-async function runTest(test: Document<Test>): Promise<SuiteReport["remarks"]> {
+async function runTest(test: Document<Test>, images: World["images"]): Promise<SuiteReport["remarks"]> {
   const { results, checks } = test.value;
   if (results.length + checks.length === 0) throw new UsageError(`${test.file}: it expects nothing. Add its results.`);
-  const suite = await loadSuite(test);
+  const suite = await loadSuite(test, images);
   const outcomes = await outcomesOf(suite);
   const at = (list: string, index: number) => (remark: Remark) => ({ ...remark, line: test.lineOf([list, index]) });
 

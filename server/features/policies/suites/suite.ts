@@ -29,7 +29,7 @@ export interface Suite {
   world: World;
 }
 
-export async function loadSuite({ file, value: test }: Document<Test>): Promise<Suite> {
+export async function loadSuite({ file, value: test }: Document<Test>, images?: World["images"]): Promise<Suite> {
   const manifestsIn = (paths: string[], options?: ReadOptions) =>
     readManifests(
       paths.map((path) => beside(file, path)),
@@ -65,12 +65,11 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
   const policies = compileFiles(files, {
     served,
     bindings: withOwnBindings(files),
-    hasImageData: true,
     matchesAnyKind: true,
   });
   const imageData = (reference: string) => {
     const found = context?.images.find(({ image }) => image === reference);
-    if (!found) throw new Error(`the test's context has no image ${reference}`);
+    if (!found && !images) throw new Error(`the test's context has no image ${reference}. Add it, or --registry`);
     return found;
   };
   return {
@@ -84,7 +83,7 @@ export async function loadSuite({ file, value: test }: Document<Test>): Promise<
     values,
     userInfo: await settingsIn(test.userinfo, userInfoSchema),
     hasCluster: test.clusterResources.length > 0,
-    world: { ...worldAmong([stateOf(stored.map(placed))], served), imageData },
+    world: { ...worldAmong([stateOf(stored.map(placed))], served), imageData, images },
   };
 }
 

@@ -3,6 +3,8 @@ import { Opaque, type Evaluation, type Fields, type Library, type Value } from "
 import { fail } from "../../../../cel/errors.ts";
 import { isKind, type RawObject } from "../../../../kube/object.ts";
 import type { Labels } from "../../../../kube/selectors.ts";
+import { celImageData } from "../../../signatures/policies/image-data.ts";
+import { imagesIn } from "../../../signatures/policies/judge.ts";
 import type { Collection, HttpRequest } from "../../world.ts";
 import type { Call } from "../call.ts";
 
@@ -124,7 +126,7 @@ export const outside: Library<Call> = {
     "globalContext.Get(string) -> dyn": globalEntry,
     "globalContext.Get(string, string) -> dyn": globalEntry,
     "image.GetMetadata(string) -> dyn"(this: This, reference: string) {
-      return ask(this, ["imageData", reference], (world) => world.imageData?.(reference));
+      return ask(this, ["imageData", reference], (world) => world.imageData?.(reference) ?? celImageData(imagesIn(world), reference));
     },
   },
 };

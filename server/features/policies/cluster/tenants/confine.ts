@@ -8,6 +8,7 @@ import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../../kube/read-budget.ts";
 import { selects } from "../../../../kube/selectors.ts";
 import { ApiError } from "../../../../kube/transport.ts";
 import { withDeadline } from "../../../../support/time.ts";
+import { tenantsReaderIn } from "../../../signatures/policies/judge.ts";
 import type { Collection, World } from "../../world.ts";
 import { readAtMost } from "../http.ts";
 import { kindOf, type Context, type Kinds } from "../world.ts";
@@ -81,6 +82,7 @@ export class Confinement {
       authorize: refuse("use authorizer"),
       globalContext: refuse("read a global context"),
       http: refuse("call a URL"),
+      images: () => tenantsReaderIn(context, afterWait),
       costBudget: COST_BUDGET,
     };
   }

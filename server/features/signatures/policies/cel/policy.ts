@@ -58,7 +58,7 @@ function newTagsOf(request: AdmissionRequest | undefined, covered: ReadonlySet<s
   );
 }
 
-function mutator(spec: Spec, expressions: Expressions, _: LanguageOptions): Body {
+function mutator(spec: Spec, expressions: Expressions): Body {
   const [imagesOf, access] = [compileImages(spec, expressions), accessIn(spec)];
   return {
     async run(call, object, _template, request) {
@@ -104,7 +104,7 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
     const signers = values.flatMap(({ signer }) => (signer.status === "fulfilled" ? signer.value : []));
     for (const image of readsSignatures && covered.size > 1 ? covered : []) {
       call.meter.charge(100 * signers.length);
-      for (const one of signers) call.world.images?.verify(image, one.attestor, one.access).catch(() => {});
+      for (const one of signers) imagesIn(call.world).verify(image, one.attestor, one.access).catch(() => {});
     }
 
     const judgement = await validate(call);

@@ -7,6 +7,7 @@ import { resource, type KubeObject, type Resource } from "../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../rules/workloads.ts";
 import { fieldsOf, listOf, textOf, valueAt, type Fields } from "../../support/json.ts";
 import type { SecretRef } from "./attestor.ts";
+import { Rejected } from "./errors.ts";
 import type { Access, Caller } from "./images.ts";
 import { dockerConfigIn } from "./registry/credentials.ts";
 
@@ -37,8 +38,7 @@ export class Secrets {
     if (isTenant) throw new Error("a namespaced policy cannot read Secrets");
     const key = (await this.#secret(ref))?.data?.["cosign.pub"];
     if (key) return Buffer.from(key, "base64").toString();
-    throw new Error(
-      `there is no Secret ${ref.namespace ?? this.#config.installation.namespace}/${ref.name} with a cosign.pub`,
+    throw new Rejected(`there is no Secret ${ref.namespace ?? this.#config.installation.namespace}/${ref.name} with a cosign.pub`,
     );
   }
 

@@ -3,10 +3,12 @@ import { installationOf } from "../../config/installation.ts";
 import type { Config } from "../../config/schema.ts";
 import type { SimulatedState, StateSource, WatchContext, WatchedState } from "../../feature.ts";
 import { isLoading, WatchCache, type Watched } from "../../kube/cache.ts";
+import { hasStatus } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { isKind, type RawObject } from "../../kube/object.ts";
 import { LIVE_READ_TIMEOUT } from "../../kube/read-budget.ts";
-import { stateOf } from "../../rules/state.ts";
+import { stateOf, StateUnavailable } from "../../rules/state.ts";
+import { messageOf } from "../../support/errors.ts";
 import { withDeadline } from "../../support/time.ts";
 import { NotAsked } from "./errors.ts";
 import { answering, Images, lazily, type ImageReader } from "./images.ts";
@@ -63,7 +65,9 @@ function watch({ client, config, log, watchSeconds }: WatchContext): WatchedStat
   record.onChange((_, entries = []) => memory.load(entries));
 
   const get: Get = (kind, ref) =>
-    withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => client.get(kind, ref, { signal }));
+    withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => client.get(kind, ref, { signal })).catch((error: unknown) => {
+      throw hasStatus(error, 403) ? error : new StateUnavailable(`${kind.plural}: ${messageOf(error)}`);
+    });
   const source = lazily(async () => new (await import("./verifier.ts")).Verifier({ config, get }, memory));
   // A replica waits for the record when it starts. One that has gone stale only costs calls to registries.
   const cache: Watched = {

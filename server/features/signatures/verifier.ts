@@ -72,16 +72,17 @@ export class Verifier implements ImageSource {
         pinned(image, access)
           .then((reference) => this.#dataOf(reference, access, caller))
           .catch(naming(image)),
-      verify: async (image, attestor, access, type) => {
-        const key = attestor.keySecret && (await this.#registries.secrets.keyIn(attestor.keySecret, caller));
-        return pinned(image, access)
-          .then((reference) =>
-            this.#verify({ reference, attestor: key ? { ...attestor, key } : attestor, access, type, caller }, look),
-          )
-          .catch((error: unknown) => (error instanceof Rejected ? { cause: error.message } : naming(image)(error)));
-      },
+      verify: (image, attestor, access, type) =>
+        Promise.all([pinned(image, access), this.#withKey(attestor, caller)])
+          .then(([reference, own]) => this.#verify({ reference, attestor: own, access, type, caller }, look))
+          .catch((error: unknown) => (error instanceof Rejected ? { cause: error.message } : naming(image)(error))),
       lookAgain: () => look.usedMemory && !look.afresh && (look.afresh = true),
     };
+  }
+
+  async #withKey(attestor: Attestor, caller: Caller): Promise<Attestor> {
+    const { keySecret, ...rest } = attestor;
+    return keySecret ? { ...rest, key: await this.#registries.secrets.keyIn(keySecret, caller) } : attestor;
   }
 
   /** The registry is asked each time, since a tag that has just been pushed must give its new image. */

@@ -34,9 +34,10 @@ export const NO_NOTARY = "Gatehouse does not verify Notary's signatures. Sign wi
 export const isSecretUri = (text: string) => text.trim().startsWith("k8s://");
 
 export const publicKey = checked(publicKeyIn);
-export const keyOrSecret = optional(z.string().refine((text) => !/^\s*(?!k8s:)\w+:\/\//.test(text), NO_KMS)).pipe(
-  checked((text) => isSecretUri(text) || publicKeyIn(text)),
-);
+export const keyOrSecret = checked((text) => {
+  if (/^\s*(?!k8s:)\w+:\/\//.test(text)) throw new Error(NO_KMS.slice(0, -1));
+  if (!isSecretUri(text)) publicKeyIn(text);
+});
 export const kms = optional(z.string().refine(isSecretUri, NO_KMS));
 export const certificates = checked((text) => certificatesIn(text, 1));
 export const regExp = checked((text) => regexOf(text, new Evaluation()));

@@ -3,13 +3,19 @@ import { exitCodeOf, formatReports, runSuites } from "../features/policies/suite
 import { formatJson } from "../support/text.ts";
 import { finishWith } from "./finish.ts";
 
-export async function run(paths: string[], { output, registry }: { output: "text" | "json"; registry?: boolean }): Promise<void> {
+export async function run(
+  paths: string[],
+  { output, registry }: { output: "text" | "json"; registry?: boolean },
+): Promise<void> {
   const suites = await runSuites(paths, registry ? await readers() : undefined);
   const code = exitCodeOf(suites);
   await finishWith(output === "json" ? formatJson({ passed: code === 0, suites }) : formatReports(suites), code);
 }
 
 async function readers() {
-  const [{ readersForTests }, { FEATURES }] = await Promise.all([import("../features/signatures/local.ts"), import("./features.ts")]);
+  const [{ readersForTests }, { FEATURES }] = await Promise.all([
+    import("../features/signatures/local.ts"),
+    import("./features.ts"),
+  ]);
   return readersForTests(parseConfig({}, FEATURES));
 }

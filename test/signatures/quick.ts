@@ -28,12 +28,20 @@ export function newSigner(registry: Registry) {
     async sign(image: Pushed, optional?: object): Promise<Pushed> {
       const critical = { image: { "docker-manifest-digest": image.digest }, type: "cosign container image signature" };
       const payload = JSON.stringify({ critical, optional });
-      await attach(image, "sig", "application/vnd.dev.cosign.simplesigning.v1+json", payload, signatureOf(Buffer.from(payload)));
+      await attach(
+        image,
+        "sig",
+        "application/vnd.dev.cosign.simplesigning.v1+json",
+        payload,
+        signatureOf(Buffer.from(payload)),
+      );
       return image;
     },
     async attest(image: Pushed, predicateType: string, predicate: object): Promise<Pushed> {
       const subject = [{ name: image.name, digest: { sha256: image.digest.replace("sha256:", "") } }];
-      const payload = Buffer.from(JSON.stringify({ _type: "https://in-toto.io/Statement/v0.1", predicateType, subject, predicate }));
+      const payload = Buffer.from(
+        JSON.stringify({ _type: "https://in-toto.io/Statement/v0.1", predicateType, subject, predicate }),
+      );
       const signatures = [{ sig: signatureOf(dsse.preAuthEncoding(IN_TOTO, payload)) }];
       const envelope = JSON.stringify({ payloadType: IN_TOTO, payload: payload.toString("base64"), signatures });
       await attach(image, "att", "application/vnd.dsse.envelope.v1+json", envelope);
@@ -54,5 +62,10 @@ export const podWith = (...images: string[]) => ({
 export function deploymentWith(...images: string[]) {
   const { metadata, spec } = podWith(...images);
   const template = { metadata: { labels: metadata.labels }, spec };
-  return { apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { selector: { matchLabels: metadata.labels }, template } };
+  return {
+    apiVersion: "apps/v1",
+    kind: "Deployment",
+    metadata,
+    spec: { selector: { matchLabels: metadata.labels }, template },
+  };
 }

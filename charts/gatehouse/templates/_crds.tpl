@@ -3,7 +3,7 @@
 {{- $crds := dict "ours" list "others" list -}}
 {{- $plurals := ternary (list "ruleexceptions") (list "ruleexceptions" "domains" "domainclaims") (empty (include "gatehouse.hasDomains" .)) -}}
 {{- if and ((.Values.config).policies).enabled .Values.crds.policies }}
-{{- $plurals = concat $plurals (list "validatingpolicies" "mutatingpolicies" "namespacedvalidatingpolicies" "namespacedmutatingpolicies" "policyexceptions") }}
+{{- $plurals = concat $plurals (list "validatingpolicies" "mutatingpolicies" "namespacedvalidatingpolicies" "namespacedmutatingpolicies" "imagevalidatingpolicies" "namespacedimagevalidatingpolicies" "policyexceptions") }}
 {{- $plurals = concat $plurals (list "clusterpolicies" "policies" "classicpolicyexceptions") }}
 {{- $plurals = concat $plurals (list "generatingpolicies" "deletingpolicies" "namespacedgeneratingpolicies" "namespaceddeletingpolicies" "cleanuppolicies" "clustercleanuppolicies") }}
 {{- end }}

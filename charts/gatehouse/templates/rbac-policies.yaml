@@ -10,6 +10,8 @@ rules:
       - validatingpolicies
       - mutatingpolicies
       - namespacedvalidatingpolicies
+      - imagevalidatingpolicies
+      - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - generatingpolicies
       - deletingpolicies
@@ -46,6 +48,8 @@ rules:
       - validatingpolicies
       - mutatingpolicies
       - namespacedvalidatingpolicies
+      - imagevalidatingpolicies
+      - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - generatingpolicies
       - deletingpolicies
@@ -61,6 +65,8 @@ rules:
       - validatingpolicies/status
       - mutatingpolicies/status
       - namespacedvalidatingpolicies/status
+      - imagevalidatingpolicies/status
+      - namespacedimagevalidatingpolicies/status
       - namespacedmutatingpolicies/status
       - generatingpolicies/status
       - deletingpolicies/status

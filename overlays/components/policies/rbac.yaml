@@ -8,6 +8,8 @@ rules:
       - validatingpolicies
       - mutatingpolicies
       - namespacedvalidatingpolicies
+      - imagevalidatingpolicies
+      - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - generatingpolicies
       - deletingpolicies
@@ -53,6 +55,8 @@ rules:
       - validatingpolicies
       - mutatingpolicies
       - namespacedvalidatingpolicies
+      - imagevalidatingpolicies
+      - namespacedimagevalidatingpolicies
       - namespacedmutatingpolicies
       - generatingpolicies
       - deletingpolicies
@@ -68,6 +72,8 @@ rules:
       - validatingpolicies/status
       - mutatingpolicies/status
       - namespacedvalidatingpolicies/status
+      - imagevalidatingpolicies/status
+      - namespacedimagevalidatingpolicies/status
       - namespacedmutatingpolicies/status
       - generatingpolicies/status
       - deletingpolicies/status

@@ -7,6 +7,8 @@ resources:
   - mutatingpolicies.yaml
   - namespacedvalidatingpolicies.yaml
   - namespacedmutatingpolicies.yaml
+  - imagevalidatingpolicies.yaml
+  - namespacedimagevalidatingpolicies.yaml
   - generatingpolicies.yaml
   - deletingpolicies.yaml
   - namespacedgeneratingpolicies.yaml

@@ -16,6 +16,8 @@ export const GENERATING_POLICIES = resource(KYVERNO, "GeneratingPolicy", cluster
 export const DELETING_POLICIES = resource(KYVERNO, "DeletingPolicy", clusterWide);
 export const NAMESPACED_GENERATING_POLICIES = resource(KYVERNO, "NamespacedGeneratingPolicy", sinceBeta);
 export const NAMESPACED_DELETING_POLICIES = resource(KYVERNO, "NamespacedDeletingPolicy", sinceBeta);
+export const IMAGE_VALIDATING_POLICIES = resource(KYVERNO, "ImageValidatingPolicy", clusterWide);
+export const NAMESPACED_IMAGE_VALIDATING_POLICIES = resource(KYVERNO, "NamespacedImageValidatingPolicy", sinceBeta);
 export const POLICY_EXCEPTIONS = resource(KYVERNO, "PolicyException", sinceAlpha);
 
 // Kyverno's classic language.
@@ -43,6 +45,8 @@ export const POLICY_KINDS = [
   MUTATING_POLICIES,
   NAMESPACED_VALIDATING_POLICIES,
   NAMESPACED_MUTATING_POLICIES,
+  IMAGE_VALIDATING_POLICIES,
+  NAMESPACED_IMAGE_VALIDATING_POLICIES,
   CLUSTER_POLICIES,
   NAMESPACED_POLICIES,
   GENERATING_POLICIES,

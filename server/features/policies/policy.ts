@@ -89,8 +89,6 @@ export interface CompileOptions {
   bindings?: readonly RawObject[];
   /** The GlobalContextEntries. A policy of the cluster takes those that it names. */
   globalEntries?: readonly RawObject[];
-  /** Whether the world has `imageData`, as only a test's does. */
-  hasImageData?: boolean;
   /** Whether it may match the kinds that no webhook of ours is sent, such as Leases. A test's policy may. */
   matchesAnyKind?: boolean;
 }

@@ -3,6 +3,7 @@ import type { AccessAnswer, AccessQuestion } from "../../cel/cel.ts";
 import type { RawObject } from "../../kube/object.ts";
 import type { Labels } from "../../kube/selectors.ts";
 import type { Path } from "../../manifests/yaml.ts";
+import type { ImageReader } from "../signatures/images.ts";
 
 type Answer<T> = T | Promise<T>;
 
@@ -38,8 +39,10 @@ export interface World {
   globalContext?(entry: string, projection: string): Answer<unknown>;
   /** The JSON of the reply. */
   http(request: HttpRequest): Answer<unknown>;
-  /** Asked only by a policy that was compiled with `hasImageData`. */
-  imageData?(reference: string): Answer<unknown>;
+  /** Only in a test, whose context stands in for `image.GetMetadata`. Undefined leaves the image to its registry. */
+  imageData?(reference: string): unknown;
+  /** The way to registries, for one call. */
+  images?(): ImageReader;
   /** The JSON at a path of the API that names no objects, such as `/version` or a subresource. */
   read?(path: string): Answer<unknown>;
   /** Only in a test, whose values stand in for what a cluster would tell a classic rule. */

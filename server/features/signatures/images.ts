@@ -32,7 +32,7 @@ export interface ImageReader {
   /** Its signature, or with a type its attestations. An image that is `Rejected` gets a cause. */
   verify(image: string, attestor: Attestor, access: Access, predicateType?: string): Promise<Verdict>;
   dataOf(image: string, access: Access): Promise<ImageData>;
-  /** Whether remembered attestations were given, which may since have been replaced. If so, the next are read afresh. */
+  /** Call it before a refusal. True if an answer came from memory and may have changed, and the next are then fresh. */
   lookAgain(): boolean;
   /** A question was left unasked, and the user has been told. */
   hasLeftOut?: boolean;

@@ -55,5 +55,5 @@ export function checkedReference(image: string): Reference {
 /** The hosts that these patterns spell out. One that ends in a colon stands for all of its ports. */
 export function hostsIn(patterns: readonly string[]): string[] {
   const hosts = patterns.map((pattern) => pattern.replace(/\/.*/s, "").replace(/\*$/, ""));
-  return hosts.filter((host) => HOST.test(host.replace(/:$/, ""))).map(canonicalHost);
+  return hosts.map(canonicalHost).filter((host) => HOST.test(host.replace(/:$/, "")));
 }

@@ -8,7 +8,7 @@ import { canonicalHost, type Reference } from "./reference.ts";
 import { systemResolver, type Resolve } from "./registry/addresses.ts";
 import { loginsFor } from "./registry/credentials.ts";
 import { Repository, sha256, type Entrance } from "./registry/repository.ts";
-import { PATIENCE, Transport } from "./registry/transport.ts";
+import { PATIENCE, Transport, type Reply } from "./registry/transport.ts";
 import { Secrets, type Get } from "./secrets.ts";
 
 export interface RegistriesOptions {
@@ -32,6 +32,7 @@ export class Registries {
   readonly #options: RegistriesOptions;
   readonly #flights = new Flights();
   readonly #entrances = new Recent<Entrance>(500);
+  readonly #pending = new Map<string, Promise<Reply>>();
 
   constructor(options: RegistriesOptions) {
     const { config, get, resolve = systemResolver() } = options;
@@ -54,7 +55,13 @@ export class Registries {
     const keyring = this.secrets.keyringOf(access, caller);
     const key = sha256(JSON.stringify([keyring, hosts, allowHttp, isTenant && namespace]));
     const logins = async () => loginsFor(reference, [...(await this.secrets.dockerConfigs(keyring)), dockerConfig]);
-    const around = { transport: this.transport, entrances: this.#entrances, accessKey: key, logins };
+    const around = {
+      transport: this.transport,
+      entrances: this.#entrances,
+      pending: this.#pending,
+      accessKey: key,
+      logins,
+    };
     return {
       key,
       ask: (question, work, patience = PATIENCE) =>

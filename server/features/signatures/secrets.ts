@@ -38,7 +38,8 @@ export class Secrets {
     if (isTenant) throw new Error("a namespaced policy cannot read Secrets");
     const key = (await this.#secret(ref))?.data?.["cosign.pub"];
     if (key) return Buffer.from(key, "base64").toString();
-    throw new Rejected(`there is no Secret ${ref.namespace ?? this.#config.installation.namespace}/${ref.name} with a cosign.pub`,
+    throw new Rejected(
+      `there is no Secret ${ref.namespace ?? this.#config.installation.namespace}/${ref.name} with a cosign.pub`,
     );
   }
 

@@ -28,7 +28,10 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     const keys = [...signers.map(({ pem }) => pem), "k8s://cosign"];
     const rules = { "signed-images": { images: [`${main.host}/apps/*`, slow.host], keys } };
     const signatures = { registries: [main.host] };
-    writeFileSync(configFile, JSON.stringify({ domains: { enabled: false }, policies: { enabled: true }, signatures, rules }));
+    writeFileSync(
+      configFile,
+      JSON.stringify({ domains: { enabled: false }, policies: { enabled: true }, signatures, rules }),
+    );
   }
 
   beforeAll(async () => {
@@ -72,21 +75,29 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
   async function inForce(policy, as = client) {
     const kind = policyKinds.POLICY_KINDS.find((one) => one.kind === policy.kind);
     await createForTest(as, kind, policy);
-    await waitUntil("the policy is ready", async () => readyOf(await client.get(kind, policy.metadata))?.status === "True");
+    await waitUntil(
+      "the policy is ready",
+      async () => readyOf(await client.get(kind, policy.metadata))?.status === "True",
+    );
   }
 
   test("a signed tag is pinned, and an unsigned image is refused wherever it stands", async () => {
     const [good, bad] = [await image("apps/good", ours), await image("apps/bad")];
     const pod = await createForTest(client, kinds.Pod, podWith(good.tagged, "elsewhere.invalid/app"));
-    expect(pod.spec.containers.map((one) => one.image)).toEqual([`${good.tagged}@${good.digest}`, "elsewhere.invalid/app"]);
+    expect(pod.spec.containers.map((one) => one.image)).toEqual([
+      `${good.tagged}@${good.digest}`,
+      "elsewhere.invalid/app",
+    ]);
     expect(imageIn(await send(deploymentWith(good.tagged)))).toBe(good.tagged);
 
     const refusal = new RegExp(`${bad.tagged}.* is not verified: it has no signature.*signed-images/signature`);
     expect(imageIn(await send(deploymentWith(bad.tagged)))).toMatch(refusal);
     const edit = (spec, subresource?) => client.patch(kinds.Pod, pod.metadata, "merge", { spec }, { subresource });
-    await expect(edit({ ephemeralContainers: [{ name: "debug", image: bad.tagged }] }, "ephemeralcontainers")).rejects.toThrow(refusal);
+    await expect(
+      edit({ ephemeralContainers: [{ name: "debug", image: bad.tagged }] }, "ephemeralcontainers"),
+    ).rejects.toThrow(refusal);
     const [first, second] = pod.spec.containers;
-    await expect(edit({ containers: [{ ...first, image: bad.tagged }, second] })).rejects.toThrow(refusal);
+    await expect(edit({ containers: [Object.assign(first, { image: bad.tagged }), second] })).rejects.toThrow(refusal);
   });
 
   test("a tag that moves never admits an unverified digest", async () => {
@@ -102,8 +113,10 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     };
     moveThrough(good.digest, bad.digest, good.digest);
     const replies = await times(60, () => sendPod(good.tagged));
-    expect(verdictsOf(replies).toSorted()).toEqual(["admitted", "refused"]);
-    expect(new Set(replies.filter(({ status }) => status < 300).map(imageIn))).toEqual(new Set([`${good.tagged}@${good.digest}`]));
+    expect(new Set(verdictsOf(replies))).toEqual(new Set(["admitted", "refused"]));
+    expect(new Set(replies.filter(({ status }) => status < 300).map(imageIn))).toEqual(
+      new Set([`${good.tagged}@${good.digest}`]),
+    );
 
     // The mutator finds no image, and by the validator's turn the tag is on a signed one.
     turn = 0;
@@ -115,7 +128,7 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     const { tagged, digest } = await image("apps/popular", ours);
     expect(verdictsOf(await times(1000, () => sendPod(tagged)))).toEqual(["admitted"]);
     const verifications = main.requests.filter(({ url }) => url.endsWith(`${digest.replace(":", "-")}.sig`)).length;
-    // One for the key that signed, and one for the key that did not, which is forgotten after a while.
+    expect(verifications).toBeGreaterThan(0);
     expect(verifications).toBeLessThanOrEqual(system.replicas.members.length);
   });
 
@@ -125,7 +138,8 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     await waitUntil("the registry is asked", () => slow.requests.length > 0);
     const others = await times(20, async (_, index) => sendPod((await image(`apps/other-${index}`, ours)).tagged), 2);
     expect(verdictsOf(others)).toEqual(["admitted"]);
-    for (const reply of await stuck) expect(imageIn(reply)).toMatch(new RegExp(`${slow.host}/app-\\d+:v1: ${slow.host} .*not answer`));
+    for (const reply of await stuck)
+      expect(imageIn(reply)).toMatch(new RegExp(`${slow.host}/app-\\d+:v1: ${slow.host} .*not answer`));
   });
 
   test("a key in a Secret is trusted until the moment that it is removed", async () => {
@@ -172,16 +186,26 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
 
     const leaf = await client.get(kinds.Secret, { ...RECORD, name: "gatehouse-webhook-tls" });
     const replica = { host: LOOPBACK, port: system.replicas.members[0].port, ca: atob(leaf.data["ca.crt"]) };
-    const asked = exchange({ ...replica, serverName: `gatehouse-webhook.${SYSTEM_NAMESPACE}.svc` }, NEWS_PATH, { token: "" });
+    const asked = exchange({ ...replica, serverName: `gatehouse-webhook.${SYSTEM_NAMESPACE}.svc` }, NEWS_PATH, {
+      token: "",
+    });
     await expect(asked).rejects.toThrow("401");
   });
 
   test("with the registry stopped and every replica restarted, what was verified scales, unless its key is gone", async () => {
-    const [web, old, unseen] = [await image("apps/web", ours), await image("apps/old", retired), await image("apps/unseen", ours)];
+    const [web, old, unseen] = [
+      await image("apps/web", ours),
+      await image("apps/old", retired),
+      await image("apps/unseen", ours),
+    ];
     const { metadata, spec } = await client.create(kinds.Deployment, deploymentWith(web.tagged));
     expect(verdictOf(await sendPod(old.pinned))).toBe("admitted");
     await waitUntil("both digests and the tag are recorded", async () => {
-      return (await recorded()).filter(({ digest, statements }) => statements !== null && [web.digest, old.digest].includes(digest)).length === 3;
+      return (
+        (await recorded()).filter(
+          ({ digest, statements }) => statements !== null && [web.digest, old.digest].includes(digest),
+        ).length === 3
+      );
     });
 
     main.stop();
@@ -193,7 +217,10 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
 
     // No controller manager runs here, so the test makes the writes that it would.
     await client.patch(kinds.Deployment, metadata, "merge", { spec: { replicas: 30 } });
-    await client.create(kinds.ReplicaSet, { metadata: { name: "web-1", namespace: "shop" }, spec: { ...spec, strategy: undefined } });
+    await client.create(kinds.ReplicaSet, {
+      metadata: { name: "web-1", namespace: "shop" },
+      spec: { ...spec, strategy: undefined },
+    });
     const ofTemplate = { metadata: { generateName: "web-1-", namespace: "shop" }, spec: spec.template.spec };
     const pods = await times(30, () => client.create(kinds.Pod, ofTemplate));
     expect(new Set(pods.map((body) => imageIn({ body })))).toEqual(new Set([`${web.tagged}@${web.digest}`]));

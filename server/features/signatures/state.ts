@@ -65,9 +65,11 @@ function watch({ client, config, log, watchSeconds }: WatchContext): WatchedStat
   record.onChange((_, entries = []) => memory.load(entries));
 
   const get: Get = (kind, ref) =>
-    withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => client.get(kind, ref, { signal })).catch((error: unknown) => {
-      throw hasStatus(error, 403) ? error : new StateUnavailable(`${kind.plural}: ${messageOf(error)}`);
-    });
+    withDeadline(LIVE_READ_TIMEOUT, undefined, (signal) => client.get(kind, ref, { signal })).catch(
+      (error: unknown) => {
+        throw hasStatus(error, 403) ? error : new StateUnavailable(`${kind.plural}: ${messageOf(error)}`);
+      },
+    );
   const source = lazily(async () => new (await import("./verifier.ts")).Verifier({ config, get }, memory));
   // A replica waits for the record when it starts. One that has gone stale only costs calls to registries.
   const cache: Watched = {

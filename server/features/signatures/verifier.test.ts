@@ -17,7 +17,10 @@ import { BRIEFLY } from "./verifier.ts";
 
 const CRANE = program("crane");
 const SCAN = "https://example.com/scan";
-let rig, signer, attestor, serial = 0;
+let rig,
+  signer,
+  attestor,
+  serial = 0;
 
 beforeAll(async () => {
   if (!CAN_SIGN) return;
@@ -34,13 +37,25 @@ const push = () => rig.registry.push(`app-${++serial}`);
 async function fronted() {
   const [front, image] = [stopped(await startFront(rig.registry)), await signer.sign(await push())];
   const asked = (part) => front.requests.filter(({ url }) => url.includes(part)).length;
-  return { front, image, asked, tagged: front.nameOf(image.tagged), pinned: front.nameOf(image.pinned), access: { hosts: [front.host] } };
+  return {
+    front,
+    image,
+    asked,
+    tagged: front.nameOf(image.tagged),
+    pinned: front.nameOf(image.pinned),
+    access: { hosts: [front.host] },
+  };
 }
 
-const answering = (status, headers = {}) => (_, response) => response.writeHead(status, headers).end();
+const answering =
+  (status, headers = {}) =>
+  (_, response) =>
+    response.writeHead(status, headers).end();
 
 function pullSecret(host, namespace = "gatehouse-system") {
-  const data = { ".dockerconfigjson": btoa(JSON.stringify({ auths: { [host]: { username: "ann", password: "open" } } })) };
+  const data = {
+    ".dockerconfigjson": btoa(JSON.stringify({ auths: { [host]: { username: "ann", password: "open" } } })),
+  };
   return { apiVersion: "v1", kind: "Secret", metadata: { name: "pull", namespace }, data };
 }
 const BASIC = `Basic ${btoa("ann:open")}`;
@@ -51,17 +66,35 @@ describe("names", () => {
     expect(referenceOf(image).repository).toBe("ghcr.io/acme/app");
   });
 
-  test.for(["a.example/../b", "a.example/b?c", "a.example/b:c/d", "a.example/b@sha256:1", "a.example:99999/b", "a b.example/c"])(
-    "%s never becomes a URL",
-    (image) => expect(() => checkedReference(image)).toThrow(Rejected),
-  );
+  test.for([
+    "a.example/../b",
+    "a.example/b?c",
+    "a.example/b:c/d",
+    "a.example/b@sha256:1",
+    "a.example:99999/b",
+    "a b.example/c",
+  ])("%s never becomes a URL", (image) => expect(() => checkedReference(image)).toThrow(Rejected));
 
   test("a wildcard names no host", () => {
-    expect(hostsIn(["*", "*.corp.example/*", "{{ host }}/a", "Corp.example:443/*", "localhost:*"])).toEqual(["corp.example", "localhost:"]);
+    expect(hostsIn(["*", "*.corp.example/*", "{{ host }}/a", "Corp.example:443/*", "localhost:*"])).toEqual([
+      "corp.example",
+      "localhost:",
+    ]);
   });
 
   test("internal addresses are told from others", () => {
-    const inside = ["127.0.0.2", "0.0.0.0", "10.96.0.1", "169.254.1.1", "100.64.0.1", "::1", "fd00::1", "fe80::1", "::ffff:7f00:1", "64:ff9b::a00:1"];
+    const inside = [
+      "127.0.0.2",
+      "0.0.0.0",
+      "10.96.0.1",
+      "169.254.1.1",
+      "100.64.0.1",
+      "::1",
+      "fd00::1",
+      "fe80::1",
+      "::ffff:7f00:1",
+      "64:ff9b::a00:1",
+    ];
     expect(inside.filter((address) => !isInternal(address))).toEqual([]);
     expect(["203.0.113.7", "2001:db8::1", "64:ff9b::cb00:7107"].filter(isInternal)).toEqual([]);
   });
@@ -79,12 +112,15 @@ describe("names", () => {
 });
 
 describe.skipIf(!CAN_SIGN)("a registry", () => {
-  test.for(["127.0.0.1", "127.1", "localhost", "rebound.example"])("at %s is not reached through a wildcard", async (host) => {
-    const { front, image } = await fronted();
-    const { reader } = verifierWith({}, [], async () => ["127.0.0.1"]);
-    const { cause } = await reader().verify(`${host}:${front.port}/${image.name}:v1`, attestor, {});
-    expect([cause, front.requests]).toEqual([expect.stringContaining("loopback, link-local or private address"), []]);
-  });
+  test.for(["127.0.0.1", "127.1", "localhost", "rebound.example"])(
+    "at %s is not reached through a wildcard",
+    async (host) => {
+      const { front, image } = await fronted();
+      const { reader } = verifierWith({}, [], async () => ["127.0.0.1"]);
+      const { cause } = await reader().verify(`${host}:${front.port}/${image.name}:v1`, attestor, {});
+      expect([cause, front.requests]).toEqual([expect.stringContaining("loopback, link-local or private address"), []]);
+    },
+  );
 
   test("that is named speaks plain HTTP only on loopback, or if the policy allows it", async () => {
     const { front, image } = await fronted();
@@ -108,11 +144,14 @@ describe.skipIf(!CAN_SIGN)("a registry", () => {
   test("gives a token for a password, which the storage that it redirects to never sees", async () => {
     const { front, tagged, access } = await fronted();
     const storage = stopped(await startFront(rig.registry));
-    const tokens = stopped(await serve(({ headers }, response) => response.end(headers.authorization === BASIC ? '{"token":"t"}' : "{}")));
+    const tokens = stopped(
+      await serve(({ headers }, response) => response.end(headers.authorization === BASIC ? '{"token":"t"}' : "{}")),
+    );
     const challenge = answering(401, { "www-authenticate": `Bearer realm="http://${tokens.host}/token",service="s"` });
     front.hooks.intercept = (request, response) =>
       request.headers.authorization === "Bearer t"
-        ? request.url.includes("/blobs/") && answering(307, { location: `http://${storage.host}${request.url}` })(request, response)
+        ? request.url.includes("/blobs/") &&
+          answering(307, { location: `http://${storage.host}${request.url}` })(request, response)
         : challenge(request, response);
     const { reader } = verifierWith({}, [pullSecret(front.host)]);
     expect((await reader().verify(tagged, attestor, access)).cause).toContain("401");
@@ -122,7 +161,11 @@ describe.skipIf(!CAN_SIGN)("a registry", () => {
   });
 
   test.for([
-    ["a token service", (url) => answering(401, { "www-authenticate": `Bearer realm="${url}"` }), "asks that its credentials go to"],
+    [
+      "a token service",
+      (url) => answering(401, { "www-authenticate": `Bearer realm="${url}"` }),
+      "asks that its credentials go to",
+    ],
     ["a redirect", (url) => answering(307, { location: url }), "private address"],
   ])("cannot lead to another host by %s", async ([, lead, cause]) => {
     const { front, tagged, access } = await fronted();
@@ -136,8 +179,14 @@ describe.skipIf(!CAN_SIGN)("a registry", () => {
   test("gets a Pod's own pull secret, or its service account's, only if that is switched on", async () => {
     const { front, tagged, access, image } = await fronted();
     const challenge = answering(401, { "www-authenticate": 'Basic realm="r"' });
-    front.hooks.intercept = (request, response) => request.headers.authorization !== BASIC && challenge(request, response);
-    const account = { apiVersion: "v1", kind: "ServiceAccount", metadata: { name: "builder", namespace: "shop" }, imagePullSecrets: secrets };
+    front.hooks.intercept = (request, response) =>
+      request.headers.authorization !== BASIC && challenge(request, response);
+    const account = {
+      apiVersion: "v1",
+      kind: "ServiceAccount",
+      metadata: { name: "builder", namespace: "shop" },
+      imagePullSecrets: secrets,
+    };
     const digest = (pullSecrets, spec, namespace = "shop") =>
       verifierWith({ pullSecrets }, [pullSecret(front.host, "shop"), account])
         .reader({ namespace, request: { object: { ...podWith(tagged), spec } } })
@@ -156,7 +205,12 @@ describe.skipIf(!CAN_SIGN)("a registry", () => {
   test.for([
     ["an endless manifest", "/manifests/", endlessly, "larger than 4096 KiB"],
     ["an endless blob", "/blobs/", endlessly, "larger than 1024 KiB"],
-    ["endless redirects", "/", (request, response) => answering(302, { location: request.url })(request, response), "redirects over"],
+    [
+      "endless redirects",
+      "/",
+      (request, response) => answering(302, { location: request.url })(request, response),
+      "redirects over",
+    ],
     ["another blob than was asked for", "/blobs/", (_, response) => response.end("{}"), "has another digest"],
   ])("that gives %s is refused", async ([, path, answer, cause]) => {
     const { front, pinned, access } = await fronted();
@@ -180,7 +234,9 @@ describe.skipIf(!CAN_SIGN)("a registry", () => {
   test.skipIf(!CRANE)("gives the data that crane reads, of an index too", async () => {
     const { tagged } = await rig.registry.pushIndex("several");
     const crane = async (...args) => (await run(CRANE, [...args, tagged], { env: { HOME: rig.dir } })).stdout.trim();
-    const data = await verifierWith().reader().dataOf(tagged, { hosts: [rig.registry.host] });
+    const data = await verifierWith()
+      .reader()
+      .dataOf(tagged, { hosts: [rig.registry.host] });
     expect(data).toEqual({
       digest: await crane("digest"),
       index: JSON.parse(await crane("manifest")),
@@ -201,7 +257,9 @@ describe.skipIf(!CAN_SIGN)("memory", () => {
     front.hooks.intercept = answering(503);
     clock.now += 2 * HOUR - 1;
     expect(await verify()).toEqual({ statements: [] });
-    await expect(verify({ ...attestor, annotations: { a: "b" } })).rejects.toThrow(`${pinned}: ${front.host} answered 503`);
+    await expect(verify({ ...attestor, annotations: { a: "b" } })).rejects.toThrow(
+      `${pinned}: ${front.host} answered 503`,
+    );
     await expect(verify(attestor, { afresh: true })).rejects.toThrow(Unreachable);
     clock.now += 1;
     await expect(verify()).rejects.toThrow(Unreachable);
@@ -214,7 +272,10 @@ describe.skipIf(!CAN_SIGN)("memory", () => {
     memory.load(memory.news());
     front.hooks.intercept = answering(404);
     clock.now += HOUR + 1;
-    await vi.waitFor(async () => expect((await reader().verify(pinned, attestor, access)).cause).toBe("it has no signature"), 10_000);
+    await vi.waitFor(
+      async () => expect((await reader().verify(pinned, attestor, access)).cause).toBe("it has no signature"),
+      10_000,
+    );
     expect(memory.news()).toMatchObject([{ statements: null }]);
   });
 
@@ -230,7 +291,9 @@ describe.skipIf(!CAN_SIGN)("memory", () => {
     const before = asked(".sig");
     expect([(await verify()).cause, asked(".sig")]).toEqual(["it has no signature", before]);
     clock.now += BRIEFLY;
-    expect(await verify()).toEqual({ statements: [] });
+    const own = reader();
+    const again = async () => (await own.verify(front.nameOf(image.pinned), attestor, access)).cause;
+    expect([await again(), own.lookAgain(), await again()]).toEqual(["it has no signature", true, undefined]);
   });
 
   test("gives a tag's last digest only while its registry fails, and says so", async () => {
@@ -242,7 +305,10 @@ describe.skipIf(!CAN_SIGN)("memory", () => {
     front.hooks.intercept = answering(404);
     await expect(reader().digestOf(tagged, access)).rejects.toThrow("no such image");
     front.stop();
-    expect([await reader().digestOf(tagged, access), warnings]).toEqual([moved.digest, [expect.stringContaining("last had")]]);
+    expect([await reader().digestOf(tagged, access), warnings]).toEqual([
+      moved.digest,
+      [expect.stringContaining("last had")],
+    ]);
   });
 
   test("looks again for attestations before old ones refuse an image", async () => {
@@ -253,18 +319,27 @@ describe.skipIf(!CAN_SIGN)("memory", () => {
     await signer.attest(image, SCAN, { day: 2 });
     clock.now += BRIEFLY;
     const own = reader();
-    const days = async () => (await own.verify(pinned, attestor, access, SCAN)).statements.map(({ predicate }) => predicate.day);
+    const days = async () =>
+      (await own.verify(pinned, attestor, access, SCAN)).statements.map(({ predicate }) => predicate.day);
     expect([await days(), own.lookAgain(), await days(), own.lookAgain()]).toEqual([[1], true, [1, 2], false]);
   });
 });
 
 test("the record fits a Secret, and drops the expired, then tenants', then the oldest", () => {
-  const entry = (at, more = {}) => ({ key: digestOf(`${at}`) + digestOf(`${-at}`), at, digest: digestOf(`x${at}`), statements: [], ...more });
+  const entry = (at, more = {}) => ({
+    key: digestOf(`${at}`) + digestOf(`${-at}`),
+    at,
+    digest: digestOf(`x${at}`),
+    statements: [],
+    ...more,
+  });
   const all = Array.from({ length: MOST_ENTRIES + 10 }, (_, at) => entry(at));
   const data = dataWith(merged([entry(1e9, { tenant: "shop" }), ...all], 0));
   const kept = entriesIn({ data });
   expect(atob(Object.values(data)[0]).length).toBeLessThan(2 ** 20);
   expect(kept).toEqual(all.toReversed().slice(0, Math.max(5000, kept.length)));
-  expect(merged([entry(2), entry(1), { ...entry(2), at: 3, statements: null }], 1)).toMatchObject([{ at: 3, statements: null }]);
+  expect(merged([entry(2), entry(1), { ...entry(2), at: 3, statements: null }], 1)).toMatchObject([
+    { at: 3, statements: null },
+  ]);
   expect(entriesIn({ data: { "entries.json.gz": "bm8=" } })).toEqual([]);
 });

@@ -28,8 +28,8 @@ export class Verifier implements ImageSource {
   readonly #rootJson: string | undefined;
   readonly #rootHash: string;
   readonly #hashes = new WeakMap<Attestor, string>();
-  /** What registries have just said, by the way to them and the question. */
-  readonly #answers = new Recent<{ at: number; cause?: string }>(5000);
+  /** When each question was last sent, and why it found nothing if it did not. */
+  readonly #tries = new Recent<{ at: number; cause?: string }>(5000);
   readonly #data = new Recent<ImageData>(8 * MIB);
   #root?: Root;
 
@@ -112,44 +112,48 @@ export class Verifier implements ImageSource {
     }
   }
 
-  async #verify(question: Question, look: { afresh: boolean; usedMemory: boolean }): Promise<Verdict> {
-    const { reference, attestor, type, caller } = question;
+  async #verify({ reference, attestor, access, type, caller }: Question, look: Look): Promise<Verdict> {
+    const { repository, digest } = reference;
     const tenant = caller.isTenant ? caller.namespace : undefined;
-    const key = [this.#hashOf(attestor), `${reference.repository}@${reference.digest}`, type, tenant && `for ${tenant}`]
+    const key = [this.#hashOf(attestor), `${repository}@${digest}`, type, tenant && `for ${tenant}`]
       .filter(Boolean)
       .join(" ");
-    const known = question.access.afresh ? undefined : this.#memory.get(key);
-    if (!known?.statements) return this.#askRegistry(key, question, false);
+    const known = access.afresh ? undefined : this.#memory.get(key);
+    const now = this.#memory.now();
+    if (known?.statements && !this.#memory.isDue(known) && (!type || now - known.at < BRIEFLY))
+      return { statements: known.statements };
 
-    const remembered = { statements: known.statements };
-    const isRecent = this.#memory.now() - known.at < BRIEFLY;
-    const askAgain = () => this.#askRegistry(key, question, true).catch(() => remembered);
-    if (type && !isRecent && look.afresh) return askAgain();
-    if (this.#memory.isDue(known)) void askAgain();
-    if (type && !isRecent) look.usedMemory = true;
-    return remembered;
-  }
+    const way = this.#registries.wayTo(
+      attestor.repository ? checkedReference(attestor.repository) : reference,
+      access,
+      caller,
+    );
+    const tryKey = `${way.key} ${key}`;
+    const last = this.#tries.get(tryKey);
+    const wasJustTried = last !== undefined && now - last.at < BRIEFLY;
+    const ask = () => {
+      this.#tries.set(tryKey, { at: now });
+      return way.ask(key, async (from): Promise<Verdict> => {
+        const trust = trustOf(attestor, () => (this.#root ??= parseRoot(this.#rootJson)));
+        const verdict = await verifyImage(from, digest, trust, type);
+        const { cause, statements = null } = verdict;
+        if (statements || known) this.#memory.learn({ key, digest, statements, tenant });
+        this.#tries.set(tryKey, { at: this.#memory.now(), cause });
+        return verdict;
+      });
+    };
 
-  async #askRegistry(key: string, { reference, attestor, access, type, caller }: Question, isKnown: boolean) {
-    const { digest } = reference;
-    const home = attestor.repository ? checkedReference(attestor.repository) : reference;
-    const way = this.#registries.wayTo(home, access, caller);
-    const [answerKey, now] = [`${way.key} ${key}`, this.#memory.now()];
-    const last = this.#answers.get(answerKey);
-    if (last && now - last.at < BRIEFLY) {
-      if (last.cause) return { cause: last.cause };
-      if (isKnown) throw new Unreachable("its registry was asked a moment ago");
+    if (known?.statements) {
+      const remembered = { statements: known.statements };
+      if (type && look.afresh && !wasJustTried) return ask().catch(() => remembered);
+      if (this.#memory.isDue(known) && !wasJustTried) ask().catch(() => {});
+      look.usedMemory ||= type !== undefined;
+      return remembered;
     }
-    this.#answers.set(answerKey, { at: now });
-    return way.ask(key, async (from): Promise<Verdict> => {
-      const trust = trustOf(attestor, () => (this.#root ??= parseRoot(this.#rootJson)));
-      const verdict = await verifyImage(from, digest, trust, type);
-      const { cause, statements = null } = verdict;
-      const tenant = caller.isTenant ? caller.namespace : undefined;
-      if (statements || isKnown) this.#memory.learn({ key, digest, statements, tenant });
-      this.#answers.set(answerKey, { at: this.#memory.now(), cause });
-      return verdict;
-    });
+    // Where another attestor is enough, the one that did not sign is not looked for again and again.
+    if (!last?.cause || (!wasJustTried && (look.afresh || access.afresh || this.#memory.isDue(last)))) return ask();
+    look.usedMemory ||= !wasJustTried;
+    return { cause: last.cause };
   }
 
   /** What a digest names never changes. Only those with the same credentials share it. */
@@ -166,6 +170,12 @@ export class Verifier implements ImageSource {
     this.#hashes.set(attestor, hash);
     return hash;
   }
+}
+
+/** Whether a call has been answered from memory that may be out of date, and whether it now wants better. */
+interface Look {
+  usedMemory: boolean;
+  afresh: boolean;
 }
 
 interface Question {

@@ -75,7 +75,12 @@ export const compileMutatingPolicy: Language["compile"] = (object, options) => {
   return compile(object, "mutate", { spec, compileBody }, options);
 };
 
-export function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed | undefined, options: LanguageOptions) {
+export function compile(
+  object: RawObject,
+  phase: PolicyRule["phase"],
+  parsed: Parsed | undefined,
+  options: LanguageOptions,
+) {
   const { namespace, errors } = options;
   const spec = outline.parse(object["spec"]);
   const { mode, admission, background } = spec.evaluation ?? {};

@@ -12,6 +12,7 @@ import { covers, isOfKind, type Lookup, type LookupScope } from "../../../rules/
 import type { RuleContext } from "../../../rules/rule.ts";
 import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
+import { readerIn } from "../../signatures/policies/judge.ts";
 import type { Collection, World } from "../world.ts";
 import { ACCESS_REVIEWS, reviewAccess } from "./access.ts";
 import { callUrl, MOST_BYTES, readAtMost } from "./http.ts";
@@ -78,6 +79,7 @@ export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: bo
       },
       namespace: (name) => state.get(kinds.Namespace, name) as Promise<RawObject | undefined>,
       authorize: (question) => review(() => reviewAccess(client, question, user, context.signal)),
+      images: () => readerIn(context),
       http(request) {
         if (mayCallUrls) return callUrl(request, context.signal);
         throw new Error("this command calls no URL for a policy. Read the scheduled audit's reports");

@@ -40,7 +40,10 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, { paths,
   const exceptions = objectsOf(files.exceptions.filter((exception) => !ignored.includes(exception)));
 
   const policies = compileFiles(files, { served, exceptions }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
-  const around: Surroundings = { lookups: served, worldOf: (context) => ({ ...worldAmong([context.state, given], served), images: () => readerIn(context) }) };
+  const around: Surroundings = {
+    lookups: served,
+    worldOf: (context) => ({ ...worldAmong([context.state, given], served), images: () => readerIn(context) }),
+  };
   const rules = policies.flatMap((policy) => {
     if (policy.kind.endsWith("AdmissionPolicy"))
       return activatePolicy(policy, config, around, { ignoresExemptions: true });

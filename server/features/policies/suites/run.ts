@@ -28,7 +28,8 @@ export async function runSuites(paths: readonly string[], images?: World["images
   const reports: SuiteReport[] = [];
   for (const file of files) {
     try {
-      for (const test of await readDocuments(file, testSchema)) reports.push({ file, remarks: await runTest(test, images) });
+      for (const test of await readDocuments(file, testSchema))
+        reports.push({ file, remarks: await runTest(test, images) });
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       reports.push({ file, remarks: [], error: error.message });

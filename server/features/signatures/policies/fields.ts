@@ -29,7 +29,8 @@ function checked(check: (text: string) => unknown) {
 }
 
 export const NO_KMS = "Gatehouse calls no KMS. Put the output of cosign public-key in its place.";
-export const NO_NOTARY = "Gatehouse does not verify Notary's signatures. Sign with cosign, or keep this policy in Kyverno.";
+export const NO_NOTARY =
+  "Gatehouse does not verify Notary's signatures. Sign with cosign, or keep this policy in Kyverno.";
 
 export const isSecretUri = (text: string) => text.trim().startsWith("k8s://");
 
@@ -44,7 +45,10 @@ export const regExp = checked((text) => regexOf(text, new Evaluation()));
 export const hash = optional(z.enum(["sha224", "sha256", "sha384", "sha512"]));
 export const annotations = z.record(z.string(), z.string()).optional();
 export const extensions = z
-  .record(z.string().refine(oidOf, "It is no extension of Fulcio's. Write its OID, or a name such as githubWorkflowRef."), z.string())
+  .record(
+    z.string().refine(oidOf, "It is no extension of Fulcio's. Write its OID, or a name such as githubWorkflowRef."),
+    z.string(),
+  )
   .optional();
 
 export const keyOf = (text: string) => (isSecretUri(text) ? { keySecret: secretRefOf(text.trim()) } : { key: text });
@@ -66,14 +70,22 @@ export function accessOf(given: z.output<typeof credentials>, patterns: readonly
 }
 
 /** Notes that the policy reads images, and these Secrets. Replicas may always get those of their own namespace. */
-export function noteImages(secrets: readonly SecretRef[], at: Path, reads: Reads, { namespace }: Pick<LanguageOptions, "namespace">) {
+export function noteImages(
+  secrets: readonly SecretRef[],
+  at: Path,
+  reads: Reads,
+  { namespace }: Pick<LanguageOptions, "namespace">,
+) {
   const { field } = fieldError(at, "");
   reads.uses.imageData ??= field;
   for (const secret of secrets) {
     const isLiteral = secret.namespace && !JSON.stringify(secret).includes("{{");
-    if (namespace || isLiteral) reads.lookups.push({ verb: "get", apiVersion: "v1", resource: "secrets", ...secret, field });
+    if (namespace || isLiteral)
+      reads.lookups.push({ verb: "get", apiVersion: "v1", resource: "secrets", ...secret, field });
   }
 }
 
 /** As it is written, and with its host's usual spelling, so that `ghcr.io:443` does not slip past `ghcr.io/*`. */
-export const spellingsOf = (image: string) => [...new Set([image, image.replace(/^[^/]*[.:][^/]*(?=\/)/, canonicalHost)])];
+export const spellingsOf = (image: string) => [
+  ...new Set([image, image.replace(/^[^/]*[.:][^/]*(?=\/)/, canonicalHost)]),
+];

@@ -24,5 +24,13 @@ export async function celImageData(images: ImageReader, image: string, access: A
   const names = namesOf(image);
   const tag = names.identifier === digest ? undefined : names.identifier;
   const resolvedImage = `${names.registry}/${names.repository}${tag ? `:${tag}` : ""}@${digest}`;
-  return { ...names, resolvedImage, ...(tag && { tag }), digest, ...(index && { imageIndex: index }), manifest, config };
+  return {
+    ...names,
+    resolvedImage,
+    ...(tag && { tag }),
+    digest,
+    ...(index && { imageIndex: index }),
+    manifest,
+    config,
+  };
 }

@@ -26,7 +26,7 @@ export function imagesIn(world: World): ImageReader {
   throw new Error("no registry can be asked here. In a test, add --registry");
 }
 
-/** Each call gets one reader. What is remembered of attestations refuses nothing until newer ones have been asked for. */
+/** Each call gets one reader. What is remembered refuses nothing until its registry has been asked again. */
 export function withImages<T extends Policy>(policy: T): T {
   if (!policy.reads.uses.imageData) return policy;
   const reading = (rule: PolicyRule): PolicyRule => ({

@@ -12,7 +12,10 @@ export interface Placed {
 }
 
 export const at = (value: unknown, path: readonly string[]) =>
-  path.reduce<unknown>((parent, key) => (typeof parent === "object" ? parent?.[key as keyof object] : undefined), value);
+  path.reduce<unknown>(
+    (parent, key) => (typeof parent === "object" ? parent?.[key as keyof object] : undefined),
+    value,
+  );
 
 /**
  * A Deployment makes a new ReplicaSet without end if the last one differs from its template.
@@ -23,16 +26,22 @@ export function isLeftToItsPods({ object }: AdmissionRequest): boolean {
   return isOwned && ["ReplicaSet", "Job", "ReplicationController"].includes(object?.kind ?? "");
 }
 
-export const unpinned = (image: string) => `missing digest for ${image}, so another image than the verified one could run`;
+export const unpinned = (image: string) =>
+  `missing digest for ${image}, so another image than the verified one could run`;
 
 /** It fails nothing: the validator refuses what is left with a tag, and says why. */
-export async function pin(object: RawObject, tagged: readonly (Placed & { access: Access })[], images: ImageReader): Promise<Judgement> {
+export async function pin(
+  object: RawObject,
+  tagged: readonly (Placed & { access: Access })[],
+  images: ImageReader,
+): Promise<Judgement> {
   if (tagged.length === 0) return { result: "unmatched" };
   const digests = await Promise.allSettled(tagged.map(({ image, access }) => images.digestOf(image, access)));
   const patched = structuredClone(object);
   for (const [index, { image, path }] of tagged.entries()) {
     const digest = digests[index];
-    if (digest?.status === "fulfilled") fieldsOf(at(patched, path.slice(0, -1)))[path.at(-1) ?? ""] = `${image}@${digest.value}`;
+    if (digest?.status === "fulfilled")
+      fieldsOf(at(patched, path.slice(0, -1)))[path.at(-1) ?? ""] = `${image}@${digest.value}`;
   }
   return { result: "pass", patched };
 }

@@ -36,7 +36,7 @@ export class Memory {
   }
 
   /** Whether to ask the registry again, behind the write. So an image that is in use never expires while it answers. */
-  isDue({ at }: Entry): boolean {
+  isDue({ at }: Pick<Entry, "at">): boolean {
     return this.now() - at > Math.min(HOUR, this.#lifetime / 2);
   }
 

@@ -33,6 +33,8 @@ export interface Surroundings {
   route: Route;
   logins(): Promise<Login[]>;
   entrances: Recent<Entrance>;
+  /** The requests under way, so that several attestors read an image's signatures once. */
+  pending: Map<string, Promise<Reply>>;
   /** Equal for those who have the same credentials and may reach the same hosts. */
   accessKey: string;
 }
@@ -106,7 +108,11 @@ export class Repository {
 
   /** Undefined if the registry has no such thing. */
   async #ask(path: string, request: Omit<Request, "url">, absent = [404]): Promise<Reply | undefined> {
-    const reply = await this.#enter(path, request);
+    const { pending } = this.#around;
+    const key = `${this.#key} ${request.method} ${path}`;
+    const asking = pending.get(key) ?? this.#enter(path, request).finally(() => pending.delete(key));
+    pending.set(key, asking);
+    const reply = await asking;
     const { status } = reply;
     const said = `${this.#reference.host} answered ${status}`;
     if (status === 200) return reply;

@@ -97,7 +97,7 @@ async function violationsOf(images: ImageField[], reader: ImageReader, context: 
   // Under `onError: admit`, an image that cannot be reached must not carry an unsigned one in with it.
   const failure = results.find((result) => result.status === "rejected");
   if (failure && violations.length === 0) throw failure.reason;
-  return violations;
+  return violations.length > 0 && reader.lookAgain() ? violationsOf(images, reader, context) : violations;
 }
 
 async function faultOf(image: string, reader: ImageReader, context: Context): Promise<Fault | undefined> {
@@ -111,8 +111,7 @@ async function faultOf(image: string, reader: ImageReader, context: Context): Pr
     return { code: "signature", message: `${image} is not verified: ${unsigned}.`, remedy };
   }
 
-  let unattested = await attestationFault(image, reader, context.options);
-  if (unattested && reader.lookAgain()) unattested = await attestationFault(image, reader, context.options);
+  const unattested = await attestationFault(image, reader, context.options);
   if (unattested) {
     return { code: "attestation", message: `${image} is not verified: ${unattested}.`, remedy: "Attest the image." };
   }

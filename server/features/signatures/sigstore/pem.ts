@@ -40,4 +40,3 @@ export function publicKeyIn(text: string): KeyObject {
   if (/^-----BEGIN (RSA )?PUBLIC KEY/.test(block)) return createPublicKey(block);
   throw new Error("expected a public key in PEM");
 }
-

@@ -1,4 +1,6 @@
-export const keysOf = (...pems: string[]) => ({ entries: pems.map((publicKeys) => ({ keys: { publicKeys, rekor: { ignoreTlog: true } } })) });
+export const keysOf = (...pems: string[]) => ({
+  entries: pems.map((publicKeys) => ({ keys: { publicKeys, rekor: { ignoreTlog: true } } })),
+});
 
 export const classicPolicy = (entry: object, rule: object = {}) => ({
   apiVersion: "kyverno.io/v1",
@@ -16,10 +18,17 @@ export const imagePolicy = (glob: string, cosign: object, spec: object = {}, nam
   metadata: { name: "cel", namespace },
   spec: {
     validationActions: ["Deny"],
-    matchConstraints: { resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE", "UPDATE"], resources: ["pods"] }] },
+    matchConstraints: {
+      resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE", "UPDATE"], resources: ["pods"] }],
+    },
     matchImageReferences: [{ glob }],
     attestors: [{ name: "ours", cosign: { ctlog: { insecureIgnoreTlog: true }, ...cosign } }],
-    validations: [{ expression: "images.containers.all(image, verifyImageSignatures(image, [attestors.ours]) > 0)", message: "Sign it." }],
+    validations: [
+      {
+        expression: "images.containers.all(image, verifyImageSignatures(image, [attestors.ours]) > 0)",
+        message: "Sign it.",
+      },
+    ],
     ...spec,
   },
 });

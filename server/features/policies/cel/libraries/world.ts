@@ -126,7 +126,11 @@ export const outside: Library<Call> = {
     "globalContext.Get(string) -> dyn": globalEntry,
     "globalContext.Get(string, string) -> dyn": globalEntry,
     "image.GetMetadata(string) -> dyn"(this: This, reference: string) {
-      return ask(this, ["imageData", reference], (world) => world.imageData?.(reference) ?? celImageData(imagesIn(world), reference));
+      return ask(
+        this,
+        ["imageData", reference],
+        (world) => world.imageData?.(reference) ?? celImageData(imagesIn(world), reference),
+      );
     },
   },
 };

@@ -24,7 +24,10 @@ export function compileAttestor(cosign: Cosign, at: Path, expressions: Expressio
     (one, index) => computed(one.subjectExpression, "keyless", "identities", index, "subjectExpression")[0],
   );
   const all = [ofKey, ofCert, ofChain, ofRoot, ...ofSubjects];
-  const access = { ...common, secrets: [...(common.secrets ?? []), ...(source?.PullSecrets ?? []).map(({ name }) => secretRefOf(name))] };
+  const access = {
+    ...common,
+    secrets: [...(common.secrets ?? []), ...(source?.PullSecrets ?? []).map(({ name }) => secretRefOf(name))],
+  };
 
   function signerWith([keyText, cert, chain, root, ...subjects]: (string | undefined)[]): Signer {
     const text = keyText ?? key?.data ?? key?.kms;
@@ -58,7 +61,8 @@ export function compileAttestor(cosign: Cosign, at: Path, expressions: Expressio
     for (const expression of all) {
       const text = expression && (await call.value(expression));
       // An empty text would leave an attestor that anyone meets.
-      if (expression && (typeof text !== "string" || !text)) throw new PolicyError(`${expression.field}: it gives no text`);
+      if (expression && (typeof text !== "string" || !text))
+        throw new PolicyError(`${expression.field}: it gives no text`);
       texts.push(text as string | undefined);
     }
     return signerWith(texts);
@@ -67,4 +71,5 @@ export function compileAttestor(cosign: Cosign, at: Path, expressions: Expressio
 }
 
 /** As in cosign, a regular expression is used in place of the exact text. */
-const matchersOf = (equals?: string, regExp?: string): Matcher[] => (regExp ? [{ regExp }] : equals ? [{ equals }] : []);
+const matchersOf = (equals?: string, regExp?: string): Matcher[] =>
+  regExp ? [{ regExp }] : equals ? [{ equals }] : [];

@@ -67,8 +67,7 @@ export function compileImages({ images, matchImageReferences: rules }: Spec, exp
     const [seen, covered] = [new Set([...found.values()].flat()), new Set<string>()];
     for (const image of seen) if (await isCovered(image, call)) covered.add(image);
     const lists = [...found].map(([name, list]) => [name, list.filter((image) => covered.has(image))]);
-    const covers = (image: string) =>
-      seen.has(image) ? covered.has(image) : fitsGlob(image, call);
+    const covers = (image: string) => (seen.has(image) ? covered.has(image) : fitsGlob(image, call));
     return { lists: Object.fromEntries(lists) as Record<string, string[]>, covered, covers };
   };
 }

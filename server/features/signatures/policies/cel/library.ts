@@ -47,14 +47,21 @@ const checksOf = ({ context }: This) => checksOfCalls.get(context) ?? fail("imag
 
 function countSigners(evaluation: This, image: string, attestors: Value[], attestation?: string): Value {
   const checks = checksOf(evaluation);
-  const type = attestation === undefined ? undefined : (checks.types.get(attestation) ?? fail(`there is no attestation ${quoted(attestation)}`));
+  const type =
+    attestation === undefined
+      ? undefined
+      : (checks.types.get(attestation) ?? fail(`there is no attestation ${quoted(attestation)}`));
   if (!checks.covers(image)) return 0;
   const given = attestors.map((one) => (one instanceof AttestorValue ? one : fail("expected a list of attestors")));
-  const signers = given.map(({ signer }) => (signer.status === "fulfilled" ? signer.value : fail(messageOf(signer.reason))));
+  const signers = given.map(({ signer }) =>
+    signer.status === "fulfilled" ? signer.value : fail(messageOf(signer.reason)),
+  );
 
   return evaluation.context.ask(["verify", image, type, given.map(({ name }) => name)], async (world) => {
     evaluation.charge(CHECK_COST * signers.length);
-    const results = await Promise.allSettled(signers.map(({ attestor, access }) => imagesIn(world).verify(image, attestor, access, type)));
+    const results = await Promise.allSettled(
+      signers.map(({ attestor, access }) => imagesIn(world).verify(image, attestor, access, type)),
+    );
     const verdicts = results.flatMap((result) => (result.status === "fulfilled" ? result.value : []));
     const passed = verdicts.flatMap(({ statements }) => (statements ? [statements] : []));
     // With the registry gone, the attestor that is known to have signed must be enough.
@@ -72,7 +79,9 @@ function countSigners(evaluation: This, image: string, attestors: Value[], attes
 function extractPayload(this: This, image: string, attestation: string): Value {
   const { statements, types } = checksOf(this);
   const statement = statements.get(`${image} ${types.get(attestation)}`);
-  return (statement as Value) ?? fail(`the attestation ${quoted(attestation)} of ${quoted(image)} has not been verified`);
+  return (
+    (statement as Value) ?? fail(`the attestation ${quoted(attestation)} of ${quoted(image)} has not been verified`)
+  );
 }
 
 export const imageChecks: Library<Call> = {
@@ -81,7 +90,12 @@ export const imageChecks: Library<Call> = {
     "verifyImageSignatures(string, list<dyn>) -> int"(this: This, image: string, attestors: Value[]) {
       return countSigners(this, image, attestors);
     },
-    "verifyAttestationSignatures(string, string, list<dyn>) -> int"(this: This, image: string, name: string, attestors: Value[]) {
+    "verifyAttestationSignatures(string, string, list<dyn>) -> int"(
+      this: This,
+      image: string,
+      name: string,
+      attestors: Value[],
+    ) {
       return countSigners(this, image, attestors, name);
     },
     "extractPayload(string, string) -> dyn": extractPayload,

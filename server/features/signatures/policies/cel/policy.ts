@@ -18,7 +18,12 @@ import { imageValidatingPolicy, type Spec } from "./schema.ts";
 
 const extension: Parsed["extension"] = {
   libraries: [imageChecks],
-  variables: { images: "map<string, list<string>>", attestors: "map<string, dyn>", attestations: "map<string, string>", ref: "string" },
+  variables: {
+    images: "map<string, list<string>>",
+    attestors: "map<string, dyn>",
+    attestations: "map<string, string>",
+    ref: "string",
+  },
 };
 
 export const compileImageValidatingPolicy: Language["compile"] = (object, options) => {
@@ -35,7 +40,12 @@ export const compileImageValidatingPolicy: Language["compile"] = (object, option
 /** A policy that only audits or warns changes nothing. */
 function pins({ validationConfigurations, validationActions = [], evaluation }: Spec): boolean {
   const denies = validationActions.length === 0 || validationActions.includes("Deny");
-  return validationConfigurations.mutateDigest && denies && evaluation?.mode !== "JSON" && evaluation?.admission?.enabled !== false;
+  return (
+    validationConfigurations.mutateDigest &&
+    denies &&
+    evaluation?.mode !== "JSON" &&
+    evaluation?.admission?.enabled !== false
+  );
 }
 
 /** Whatever goes wrong in the mutator, the validator meets it too and reports it. */
@@ -48,7 +58,10 @@ function onlyPatching(rule: PolicyRule): PolicyRule {
 }
 
 const accessIn = ({ credentials, matchImageReferences, attestors }: Spec) =>
-  accessOf(credentials, [...matchImageReferences.map(({ glob }) => glob), ...attestors.map(({ cosign }) => cosign.source?.repository)]);
+  accessOf(credentials, [
+    ...matchImageReferences.map(({ glob }) => glob),
+    ...attestors.map(({ cosign }) => cosign.source?.repository),
+  ]);
 
 /** The containers' tags that this write brings. Pinning another would restart its container. */
 function newTagsOf(request: AdmissionRequest | undefined, covered: ReadonlySet<string>) {
@@ -74,7 +87,12 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
     const path = ["spec", "attestors", index, "cosign"];
     const compiled = compileAttestor(cosign, path, expressions, access);
     const { attestor, access: own } = compiled.written;
-    noteImages([...(own.secrets ?? []), ...(attestor.keySecret ? [attestor.keySecret] : [])], path, expressions.reads, options);
+    noteImages(
+      [...(own.secrets ?? []), ...(attestor.keySecret ? [attestor.keySecret] : [])],
+      path,
+      expressions.reads,
+      options,
+    );
     return { name, ...compiled };
   });
   noteImages(access.secrets ?? [], ["spec", "credentials"], expressions.reads, options);
@@ -86,8 +104,12 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
 
   /** For an image that no validation has verified: any attestor's signature or attestation will do. */
   async function requireVerified(image: string, signers: Signer[], call: Call): Promise<string | undefined> {
-    const check = async ({ attestor, access: own }: Signer, type?: string) => (await imagesIn(call.world).verify(image, attestor, own, type)).cause;
-    const cause = await quorum(1, signers.flatMap((one) => [undefined, ...types.values()].map((type) => check(one, type))));
+    const check = async ({ attestor, access: own }: Signer, type?: string) =>
+      (await imagesIn(call.world).verify(image, attestor, own, type)).cause;
+    const cause = await quorum(
+      1,
+      signers.flatMap((one) => [undefined, ...types.values()].map((type) => check(one, type))),
+    );
     return cause && `unverified image ${image}: ${cause}`;
   }
 
@@ -95,7 +117,8 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
     const { lists, covered, covers } = await imagesOf(call, object);
     call.set({ images: lists, attestations });
     const values = [];
-    for (const { name, signerIn } of attestors) values.push(new AttestorValue(name, (await Promise.allSettled([signerIn(call)]))[0]));
+    for (const { name, signerIn } of attestors)
+      values.push(new AttestorValue(name, (await Promise.allSettled([signerIn(call)]))[0]));
     call.set({ attestors: Object.fromEntries(values.map((value) => [value.name, value])) });
     const checks: Checks = { access, types, covers, verified: new Set(), causes: new Map(), statements: new Map() };
     checksOfCalls.set(call, checks);
@@ -104,7 +127,10 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
     const signers = values.flatMap(({ signer }) => (signer.status === "fulfilled" ? signer.value : []));
     for (const image of readsSignatures && covered.size > 1 ? covered : []) {
       call.meter.charge(100 * signers.length);
-      for (const one of signers) imagesIn(call.world).verify(image, one.attestor, one.access).catch(() => {});
+      for (const one of signers)
+        imagesIn(call.world)
+          .verify(image, one.attestor, one.access)
+          .catch(() => {});
     }
 
     const judgement = await validate(call);
@@ -113,7 +139,9 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
     const [tagged] = mutateDigest
       ? (pins(spec) ? newTagsOf(request, covered) : []).map(({ image }) => image)
       : [...covered].filter((image) => verifyDigest && !image.includes("@"));
-    const message = (await firstFault(unchecked.map((image) => requireVerified(image, signers, call)))) ?? (tagged && unpinned(tagged));
+    const message =
+      (await firstFault(unchecked.map((image) => requireVerified(image, signers, call)))) ??
+      (tagged && unpinned(tagged));
     return message ? { result: "fail", findings: [{ code: "validation-configurations", message }] } : judgement;
   }
   return { run };
@@ -122,5 +150,8 @@ function validator(spec: Spec, expressions: Expressions, options: LanguageOption
 /** The policy's own message seldom says which image failed, or why. */
 function withCauses(judgement: Judgement & { result: "fail" }, { causes }: Checks): Judgement {
   const said = [...causes].slice(0, 3).map(([image, cause]) => ` (${image}: ${cause})`);
-  return { ...judgement, findings: judgement.findings.map((one) => ({ ...one, message: one.message + said.join("") })) };
+  return {
+    ...judgement,
+    findings: judgement.findings.map((one) => ({ ...one, message: one.message + said.join("") })),
+  };
 }

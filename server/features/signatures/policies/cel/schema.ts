@@ -14,16 +14,23 @@ const valueOr = (value: typeof text) =>
     .refine((one) => one.value ?? one.expression, "Give it a value or an expression.")
     .optional();
 
-const identity = fields({ issuer: text, issuerRegExp: regExp, subject: text, subjectRegExp: regExp, subjectExpression: text }).refine(
-  (one) => Object.values(one).some(Boolean),
-  "It would trust anyone. Give it an issuer and a subject.",
-);
+const identity = fields({
+  issuer: text,
+  issuerRegExp: regExp,
+  subject: text,
+  subjectRegExp: regExp,
+  subjectExpression: text,
+}).refine((one) => Object.values(one).some(Boolean), "It would trust anyone. Give it an issuer and a subject.");
 
 const cosign = fields({
   key: fields({ data: shared.keyOrSecret, expression: text, kms: shared.kms, hashAlgorithm: shared.hash })
     .refine((one) => one.data ?? one.expression ?? one.kms, "It has no key. Give it data or an expression.")
     .optional(),
-  keyless: fields({ identities: some(identity).max(MOST), roots: certificates, additionalExtensions: shared.extensions }).optional(),
+  keyless: fields({
+    identities: some(identity).max(MOST),
+    roots: certificates,
+    additionalExtensions: shared.extensions,
+  }).optional(),
   certificate: fields({ cert: valueOr(certificates), certChain: valueOr(certificates) })
     .refine((one) => one.cert ?? one.certChain, "It has no certificate. Give it cert or certChain.")
     .optional(),
@@ -42,8 +49,13 @@ const cosign = fields({
   }).optional(),
   annotations: shared.annotations,
   trustedRoot: valueOr(text),
-  tuf: z.never("Gatehouse fetches no root by TUF. Put it under trustedRoot, or in the Config's signatures.trustedRoot.").optional(),
-}).refine((one) => [one.key, one.keyless, one.certificate].filter(Boolean).length === 1, "Give it one of key, keyless and certificate.");
+  tuf: z
+    .never("Gatehouse fetches no root by TUF. Put it under trustedRoot, or in the Config's signatures.trustedRoot.")
+    .optional(),
+}).refine(
+  (one) => [one.key, one.keyless, one.certificate].filter(Boolean).length === 1,
+  "Give it one of key, keyless and certificate.",
+);
 
 const attestor = fields({ name: filled, notary: z.never(shared.NO_NOTARY).optional(), cosign });
 

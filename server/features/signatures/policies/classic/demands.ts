@@ -67,7 +67,10 @@ function attestorOf({ keys, certificates, keyless, ...entry }: AttestorEntry, ve
     hash: [keys?.signatureAlgorithm, entry.signatureAlgorithm].find((hash) => hash && hash !== "sha256"),
     certificate: certificates?.cert,
     identities: keyless && [
-      { issuer: matchers(keyless.issuer, keyless.issuerRegExp), subject: matchers(keyless.subject, keyless.subjectRegExp) },
+      {
+        issuer: matchers(keyless.issuer, keyless.issuerRegExp),
+        subject: matchers(keyless.subject, keyless.subjectRegExp),
+      },
     ],
     extensions: keyless?.additionalExtensions,
     annotations: entry.annotations ?? verification.annotations,

@@ -26,20 +26,32 @@ export const nameOf = ({ registry, path, tag, digest }: ImageName) =>
 export function compileEntry(entry: Verification, at: Path, compilation: Compilation) {
   const { errors } = compilation;
   // Conditions are filled in later, from each attestation.
-  const attestations = entry.attestations.map(({ conditions: _, ...rest }) => rest);
+  const attestations = entry.attestations.map((one) => ({ ...one, conditions: undefined }));
   const plain = JSON.parse(JSON.stringify({ ...entry, attestations, validate: undefined })) as unknown;
   const template = compileTemplate(plain, at, errors);
   const conditions = entry.attestations.map((one, index) =>
-    (one.conditions ?? []).map((block, place) => compileConditions(block, [...at, "attestations", index, "conditions", place], errors)),
+    (one.conditions ?? []).map((block, place) =>
+      compileConditions(block, [...at, "attestations", index, "conditions", place], errors),
+    ),
   );
-  const deny = entry.validate?.deny && compileConditions(entry.validate.deny.conditions, [...at, "validate", "deny", "conditions"], errors);
+  const deny =
+    entry.validate?.deny &&
+    compileConditions(entry.validate.deny.conditions, [...at, "validate", "deny", "conditions"], errors);
   const message = compileMessage(entry.validate?.message ?? "", [...at, "validate", "message"], errors);
 
   const written = demandsOf(entry);
   const attestors = everyAttestorOf(written);
-  const named = accessOf(entry.imageRegistryCredentials, [...written.patterns, ...attestors.map((one) => one.repository)]);
+  const named = accessOf(entry.imageRegistryCredentials, [
+    ...written.patterns,
+    ...attestors.map((one) => one.repository),
+  ]);
   const access = { ...named, afresh: !entry.useCache };
-  noteImages([...(access.secrets ?? []), ...attestors.flatMap((one) => one.keySecret ?? [])], at, compilation.reads, compilation);
+  noteImages(
+    [...(access.secrets ?? []), ...attestors.flatMap((one) => one.keySecret ?? [])],
+    at,
+    compilation.reads,
+    compilation,
+  );
 
   function demandsIn(scope: Scope): Demands {
     if (template.isConstant) return written;
@@ -55,7 +67,9 @@ export function compileEntry(entry: Verification, at: Path, compilation: Compila
   async function faultOf(name: ImageName, demands: Demands, call: Call, outer: Scope): Promise<string | undefined> {
     const [image, images] = [nameOf(name), imagesIn(call.world)];
     const unsigned = await firstFault(
-      demands.signers.map((one) => shortfallOf(one, async (attestor) => (await images.verify(image, attestor, access)).cause)),
+      demands.signers.map((one) =>
+        shortfallOf(one, async (attestor) => (await images.verify(image, attestor, access)).cause),
+      ),
     );
     if (unsigned || demands.attestations.length === 0) return unsigned;
 
@@ -80,7 +94,9 @@ export function compileEntry(entry: Verification, at: Path, compilation: Compila
     const whole = scope.withValues(Object.fromEntries(predicates));
     return call.settle(() => {
       const denial = orMessage(() => [deny.evaluate(whole)].find(({ holds }) => holds));
-      return denial && ([message.resolve(whole), denial.message].filter(Boolean).join("; ") || "its attestations are denied");
+      return (
+        denial && ([message.resolve(whole), denial.message].filter(Boolean).join("; ") || "its attestations are denied")
+      );
     });
   }
 
@@ -110,4 +126,6 @@ const leavesOf = ({ attestors, attestations, key, issuer, subject, roots }: Veri
   count([attestors, attestations.map((one) => one.attestors), key, issuer, subject, roots]);
 
 const count = (value: unknown): number =>
-  typeof value === "object" && value ? Object.values(value).reduce<number>((sum, one) => sum + count(one), 0) : Number(value !== undefined);
+  typeof value === "object" && value
+    ? Object.values(value).reduce<number>((sum, one) => sum + count(one), 0)
+    : Number(value !== undefined);

@@ -8,7 +8,8 @@ const text = optional();
 const flag = z.boolean().optional();
 
 const MOST = 32;
-const upTo = <T extends z.ZodType>(item: T) => z.array(item).max(MOST, `It has more than ${MOST} items. Split the rule.`);
+const upTo = <T extends z.ZodType>(item: T) =>
+  z.array(item).max(MOST, `It has more than ${MOST} items. Split the rule.`);
 
 const witnesses = {
   rekor: fields({ url: text, pubkey: publicKey, ignoreTlog: flag }).optional(),
@@ -68,7 +69,9 @@ const attestation = fields({
 }).refine((one) => one.type ?? one.predicateType, "It has no type. Add one.");
 
 export const verification = fields({
-  type: optional(z.enum(["Cosign", "SigstoreBundle"], { error: ({ input }) => (input === "Notary" ? shared.NO_NOTARY : undefined) })),
+  type: optional(
+    z.enum(["Cosign", "SigstoreBundle"], { error: ({ input }) => (input === "Notary" ? shared.NO_NOTARY : undefined) }),
+  ),
   failureAction: z.enum(["Audit", "Enforce"]).optional(),
   imageReferences: z.array(z.string()).default([]),
   skipImageReferences: z.array(z.string()).default([]),

@@ -1,7 +1,15 @@
 // `verifyImages`: a mutator that pins tags, and a validator that verifies whatever the object ends up with.
 import { asCreate } from "../../../../kube/admission-review.ts";
 import { fieldsOf, listOf } from "../../../../support/json.ts";
-import { failure, PASS, SKIP, UNMATCHED, type Body, type CompileBody, type PolicyCompilation } from "../../../policies/classic/body.ts";
+import {
+  failure,
+  PASS,
+  SKIP,
+  UNMATCHED,
+  type Body,
+  type CompileBody,
+  type PolicyCompilation,
+} from "../../../policies/classic/body.ts";
 import type { Call } from "../../../policies/classic/call.ts";
 import type { ImageName } from "../../../policies/classic/images.ts";
 import type { Scope } from "../../../policies/classic/scope.ts";
@@ -54,7 +62,9 @@ export const compileVerifyImages: CompileBody = (rule, at, compilation) => {
     if (wanted.length === 0) return matched.length > 0 ? SKIP : UNMATCHED;
     const changed = wanted.filter(isNewIn(call));
     for (const { demands } of changed) call.meter.charge(CHECK_COST * everyAttestorOf(demands).length);
-    return firstFault(changed.map((one) => faultOf(one, call, scope))).then((fault) => (fault ? failure(call, fault) : PASS));
+    return firstFault(changed.map((one) => faultOf(one, call, scope))).then((fault) =>
+      fault ? failure(call, fault) : PASS,
+    );
   }
 
   function mutate(call: Call, scope: Scope): Judgement | Promise<Judgement> {
@@ -62,7 +72,11 @@ export const compileVerifyImages: CompileBody = (rule, at, compilation) => {
     const tagged = imagesFor(entries, call, scope)
       .filter(({ entry, demands, name }) => entry.mutateDigest && !name.digest && !fits(demands.skipped, name, call))
       .filter(isNewIn(call))
-      .map(({ entry, name }) => ({ image: nameOf(name), access: entry.access, path: name.jsonPointer.slice(call.pointer.length).split("/").slice(1) }))
+      .map(({ entry, name }) => ({
+        image: nameOf(name),
+        access: entry.access,
+        path: name.jsonPointer.slice(call.pointer.length).split("/").slice(1),
+      }))
       // An extractor's jmesPath may have made the name of something else, which cannot be written back.
       .filter(({ path }) => !String(valueAt(call.object, path)).includes("://"));
     return tagged.length === 0 ? UNMATCHED : pin(call.object, tagged, imagesIn(call.world));
@@ -103,7 +117,10 @@ function isNewIn(call: Call): (found: Found) => boolean {
 }
 
 function enforcesAnywhere({ spec }: PolicyCompilation): boolean {
-  const actions = [spec.validationFailureAction, ...(spec.validationFailureActionOverrides ?? []).map(({ action }) => action)];
+  const actions = [
+    spec.validationFailureAction,
+    ...(spec.validationFailureActionOverrides ?? []).map(({ action }) => action),
+  ];
   return actions.some((action) => action?.toLowerCase() === "enforce");
 }
 

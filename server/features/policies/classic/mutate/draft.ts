@@ -1,6 +1,7 @@
 // A copy of a `patchStrategicMerge` that is edited in place while its anchors are settled.
 import type { Meter } from "../../../../cel/values/value.ts";
 import { isFields } from "../../../../support/json.ts";
+import { CHARACTER_COST } from "../jmespath/values.ts";
 import { isCondition, parseKey } from "../patterns/anchors.ts";
 
 export type Draft = DraftMap | Draft[] | string | number | boolean | null;
@@ -13,6 +14,7 @@ export function draftOf(value: unknown, meter: Meter): Draft {
   if (!isFields(value)) return (value ?? null) as Draft;
   const entries =
     value instanceof Map ? [...(value as DraftMap)] : Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1));
+  for (const [{ length }] of entries) meter.charge(length * CHARACTER_COST);
   return new Map(entries.map(([key, field]) => [key, draftOf(field, meter)]));
 }
 

@@ -4,6 +4,7 @@ import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
 import type { RawObject } from "../../../../kube/object.ts";
 import { fieldsOf, isFields, listOf, type Fields } from "../../../../support/json.ts";
+import { CHARACTER_COST } from "../jmespath/values.ts";
 import { shapeOf, type Shape } from "./list-keys.ts";
 
 interface Place {
@@ -62,26 +63,30 @@ function mergeMaps(old: Fields, given: Fields, place: Place): Fields | undefined
 
 /** An item with nothing but a `$patch` is for the whole list. */
 const isDirective = (item: unknown) => isFields(item) && Object.keys(item).join() === "$patch";
-const isEmpty = (item: unknown) =>
-  item === undefined || item === null || (isFields(item) && Object.keys(item).length === 0);
+
+function isEmpty(item: unknown, { meter }: Place): boolean {
+  if (!isFields(item)) return item === undefined || item === null;
+  const { length } = Object.keys(item);
+  meter.charge(length / 4);
+  return length === 0;
+}
 
 function mergeLists(old: unknown[], given: unknown[], keys: string[], place: Place): unknown[] | undefined {
   place.meter.charge(2 * (old.length + given.length));
   const directive = directiveOf(given.find(isDirective), place);
   if (directive === "delete") return undefined;
-  const items = mergeItems(
-    directive === "replace" ? [] : old,
-    given.filter((item) => !isDirective(item)),
-    keys,
-    place,
-  );
+  const named = given.filter((item) => !isDirective(item));
+  const items = mergeItems(directive === "replace" ? [] : old, named, keys, place);
   return items.length === old.length && items.every((item, index) => item === old[index]) ? old : items;
 }
 
 function mergeItems(old: unknown[], given: unknown[], allKeys: string[], place: Place): unknown[] {
   const keys = allKeys.filter((key, index) => index === 0 || [...old, ...given].some((item) => key in fieldsOf(item)));
-  const textsOf = (item: unknown) =>
-    (keys.length === 0 ? [item] : keys.map((key) => fieldsOf(item)[key])).map(scalarText);
+  function textsOf(item: unknown): string[] {
+    const texts = (keys.length === 0 ? [item] : keys.map((key) => fieldsOf(item)[key])).map(scalarText);
+    for (const { length } of texts) place.meter.charge(length * CHARACTER_COST);
+    return texts;
+  }
   // An item that lacks its key is like no other.
   const idOf = (item: unknown) => (textsOf(item)[0] ? textsOf(item).join("\n") : Symbol());
 
@@ -116,7 +121,7 @@ function mergeItems(old: unknown[], given: unknown[], allKeys: string[], place: 
       const isPutBack = was && merged !== undefined && (was.isRepeated || directiveOf(wanted, place) === "replace");
       return isPutBack ? was.item : merged;
     })
-    .filter((item) => !isEmpty(item));
+    .filter((item) => !isEmpty(item, place));
 }
 
 const scalarText = (value: unknown) =>

@@ -2,6 +2,7 @@
 import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
 import { fieldsOf, isFields, type Fields } from "../../../../support/json.ts";
+import { CHARACTER_COST } from "../jmespath/values.ts";
 import { isCondition, parseKey, type Anchor } from "../patterns/anchors.ts";
 import { compilePattern } from "../patterns/match.ts";
 import { parsePattern } from "../patterns/tree.ts";
@@ -35,7 +36,7 @@ class Fitting {
   fit(draft: Draft, value: unknown): Unmet {
     if (Array.isArray(draft)) return draft[0] instanceof Map ? this.#fitList(draft, value) : undefined;
     if (!(draft instanceof Map)) return undefined;
-    this.#meter.charge(4 * draft.size);
+    for (const { length } of draft.keys()) this.#meter.charge(4 + length * CHARACTER_COST);
     settleAdditions(draft, value);
     if (!this.#meets("global", draft, value)) return "global";
     if (!this.#meets("conditional", draft, value)) return "conditional";

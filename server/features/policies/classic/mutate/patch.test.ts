@@ -80,6 +80,8 @@ test.each([
     many,
   ],
   ["a merge into many items", { patchStrategicMerge: { spec: { containers: [{ name: "x" }] } } }, many],
+  ["a long key", { patchStrategicMerge: { ["(".repeat(200_000)]: 1 } }, POD],
+  ["a long name", { patchStrategicMerge: {} }, { ...POD, spec: { containers: [{ name: "x".repeat(200_000) }] } }],
   ["a far index", { patchesJson6902: "- {op: add, path: /list/999999999/a, value: 1}" }, POD],
 ])("%s is charged for", (_, fields, object) => {
   expect(() => apply(fields, object, 5000)).toThrow(CostError);

@@ -6,6 +6,7 @@ import { DEFAULT_INSTALLATION } from "../../server/config/installation.ts";
 import { install } from "../../server/dev/install/install.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
 import { kinds } from "../../server/kube/kinds.ts";
+import { pause, SECOND } from "../../server/support/time.ts";
 import { dryRunOn, verdictOf } from "../../test/load/writers.ts";
 import { applyPolicy, matching, untilPoliciesAreChecked, validating } from "../../test/policies/cluster.ts";
 import { startSystem } from "../../test/system.ts";
@@ -14,6 +15,9 @@ import { figure, judge, printTable } from "./support/report.ts";
 
 const MODULE = fileURLToPath(new URL("../../test/modules/known-teams.ts", import.meta.url));
 const namespace = "platform";
+
+/** V8 gives back what the start took only after it has been idle, and that fall would hide a rise. */
+const SETTLING = 60 * SECOND;
 
 export async function run(args: string[]): Promise<boolean> {
   const { values } = parseArgs({ args, options: { others: { type: "string", default: "200" } } });
@@ -52,6 +56,7 @@ export async function run(args: string[]): Promise<boolean> {
     });
     await admitOnly("blog", "shop");
 
+    await pause(SETTLING);
     const before = memory();
     for (let count = 0; count < others; count++) await store(`other-${count}`, { filler: "x".repeat(500_000) });
     await admitOnly("news", "blog");

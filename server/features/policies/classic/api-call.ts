@@ -29,9 +29,7 @@ export function compileApiCall(written: ApiCall, at: Path, compilation: Compilat
     const body = Object.fromEntries(values.map(({ key, value }) => [key, value.resolve(scope)]));
     const send = prepare(call, scope, method === "POST" ? body : undefined);
     const found = fallback === undefined ? send() : attempt(send);
-    if (found !== undefined) return project(found, scope);
-    // A default may be written as the reply, or as what `jmesPath` makes of it.
-    return (typeof fallback === "object" ? attempt(() => project(fallback, scope)) : undefined) ?? fallback;
+    return found === undefined ? fallback : project(found, scope);
   };
 }
 

@@ -60,10 +60,8 @@ export function applyCheck({ client, config, api, stored, turns }: Surroundings)
     const policy = prepare(object, api, config);
     for (const note of policy.notes) context.warn(note);
     if (policy.errors.length > 0) return policy.errors;
-    const { resourceRules } = policy;
-    const written = resourceRules ? { spec: { matchConstraints: { resourceRules } } } : object;
     const ofWrites =
-      namespace && policy.rules.length > 0 ? await authorErrors(client, written, policy, user, signal) : [];
+      namespace && policy.rules.length > 0 ? await authorErrors(client, object, policy, user, signal) : [];
     return [...ofWrites.map(inTermsOf(policy)), ...(await backgroundAuthorErrors(client, policy, user, signal))];
   }
 

@@ -12,33 +12,37 @@ if (!LIBRARY)
 
 const read = (...path) => readFileSync(join(...path), "utf8");
 
-function suitesOfOurKinds(): string[] {
-  const isOurs = (file) => /^kind: (Namespaced)?(Validating|Mutating)(Admission)?Policy\s*$/m.test(file);
-  return read(LIBRARY, "passing.txt")
+const allSuites = () =>
+  read(LIBRARY, "passing.txt")
     .trim()
     .split("\n")
-    .map((folder) => join(LIBRARY, folder))
-    .filter((folder) => parse(read(folder, "kyverno-test.yaml")).policies.every((path) => isOurs(read(folder, path))));
-}
+    .map((folder) => join(LIBRARY, folder));
+
+const isClassic = (folder) =>
+  parse(read(folder, "kyverno-test.yaml")).policies.some((path) => /^kind: (Cluster)?Policy\s*$/m.test(read(folder, path)));
+
+/** These name a rule that their policy lacks, so Kyverno checks none of their results. */
+const UNCHECKED = /istio.(add|enforce)-ambient-mode-namespace/;
 
 describe.skipIf(!LIBRARY)("Kyverno's public suites", { timeout: 120_000 }, () => {
   test("all pass, and few of their results go unchecked", async () => {
-    const reports = await runSuites(suitesOfOurKinds());
+    const reports = await runSuites(allSuites());
     expect(exitCodeOf(reports), formatReports(reports)).toBe(0);
-    expect(reports.length).toBeGreaterThanOrEqual(136);
+    expect(reports.length).toBeGreaterThanOrEqual(488);
     expect(reports.flatMap(({ remarks }) => remarks).filter(({ level }) => level === "warning").length).toBeLessThan(
-      10,
+      20,
     );
   });
 
-  test("each fails once its results are flipped, and once its patched files are changed", async () => {
+  test("each fails once its results are flipped, or its patched files changed: of the classic ones, a third", async () => {
     const scratch = scratchDir();
     const copyOf = (folder, name) => {
       const copy = join(scratch, name, folder.slice(LIBRARY.length));
       cpSync(dirname(folder), dirname(copy), { recursive: true });
       return copy;
     };
-    const spoilt = suitesOfOurKinds().flatMap((folder) => {
+    const sample = allSuites().filter((folder, index) => !isClassic(folder) || (index % 3 === 0 && !UNCHECKED.test(folder)));
+    const spoilt = sample.flatMap((folder) => {
       const suite = parse(read(folder, "kyverno-test.yaml"));
       const flipped = copyOf(folder, "flipped");
       const results = suite.results.map((one) => ({ ...one, result: one.result === "pass" ? "fail" : "pass" }));

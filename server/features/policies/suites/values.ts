@@ -44,14 +44,11 @@ export function withValues(policy: string, created: AdmissionRequest, suite: Sui
 
   const valuesOf: World["values"] = (rule) => {
     const found = own.flatMap(({ rules }) => rules).find(({ name }) => isRuleNamed(name, rule));
-    const variables = mergedFields(ofPolicy, nested(found?.values));
     const lists = Object.entries(found?.foreachValues ?? {});
-    const ofElement = (index: number) => nested(Object.fromEntries(lists.map(([path, list]) => [path, list[index]])));
-    return {
-      variables,
-      ofElement,
-      standsIn: (entry) => !hasCluster || Object.hasOwn(variables, entry) || Object.hasOwn(ofElement(0), entry),
-    };
+    const ofElement = (index: number) =>
+      nested(Object.fromEntries(lists.map(([path, list]) => [path, list[index] ?? list[0]])));
+    const variables = [nested(found?.values), ofElement(0)].reduce(mergedFields, ofPolicy);
+    return { variables, ofElement, standsIn: (entry) => !hasCluster || Object.hasOwn(variables, entry) };
   };
   return [request, { ...suite.world, values: valuesOf }];
 }

@@ -41,8 +41,8 @@ export interface Traits {
   watchesUser: boolean;
   /** A mutator that need not be idempotent: it runs exactly once in a call, in the order given. */
   once: boolean;
-  /** Such a mutator runs a second time if another changes the object after it. */
-  reinvoked?: boolean;
+  /** Such a mutator runs a second time if another changes the object after it, or only if another webhook does. */
+  reinvoked?: boolean | "after-webhooks";
   /** Set for a tenant's rule: the only namespace whose writes it sees. Such rules share entries of their own. */
   tenant?: string;
   /** It has no entry, and runs only in audits. */

@@ -64,7 +64,7 @@ export async function runMutators(all: readonly RuleInScope[], review: Review, d
       const outcome = await call(inScope);
       record(inScope, outcome, review, decision);
       const { once, reinvoked } = inScope.rule;
-      if (outcome.failure || (once && (!reinvoked || lastSeen.has(inScope)))) finished.add(inScope);
+      if (outcome.failure || (once && (reinvoked !== true || lastSeen.has(inScope)))) finished.add(inScope);
       if (outcome.change && !outcome.failure) {
         decision.object = outcome.change.object;
         decision.patch = decision.patch.concat(outcome.change.patch);

@@ -46,8 +46,8 @@ export interface PolicyRule {
   onlyInAudits?: true;
   /** It matches workloads only for the sake of their Pods. */
   isAutogen?: boolean;
-  /** A mutator that runs a second time if a later one changes the object. */
-  reinvoke?: boolean;
+  /** A mutator that runs a second time if a later one changes the object, or only if a later webhook does. */
+  reinvoke?: boolean | "after-webhooks";
   /** Set if the controller runs it, and no replica does. */
   background?: Background;
   /** What its skip is made from, if it can have one. Each language has more fields. */

@@ -88,6 +88,8 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           name,
           ...(index > 0 && { variant: mode }),
           phase: body.phase,
+          // As Kyverno's own webhook is, so that a sidecar which is added later is mutated too.
+          ...(body.phase === "mutate" && { reinvoke: "after-webhooks" as const }),
           isAutogen,
           mode,
           ...settings,

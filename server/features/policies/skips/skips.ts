@@ -30,7 +30,7 @@ export function skipFor(policy: Policy, rule: PolicyRule, match: Match): Compile
 /** True only of the writes that have one of those outcomes. NEVER if the API server would not take it. */
 export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (keyof Outcomes)[]): Formula {
   const { operations = ["CREATE", "UPDATE"] } = match;
-  const options = { isValidated: rule.phase === "validate", mayChange: rule.reinvoke === true };
+  const options = { isValidated: rule.phase === "validate", mayChange: Boolean(rule.reinvoke) };
   const byOperation = operations.map((operation) => {
     const formula = translated(() => {
       const outcomes = outcomesOf(rule, writeOf(match, operation, options));

@@ -19,7 +19,9 @@ const allSuites = () =>
     .map((folder) => join(LIBRARY, folder));
 
 const isClassic = (folder) =>
-  parse(read(folder, "kyverno-test.yaml")).policies.some((path) => /^kind: (Cluster)?Policy\s*$/m.test(read(folder, path)));
+  parse(read(folder, "kyverno-test.yaml")).policies.some((path) =>
+    /^kind: (Cluster)?Policy\s*$/m.test(read(folder, path)),
+  );
 
 /** These name a rule that their policy lacks, so Kyverno checks none of their results. */
 const UNCHECKED = /istio.(add|enforce)-ambient-mode-namespace/;
@@ -41,7 +43,9 @@ describe.skipIf(!LIBRARY)("Kyverno's public suites", { timeout: 120_000 }, () =>
       cpSync(dirname(folder), dirname(copy), { recursive: true });
       return copy;
     };
-    const sample = allSuites().filter((folder, index) => !isClassic(folder) || (index % 3 === 0 && !UNCHECKED.test(folder)));
+    const sample = allSuites().filter(
+      (folder, index) => !isClassic(folder) || (index % 3 === 0 && !UNCHECKED.test(folder)),
+    );
     const spoilt = sample.flatMap((folder) => {
       const suite = parse(read(folder, "kyverno-test.yaml"));
       const flipped = copyOf(folder, "flipped");

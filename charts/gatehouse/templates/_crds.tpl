@@ -4,7 +4,7 @@
 {{- $plurals := ternary (list "ruleexceptions") (list "ruleexceptions" "domains" "domainclaims") (empty (include "gatehouse.hasDomains" .)) -}}
 {{- if and ((.Values.config).policies).enabled .Values.crds.policies }}
 {{- $plurals = concat $plurals (list "validatingpolicies" "mutatingpolicies" "namespacedvalidatingpolicies" "namespacedmutatingpolicies" "imagevalidatingpolicies" "namespacedimagevalidatingpolicies" "policyexceptions") }}
-{{- $plurals = concat $plurals (list "clusterpolicies" "policies" "classicpolicyexceptions") }}
+{{- $plurals = concat $plurals (list "clusterpolicies" "policies" "classicpolicyexceptions" "globalcontextentries") }}
 {{- $plurals = concat $plurals (list "generatingpolicies" "deletingpolicies" "namespacedgeneratingpolicies" "namespaceddeletingpolicies" "cleanuppolicies" "clustercleanuppolicies") }}
 {{- end }}
 {{- if .Values.crds.reports }}

@@ -20,7 +20,13 @@ rules:
       - policyexceptions
     verbs: [list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
+    resources:
+      - clusterpolicies
+      - policies
+      - policyexceptions
+      - cleanuppolicies
+      - clustercleanuppolicies
+      - globalcontextentries
     verbs: [list, watch]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [rolebindings, clusterrolebindings]
@@ -58,7 +64,13 @@ rules:
       - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
+    resources:
+      - clusterpolicies
+      - policies
+      - policyexceptions
+      - cleanuppolicies
+      - clustercleanuppolicies
+      - globalcontextentries
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:

@@ -18,7 +18,13 @@ rules:
       - policyexceptions
     verbs: [list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
+    resources:
+      - clusterpolicies
+      - policies
+      - policyexceptions
+      - cleanuppolicies
+      - clustercleanuppolicies
+      - globalcontextentries
     verbs: [list, watch]
   # For a user's roles. They are read only while a policy uses them.
   - apiGroups: [rbac.authorization.k8s.io]
@@ -65,7 +71,13 @@ rules:
       - policyexceptions
     verbs: [get, list, watch]
   - apiGroups: [kyverno.io]
-    resources: [clusterpolicies, policies, policyexceptions, cleanuppolicies, clustercleanuppolicies]
+    resources:
+      - clusterpolicies
+      - policies
+      - policyexceptions
+      - cleanuppolicies
+      - clustercleanuppolicies
+      - globalcontextentries
     verbs: [get, list, watch]
   - apiGroups: [policies.kyverno.io]
     resources:

@@ -19,6 +19,7 @@ resources:
   - clusterpolicies.yaml
   - policies.yaml
   - classicpolicyexceptions.yaml
+  - globalcontextentries.yaml
 
 # They outlive an uninstall or a prune, as the base's CRDs do.
 patches:

@@ -30,6 +30,10 @@ export const CLUSTER_CLEANUP_POLICIES = resource("kyverno.io/v2", "ClusterCleanu
 });
 export const CLEANUP_POLICIES = resource("kyverno.io/v2", "CleanupPolicy", classic);
 export const CLASSIC_EXCEPTIONS = resource("kyverno.io/v2", "PolicyException", classic);
+export const GLOBAL_ENTRIES = resource("kyverno.io/v2", "GlobalContextEntry", {
+  olderVersions: ["v2beta1", "v2alpha1"],
+  clusterScoped: true,
+});
 
 export const isClassic = ({ kind }: { kind?: string }) =>
   kind === CLUSTER_POLICIES.kind || kind === NAMESPACED_POLICIES.kind;

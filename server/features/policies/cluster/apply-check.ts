@@ -10,13 +10,15 @@ import { activateCompiled, type CompiledRule } from "../../../ruleset/revision.t
 import { backgroundAuthorErrors } from "../../generation/check.ts";
 import { checkException } from "../compile.ts";
 import type { FieldError } from "../field-errors.ts";
-import { AUTOGEN_ANNOTATION, EXCEPTION_KINDS, POLICY_EXCEPTIONS, POLICY_KINDS } from "../kinds.ts";
+import { compileEntry } from "../global-context.ts";
+import { AUTOGEN_ANNOTATION, EXCEPTION_KINDS, GLOBAL_ENTRIES, POLICY_EXCEPTIONS, POLICY_KINDS } from "../kinds.ts";
 import { prepare } from "./prepare.ts";
 import { pastQuota } from "./quota.ts";
 import { toStored, type StoredPolicies } from "./stored.ts";
 import { authorErrors } from "./tenants/author.ts";
 import { inTermsOf } from "./tenants/errors.ts";
 import type { Turns } from "./tenants/turns.ts";
+import { objectsIn } from "./wanted.ts";
 import type { Context } from "./world.ts";
 
 export const APPLY_CHECK = "valid-policy";
@@ -50,6 +52,7 @@ export function applyCheck({ client, config, api, stored, turns }: Surroundings)
       return [];
     }
     if (isException) return checkException(object);
+    if (kind === GLOBAL_ENTRIES.kind) return compileEntry(object, { served: api.kinds }).errors;
 
     const applied = toStored(object);
     const others = stored.policiesIn(namespace).filter(({ id }) => id !== applied.id);
@@ -57,7 +60,7 @@ export function applyCheck({ client, config, api, stored, turns }: Surroundings)
     if (tooMuch) return [tooMuch];
 
     if (namespace && !(await turns.waitFor(`checks ${namespace}`, signal))) signal.throwIfAborted();
-    const policy = prepare(object, api, config);
+    const policy = prepare(object, api, config, { globalEntries: objectsIn(stored.globalEntries) });
     for (const note of policy.notes) context.warn(note);
     if (policy.errors.length > 0) return policy.errors;
     const ofWrites =
@@ -68,7 +71,10 @@ export function applyCheck({ client, config, api, stored, turns }: Surroundings)
   const rule: CompiledRule = {
     name: APPLY_CHECK,
     mode: config.policies.mode === "audit" ? "warn" : "enforce",
-    match: [...POLICY_KINDS, ...EXCEPTION_KINDS].map((resource) => ({ resource, matchConditions: [CHANGES_SPEC] })),
+    match: [...POLICY_KINDS, ...EXCEPTION_KINDS, GLOBAL_ENTRIES].map((resource) => ({
+      resource,
+      matchConditions: [CHANGES_SPEC],
+    })),
     // Held here, so that no tenant's policy is what starts this cache.
     lookups: [kinds.Namespace],
     ratchet: false,

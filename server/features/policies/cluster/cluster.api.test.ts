@@ -23,6 +23,7 @@ import { kinds } from "../../../kube/kinds.ts";
 import { resource } from "../../../kube/object.ts";
 import { withStoredRules } from "../../../ruleset/stored-rules.ts";
 import {
+  GLOBAL_ENTRIES,
   MUTATING_ADMISSION_POLICIES,
   MUTATING_BINDINGS,
   POLICY_EXCEPTIONS,
@@ -149,7 +150,6 @@ test.for([
     validating("bad", "true", { matchConstraints: matching(["leases"], [LEASES.group]) }),
     "cannot match leases",
   ],
-  ["a global context", validating("bad", 'globalContext.Get("a", "") == 1'), "no global context"],
 ])("a policy with %s is refused when it is applied", async ([, policy, text]) => {
   await expect(apply(policy)).rejects.toThrow(text);
 });
@@ -231,6 +231,34 @@ test("a PolicyException counts only in the Config's namespaces", async () => {
   await apply(exception("platform", "granted"));
   await expect.poll(() => verdict("granted")).toBe("admitted");
   expect(await verdict("own")).toBe("refused");
+});
+
+test("a policy follows the GlobalContextEntry that it names, which is checked when it is applied", async () => {
+  await letReplicasRead("services");
+  const metadata = { name: "services" };
+  const entry = (jmesPath) => ({
+    metadata,
+    spec: {
+      kubernetesResource: { version: "v1", resource: "services", namespace: "default" },
+      projections: [{ name: "names", jmesPath }],
+    },
+  });
+  const apply = (jmesPath) =>
+    client.apply(
+      GLOBAL_ENTRIES,
+      { apiVersion: "kyverno.io/v2", kind: GLOBAL_ENTRIES.kind, ...entry(jmesPath) },
+      "test",
+    );
+  await expect(apply("[].(")).rejects.toThrow("spec.projections[0].jmesPath");
+  await apply("[].metadata.name");
+  onTestFinished(() => client.delete(GLOBAL_ENTRIES, metadata));
+  await enforce(
+    validating("global", `${lacksLabel("global")} || "kubernetes" in globalContext.Get("services", "names")`),
+  );
+  await expect.poll(() => verdict("global")).toBe("admitted");
+
+  await apply("[].metadata.namespace");
+  await expect.poll(() => verdict("global")).toBe("refused");
 });
 
 test("audits report on policies, and on Kubernetes' own", async () => {

@@ -2,7 +2,7 @@
 import type { Config } from "../../../config/schema.ts";
 import type { FeatureFiles } from "../../../feature.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import { keyOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
+import { isKind, keyOf, splitApiVersion, type RawObject, type Resource } from "../../../kube/object.ts";
 import { findManifests } from "../../../manifests/find.ts";
 import { rightTo } from "../../../ruleset/rights.ts";
 import { UsageError } from "../../../support/errors.ts";
@@ -11,7 +11,8 @@ import { printable } from "../../../support/text.ts";
 import { hasBackgroundRules } from "../background.ts";
 import { checkException } from "../compile.ts";
 import { describeError, fieldError, type FieldError } from "../field-errors.ts";
-import { isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
+import { compileEntry } from "../global-context.ts";
+import { GLOBAL_ENTRIES, isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
 import { AS_STORED } from "../offline/files.ts";
 import type { Reads } from "../world.ts";
 import { isKubernetesOwn, prepare } from "./prepare.ts";
@@ -27,7 +28,9 @@ export async function readFiles(config: Config): Promise<FeatureFiles | undefine
   const { files } = config.policies;
   if (files.length === 0) return undefined;
   const { manifests, broken } = await findManifests(files, [], AS_STORED);
-  const found = manifests.filter(({ object }) => isPolicy(object) || object.kind === POLICY_EXCEPTIONS.kind);
+  const found = manifests.filter(
+    ({ object }) => isPolicy(object) || object.kind === POLICY_EXCEPTIONS.kind || isKind(object, GLOBAL_ENTRIES),
+  );
   const problems = broken.map(({ file, line, message }) => `${file}:${line}: ${message}`);
   const lookups: Reads["lookups"] = [];
   const names = new Set<string>();
@@ -62,6 +65,7 @@ export async function readFiles(config: Config): Promise<FeatureFiles | undefine
 
 function check(object: RawObject, config: Config): { errors: FieldError[]; reads?: Reads } {
   if (object.kind === POLICY_EXCEPTIONS.kind) return { errors: checkException(object) };
+  if (isKind(object, GLOBAL_ENTRIES)) return compileEntry(object, { served: NO_CLUSTER.kinds });
   if (hasBackgroundRules(object)) {
     const cause = "A policy in a file cannot generate, change existing objects or delete.";
     return { errors: [fieldError(["spec"], cause, "Apply it to the cluster.")] };

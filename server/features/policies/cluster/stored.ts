@@ -8,6 +8,7 @@ import { HEADING_ANNOTATIONS } from "../heading.ts";
 import {
   AUTOGEN_ANNOTATION,
   EXCEPTION_KINDS,
+  GLOBAL_ENTRIES,
   MUTATING_ADMISSION_POLICIES,
   MUTATING_BINDINGS,
   POLICY_EXCEPTIONS,
@@ -57,9 +58,11 @@ export class StoredPolicies {
   readonly #byNamespace = new Map<string, Map<string, Stored>>();
   readonly #policies: Cache[];
   readonly #exceptions: Cache[];
+  readonly #globalEntries: Cache[];
   readonly #admissionPolicies: Cache[];
   readonly #bindings: Cache[];
   readonly #exceptionsFromFiles: Stored[] = [];
+  readonly #globalEntriesFromFiles: Stored[] = [];
 
   /** `onChange` is told the namespace whose policies have changed, or nothing if any may have. */
   constructor(
@@ -76,6 +79,7 @@ export class StoredPolicies {
     this.#exceptions = watched(exceptionNamespaces).flatMap((namespace) =>
       EXCEPTION_KINDS.map((kind) => cacheOf(kind, namespace)),
     );
+    this.#globalEntries = cachesOf(GLOBAL_ENTRIES);
     this.#admissionPolicies = onlyKyvernos ? [] : cachesOf(VALIDATING_ADMISSION_POLICIES, MUTATING_ADMISSION_POLICIES);
     this.#bindings = onlyKyvernos ? [] : cachesOf(VALIDATING_BINDINGS, MUTATING_BINDINGS);
 
@@ -87,7 +91,7 @@ export class StoredPolicies {
       });
     }
     for (const cache of this.#exceptions) cache.onChange(() => onChange());
-    for (const cache of this.#kubernetesOwn) cache.onChange(() => onChange(""));
+    for (const cache of [...this.#globalEntries, ...this.#kubernetesOwn]) cache.onChange(() => onChange(""));
   }
 
   addFromFiles(objects: readonly RawObject[]): void {
@@ -99,19 +103,20 @@ export class StoredPolicies {
         metadata: { name, namespace: isOfCluster ? undefined : namespace || "default", annotations },
       });
       if (object.kind === POLICY_EXCEPTIONS.kind) this.#exceptionsFromFiles.push(stored);
+      else if (isKind(object, GLOBAL_ENTRIES)) this.#globalEntriesFromFiles.push(stored);
       else this.#index(stored, undefined);
     }
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const caches = [...this.#policies, ...this.#exceptions, ...this.#kubernetesOwn];
+    const caches = [...this.#kyvernos, ...this.#kubernetesOwn];
     await Promise.all(caches.map((cache) => cache.run(signal)));
   }
 
   /** Kubernetes' own policies decide no write, so a replica that may not read them starts all the same. */
   get loaded(): boolean {
     const isAuditLoading = this.#kubernetesOwn.some(isLoading);
-    return !isAuditLoading && [...this.#policies, ...this.#exceptions].every(({ loaded }) => loaded);
+    return !isAuditLoading && this.#kyvernos.every(({ loaded }) => loaded);
   }
 
   get namespaces(): string[] {
@@ -128,12 +133,20 @@ export class StoredPolicies {
     return [...this.#exceptionsFromFiles, ...valuesOf(this.#exceptions)];
   }
 
+  get globalEntries(): Stored[] {
+    return [...this.#globalEntriesFromFiles, ...valuesOf(this.#globalEntries)];
+  }
+
   get admissionPolicies(): Stored[] {
     return valuesOf(this.#admissionPolicies);
   }
 
   get bindings(): Stored[] {
     return valuesOf(this.#bindings);
+  }
+
+  get #kyvernos(): Cache[] {
+    return [...this.#policies, ...this.#exceptions, ...this.#globalEntries];
   }
 
   get #kubernetesOwn(): Cache[] {

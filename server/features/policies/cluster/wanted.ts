@@ -11,7 +11,7 @@ import { versionOf, type Stored, type StoredPolicies } from "./stored.ts";
 export interface Wanted {
   id: string;
   object: RawObject;
-  related: Pick<CompileOptions, "exceptions" | "bindings">;
+  related: Pick<CompileOptions, "exceptions" | "bindings" | "globalEntries">;
   pastQuota?: FieldError;
   /** Differs whenever any of those does. */
   inputs: string;
@@ -27,6 +27,7 @@ export function wantedIn(namespace: string, stored: StoredPolicies, { installati
     ...listOf(spec["exceptions"]).map((ref) => String(fieldsOf(ref)["policyName"]).split("/").at(-1)),
   ]);
   const bindings = byPolicy(namespace ? [] : stored.bindings, ({ policyName }) => [policyName]);
+  const entries = namespace ? [] : stored.globalEntries;
   // Gatehouse's own guard its probes, and say nothing of stored objects.
   const own = ["probe", "dry-run-only"].map((suffix) => `${installation.name}-${suffix}`);
   const audited = stored.admissionPolicies.filter(({ object }) => !own.includes(object.metadata?.name ?? ""));
@@ -34,16 +35,18 @@ export function wantedIn(namespace: string, stored: StoredPolicies, { installati
   return [...policies, ...(namespace ? [] : audited)].map((policy) => {
     const { id, object } = policy;
     const [excepting, binding] = [exceptions(object), bindings(object)];
-    const versions = [policy, ...excepting, ...binding].map(versionOf);
+    const versions = [policy, ...excepting, ...binding, ...entries].map(versionOf);
     return {
       id,
       object,
-      related: { exceptions: excepting.map((one) => one.object), bindings: binding.map((one) => one.object) },
+      related: { exceptions: objectsIn(excepting), bindings: objectsIn(binding), globalEntries: objectsIn(entries) },
       pastQuota: past.get(id),
       inputs: JSON.stringify([versions, past.has(id)]),
     };
   });
 }
+
+export const objectsIn = (all: readonly Stored[]) => all.map(({ object }) => object);
 
 function byPolicy(all: readonly Stored[], namesIn: (spec: Record<string, unknown>) => unknown[]) {
   const pairs = all.flatMap((one) =>

@@ -7,7 +7,7 @@ import { printable } from "../../../support/text.ts";
 import { bindingErrors } from "../cel/kubernetes.ts";
 import { checkException, compilePolicy } from "../compile.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
-import { CLUSTER_POLICIES, isPolicy, MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
+import { CLUSTER_POLICIES, GLOBAL_ENTRIES, isPolicy, MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
 import type { CompileOptions, Policy } from "../policy.ts";
 
 export interface PolicyFiles {
@@ -47,7 +47,13 @@ function roleOf(object: RawObject): keyof PolicyFiles {
 
 /** One for each of `files.policies`. It throws a UsageError with the file, line and field of all that is wrong. */
 export function compileFiles(files: PolicyFiles, options: CompileOptions): Policy[] {
-  const all = { exceptions: objectsOf(files.exceptions), bindings: objectsOf(files.bindings), ...options };
+  const globalEntries = objectsOf(files.others).filter((object) => isKind(object, GLOBAL_ENTRIES));
+  const all = {
+    exceptions: objectsOf(files.exceptions),
+    bindings: objectsOf(files.bindings),
+    globalEntries,
+    ...options,
+  };
   const problems = [
     ...files.exceptions.flatMap((manifest) => linesOf(manifest, checkException(manifest.object))),
     ...files.bindings.flatMap((manifest) => linesOf(manifest, bindingErrors(manifest.object))),

@@ -1,3 +1,4 @@
+import type { Eventually } from "../../support/eventually.ts";
 import { CelError, CostError, Pending } from "../errors.ts";
 import { toJson } from "../values/json.ts";
 import type { Meter, Value } from "../values/value.ts";
@@ -72,14 +73,12 @@ export class Evaluation<Context = unknown> implements Meter {
   }
 
   /** Runs `decide` again after each answer that it waits for. Every run is charged to the budget. */
-  async settle<T>(decide: () => T): Promise<T> {
-    for (;;) {
-      try {
-        return decide();
-      } catch (error) {
-        if (!(error instanceof Pending)) throw error;
-        await error.answered;
-      }
+  settle<T>(decide: () => T): Eventually<T> {
+    try {
+      return decide();
+    } catch (error) {
+      if (!(error instanceof Pending)) throw error;
+      return error.answered.then(() => this.settle(decide));
     }
   }
 

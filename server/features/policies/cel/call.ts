@@ -3,6 +3,7 @@ import { authorizerVariables, CelError, Evaluation, LazyFields, typeOf, type Val
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
+import { after, catching, someInTurn, type Eventually } from "../../../support/eventually.ts";
 import type { Fields } from "../../../support/json.ts";
 import type { Judgement, LanguageOptions } from "../policy.ts";
 import type { World } from "../world.ts";
@@ -44,15 +45,18 @@ export class Call {
   }
 
   /** Gives the result of `decide`, or the error that it ends in. */
-  async judge(decide: () => Promise<Judgement>): Promise<Judgement> {
-    try {
-      return await decide();
-    } catch (error) {
-      if (error instanceof StateUnavailable) throw error;
-      return { result: "error", reason: messageOf(error) };
-    } finally {
+  judge(decide: () => Eventually<Judgement>): Eventually<Judgement> {
+    const end = (judgement: Judgement) => {
       this.#world.spent?.(this.#evaluation.cost);
-    }
+      return judgement;
+    };
+    const judgement = catching(decide, (error): Judgement => {
+      const failed: Judgement = { result: "error", reason: messageOf(error) };
+      if (!(error instanceof StateUnavailable)) return failed;
+      end(failed);
+      throw error;
+    });
+    return after(judgement, end);
   }
 
   set(values: Fields): void {
@@ -68,32 +72,36 @@ export class Call {
     this.set({ variables: new LazyFields(compute) });
   }
 
-  value(expression: Expression): Promise<Value> {
+  value(expression: Expression): Eventually<Value> {
     return this.#evaluate(expression, (value) => value);
   }
 
-  json(expression: Expression): Promise<unknown> {
+  json(expression: Expression): Eventually<unknown> {
     return this.#evaluate(expression, (value) => this.#evaluation.toJson(value));
   }
 
-  async isTrue(expression: Expression): Promise<boolean> {
-    const value = await this.value(expression);
-    if (typeof value === "boolean") return value;
-    throw new PolicyError(`${expression.field}: expected bool, but found ${typeOf(value)}`);
+  isTrue(expression: Expression): Eventually<boolean> {
+    return this.#evaluate(expression, (value) => {
+      if (typeof value === "boolean") return value;
+      throw new PolicyError(`${expression.field}: expected bool, but found ${typeOf(value)}`);
+    });
   }
 
   /** One condition that is false outweighs another's error. */
-  async meets(conditions: readonly Expression[]): Promise<boolean> {
-    const errors = [];
-    for (const condition of conditions) {
-      try {
-        if (!(await this.isTrue(condition))) return false;
-      } catch (error) {
-        errors.push(error);
-      }
-    }
-    if (errors.length > 0) throw errors[0];
-    return true;
+  meets(conditions: readonly Expression[]): Eventually<boolean> {
+    const errors: unknown[] = [];
+    const isFalse = (condition: Expression) =>
+      after(
+        catching(
+          () => this.isTrue(condition),
+          (error) => void errors.push(error),
+        ),
+        (value) => value === false,
+      );
+    return after(someInTurn(conditions, isFalse), (hasFalse) => {
+      if (!hasFalse && errors.length > 0) throw errors[0];
+      return !hasFalse;
+    });
   }
 
   /** For CEL's functions. The world is asked each question once. */
@@ -101,13 +109,14 @@ export class Call {
     return this.#evaluation.ask(JSON.stringify(question), () => this.#guarded(() => find(this.#world)));
   }
 
-  async #evaluate<T>(expression: Expression, convert: (value: Value) => T): Promise<T> {
-    try {
-      return await this.#evaluation.settle(() => convert(this.#run(expression)));
-    } catch (error) {
-      if (!(error instanceof CelError)) throw error;
-      throw this.#unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
-    }
+  #evaluate<T>(expression: Expression, convert: (value: Value) => T): Eventually<T> {
+    return catching(
+      () => this.#evaluation.settle(() => convert(this.#run(expression))),
+      (error) => {
+        if (!(error instanceof CelError)) throw error;
+        throw this.#unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
+      },
+    );
   }
 
   #run({ program }: Expression): Value {

@@ -1,5 +1,6 @@
 // Kyverno's PolicyExceptions.
 import { isKind, keyOf, type RawObject } from "../../../kube/object.ts";
+import { catching, type Eventually } from "../../../support/eventually.ts";
 import { fieldsOf, listOf } from "../../../support/json.ts";
 import { parseFields, type FieldError } from "../field-errors.ts";
 import { POLICY_EXCEPTIONS } from "../kinds.ts";
@@ -28,7 +29,9 @@ export function exceptionErrors(object: RawObject): FieldError[] {
   return errors;
 }
 
-type Meets = (conditions: readonly Expression[]) => Promise<boolean>;
+const NOTHING_ALLOWED = { allowedImages: [], allowedValues: [] };
+
+type Meets = (conditions: readonly Expression[]) => Eventually<boolean>;
 
 export type Exception = ReturnType<typeof compileException>[number];
 
@@ -47,13 +50,19 @@ export function compileExceptions(policy: RawObject, { exceptions = [], namespac
  * the policy reads those as `exceptions`.
  */
 export function excusing(all: readonly Exception[]) {
-  return async (call: Call, meets: Meets): Promise<Judgement | undefined> => {
+  async function excuse(call: Call, meets: Meets): Promise<Judgement | undefined> {
     const allowed = { allowedImages: [] as string[], allowedValues: [] as string[] };
     const errors: unknown[] = [];
     call.set({ exceptions: allowed });
     for (const { name, conditions, expiresAt, images, allowedValues, reportResult } of all) {
       if (expiresAt && Date.parse(expiresAt) <= Date.now()) continue;
-      if (!(await meets(conditions).catch((error: unknown) => void errors.push(error)))) continue;
+      if (
+        !(await catching(
+          () => meets(conditions),
+          (error) => void errors.push(error),
+        ))
+      )
+        continue;
       if (images.length + allowedValues.length === 0) {
         return reportResult === "pass" ? { result: "pass" } : { result: "skip", exceptions: [name] };
       }
@@ -62,5 +71,9 @@ export function excusing(all: readonly Exception[]) {
     }
     if (errors.length > 0) throw errors[0];
     return undefined;
+  }
+  return (call: Call, meets: Meets): Eventually<Judgement | undefined> => {
+    call.set({ exceptions: NOTHING_ALLOWED });
+    return all.length > 0 ? excuse(call, meets) : undefined;
   };
 }

@@ -1,6 +1,7 @@
 // Kubernetes' own admission policies. Each binding makes one rule, and a policy with none does nothing.
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
+import type { Eventually } from "../../../support/eventually.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { parseFields, type FieldError } from "../field-errors.ts";
 import { MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
@@ -16,7 +17,7 @@ import { failureFor, noteSelector, orIgnored, requireResourceRules, settingsOf }
 import { binding, mutatingAdmissionPolicy, outline, validatingAdmissionPolicy, type Named } from "./schemas.ts";
 import { compileValidations } from "./validations.ts";
 
-type Run = (call: Call, object: RawObject) => Promise<Judgement>;
+type Run = (call: Call, object: RawObject) => Eventually<Judgement>;
 
 interface Parsed {
   spec: { variables: Named[]; matchConditions: Named[]; paramKind?: ParamKind; reinvocationPolicy?: string };
@@ -82,7 +83,7 @@ function compile(object: RawObject, phase: PolicyRule["phase"], parsed: Parsed |
     for (const params of all) {
       call.set({ params });
       call.forgetVariables();
-      if (!run || !(await orIgnored(call.meets(conditions), spec))) continue;
+      if (!run || !(await orIgnored(() => call.meets(conditions), spec))) continue;
       judgement = await run(call, patched);
       if (judgement.result !== "pass") break;
       if (judgement.patched) call.set({ object: (patched = judgement.patched) });

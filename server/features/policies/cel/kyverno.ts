@@ -1,6 +1,7 @@
 // Kyverno's ValidatingPolicy and MutatingPolicy, and their namespaced twins.
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { RawObject } from "../../../kube/object.ts";
+import { after, catching, type Eventually } from "../../../support/eventually.ts";
 import { parseFields } from "../field-errors.ts";
 import type { Judgement, Language, LanguageOptions, PolicyRule } from "../policy.ts";
 import { autogenWarnings, Template, withWorkloads } from "./autogen.ts";
@@ -17,7 +18,7 @@ import { compileAnnotations, compileValidations } from "./validations.ts";
 
 /** What a policy does once its conditions are met. `template` is set for a workload that autogen has brought in. */
 export interface Body {
-  run(call: Call, object: RawObject, template?: Template, request?: AdmissionRequest): Promise<Judgement>;
+  run(call: Call, object: RawObject, template?: Template, request?: AdmissionRequest): Eventually<Judgement>;
   /** Whether it is written for a workload as it is, and not for its Pod. */
   readsWorkloads?: boolean;
   reinvoke?: boolean;
@@ -98,24 +99,38 @@ export function compile(
   const failure = failureFor(options);
   const setting = { served: options.served, namespace, variables };
 
-  async function decide(call: Call, subject: RawObject, request?: AdmissionRequest, template?: Template) {
+  function decide(call: Call, subject: RawObject, request?: AdmissionRequest, template?: Template) {
     if (failure || !body) return failure?.() as Promise<Judgement>;
     const asPod = () => request && template && call.set(template.variablesOf(request));
     // An exception names a workload by the workload's own fields. One that reads a Pod's is given the Pod.
-    const meetsException = (own: readonly Expression[]) =>
-      call.meets(own).catch((error: unknown) => {
+    async function meetsException(own: readonly Expression[]): Promise<boolean> {
+      try {
+        return await call.meets(own);
+      } catch (error) {
         if (!request || !template) throw error;
         asPod();
-        return call.meets(own).finally(() => call.set(objectsOf(request)));
-      });
-    const excused = await excuse(call, (own) => orIgnored(meetsException(own), spec));
-    if (excused) return excused;
+        try {
+          return await call.meets(own);
+        } finally {
+          call.set(objectsOf(request));
+        }
+      }
+    }
+    const run = () =>
+      after(
+        orIgnored(() => call.meets(conditions), spec),
+        (isMet): Eventually<Judgement> => (isMet ? body.run(call, subject, template, request) : { result: "skip" }),
+      );
 
-    const run = async (): Promise<Judgement> =>
-      (await orIgnored(call.meets(conditions), spec)) ? body.run(call, subject, template, request) : { result: "skip" };
-    if (template && body.readsWorkloads) return run().catch(leaveToPods);
-    asPod();
-    return run();
+    return after(
+      excuse(call, (own) => orIgnored(() => meetsException(own), spec)),
+      (excused) => {
+        if (excused) return excused;
+        if (template && body.readsWorkloads) return catching(run, leaveToPods);
+        asPod();
+        return run();
+      },
+    );
   }
 
   const autogen = withWorkloads(spec);
@@ -146,15 +161,16 @@ export function compile(
     judge(request, world) {
       const call = new Call(setting, world, request);
       call.set(objectsOf(request));
-      return call.judge(async () => {
-        const isOwn = !namespace || namespaceOf(request) === namespace;
-        if (!isOwn || !(await isMatched(constraints, request, world))) return { result: "unmatched" };
-        return decide(call, request.object ?? {}, request, autogen && Template.of(request));
-      });
+      const isOwn = !namespace || namespaceOf(request) === namespace;
+      return call.judge(() =>
+        after(isOwn && isMatched(constraints, request, world), (isIn): Eventually<Judgement> =>
+          isIn ? decide(call, request.object ?? {}, request, autogen && Template.of(request)) : { result: "unmatched" },
+        ),
+      );
     },
   };
   if (mode === "JSON") {
-    rule.judgeJson = (payload, world) => {
+    rule.judgeJson = async (payload, world) => {
       const call = new Call(setting, world);
       call.set({ object: payload });
       return call.judge(() => decide(call, payload as RawObject));

@@ -4,6 +4,7 @@ import { ANY, writtenBy } from "../../../entries/wildcard.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import { isNamespace, matchesRules, NAME_LABEL } from "../../../kube/matching.ts";
 import { selects } from "../../../kube/selectors.ts";
+import { after, type Eventually } from "../../../support/eventually.ts";
 import type { World } from "../world.ts";
 import type { MatchResources, ResourceRule } from "./schemas.ts";
 
@@ -17,7 +18,7 @@ export const selectsAll = ({ matchLabels = {}, matchExpressions = [] }: V1LabelS
 export const namespaceOf = (request: AdmissionRequest) =>
   writtenBy(request).resource.namespaced ? (request.namespace ?? "") : "";
 
-export async function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Promise<boolean> {
+export function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Eventually<boolean> {
   const { resourceRules = [], excludeResourceRules = [], matchPolicy, objectSelector, namespaceSelector } = match;
   const resource = (matchPolicy === "Exact" && request.requestResource) || request.resource;
   const written = writtenBy(resource === request.resource ? request : { ...request, resource });
@@ -34,6 +35,7 @@ export async function isMatched(match: MatchResources, request: AdmissionRequest
   const subject = subjectOf(request);
   const name = isNamespace(subject) ? subject.metadata?.name : namespaceOf(request);
   if (!name) return true;
-  const namespace = isNamespace(subject) ? subject : await world.namespace(name);
-  return selects(namespaceSelector, { ...namespace?.metadata?.labels, [NAME_LABEL]: name });
+  return after(isNamespace(subject) ? subject : world.namespace(name), (namespace) =>
+    selects(namespaceSelector, { ...namespace?.metadata?.labels, [NAME_LABEL]: name }),
+  );
 }

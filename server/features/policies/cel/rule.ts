@@ -1,4 +1,5 @@
 // What Kyverno's CEL policies and Kubernetes' own have in common.
+import { catching, type Eventually } from "../../../support/eventually.ts";
 import { describeError, fieldError } from "../field-errors.ts";
 import type { Judgement, LanguageOptions, PolicyRule } from "../policy.ts";
 import type { Reads } from "../world.ts";
@@ -30,8 +31,8 @@ export function failureFor({ errors: [first] }: LanguageOptions): (() => Promise
 }
 
 /** Under `failurePolicy: Ignore`, a condition that fails leaves the write out. */
-export function orIgnored(isMet: Promise<boolean>, { failurePolicy }: Outline): Promise<boolean> {
-  return isMet.catch((error: unknown) => {
+export function orIgnored(isMet: () => Eventually<boolean>, { failurePolicy }: Outline): Eventually<boolean> {
+  return catching(isMet, (error) => {
     if (failurePolicy === "Ignore" && error instanceof PolicyError) return false;
     throw error;
   });

@@ -1,3 +1,5 @@
+import { after, catching, someInTurn, type Eventually } from "../../../support/eventually.ts";
+import { textOf } from "../../../support/json.ts";
 import type { Finding, Judgement } from "../policy.ts";
 import type { Call } from "./call.ts";
 import type { Expression, Expressions } from "./expressions.ts";
@@ -12,28 +14,35 @@ export function compileValidations(
   spec: { validations: Validation[]; auditAnnotations: Annotation[] },
   expressions: Expressions,
   { stopsAtFirst }: ValidationsOptions,
-): ((call: Call) => Promise<Judgement>) & { validations: Expression[] } {
+): ((call: Call) => Eventually<Judgement>) & { validations: Expression[] } {
   if (spec.validations.length + spec.auditAnnotations.length === 0) {
     expressions.refuse(["spec", "validations"], "The policy checks nothing.", "Add a validation.");
   }
   const checks = spec.validations.map((validation, index) => compileValidation(validation, index, expressions));
   const annotate = compileAnnotations(spec.auditAnnotations, expressions);
 
-  const run = async (call: Call): Promise<Judgement> => {
+  function run(call: Call): Eventually<Judgement> {
     const findings: Finding[] = [];
-    const errors = [];
-    for (const { check } of checks) {
-      try {
-        findings.push(...(await check(call)));
-      } catch (error) {
-        errors.push(error);
-      }
-      if (stopsAtFirst && findings.length + errors.length > 0) break;
-    }
-    if (findings.length === 0 && errors.length > 0) throw errors[0];
-    const properties = await annotate(call);
-    return findings.length > 0 ? { result: "fail", findings, properties } : { result: "pass", properties };
-  };
+    const errors: unknown[] = [];
+    const checked = someInTurn(checks, ({ check }) =>
+      after(
+        catching(
+          () => check(call),
+          (error) => void errors.push(error),
+        ),
+        (finding) => {
+          if (finding) findings.push(finding);
+          return stopsAtFirst && findings.length + errors.length > 0;
+        },
+      ),
+    );
+    return after(checked, () => {
+      if (findings.length === 0 && errors.length > 0) throw errors[0];
+      return after(annotate(call), (properties): Judgement =>
+        findings.length > 0 ? { result: "fail", findings, properties } : { result: "pass", properties },
+      );
+    });
+  }
   return Object.assign(run, { validations: checks.map(({ test }) => test) });
 }
 
@@ -44,12 +53,11 @@ function compileValidation(validation: Validation, index: number, expressions: E
   const computed = messageExpression && expressions.compile(messageExpression, [...at, "messageExpression"], "string");
   const written = message?.trim() || `failed expression: ${expression.trim()}`;
 
-  const check = async (call: Call): Promise<Finding[]> => {
-    if (await call.isTrue(test)) return [];
-    const said = computed && (await call.value(computed).catch(asAbsent));
-    const text = (typeof said === "string" && said.trim()) || written;
-    return [{ code: `validation-${index}`, message: text.replace(/\s*\n\s*/g, " ") }];
-  };
+  async function findingOf(call: Call): Promise<Finding> {
+    const text = (computed && (await said(call, computed))?.trim()) || written;
+    return { code: `validation-${index}`, message: text.replace(/\s*\n\s*/g, " ") };
+  }
+  const check = (call: Call) => after(call.isTrue(test), (isTrue) => (isTrue ? undefined : findingOf(call)));
   return { test, check };
 }
 
@@ -58,18 +66,26 @@ export function compileAnnotations(annotations: readonly Annotation[], expressio
   const compiled = annotations.map(({ key, valueExpression }, index) => {
     return { key, value: expressions.compile(valueExpression, ["spec", "auditAnnotations", index, "valueExpression"]) };
   });
-  return async (call: Call): Promise<Record<string, string> | undefined> => {
+  async function annotate(call: Call): Promise<Record<string, string> | undefined> {
     const entries = [];
     for (const { key, value } of compiled) {
-      const text = await call.value(value).catch(asAbsent);
-      if (typeof text === "string" && text) entries.push([key, text.slice(0, LONGEST_ANNOTATION)]);
+      const text = await said(call, value);
+      if (text) entries.push([key, text.slice(0, LONGEST_ANNOTATION)]);
     }
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-  };
+  }
+  return (call: Call) => (compiled.length > 0 ? annotate(call) : undefined);
 }
 
 /** The API server's limit. */
 const LONGEST_ANNOTATION = 10 * 1024;
 
 /** What a policy says of a verdict never changes that verdict. */
-const asAbsent = () => undefined;
+const said = (call: Call, expression: Expression) =>
+  after(
+    catching(
+      () => call.value(expression),
+      () => undefined,
+    ),
+    textOf,
+  );

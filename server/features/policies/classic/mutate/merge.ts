@@ -4,7 +4,7 @@ import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
 import type { RawObject } from "../../../../kube/object.ts";
 import { fieldsOf, isFields, listOf, type Fields } from "../../../../support/json.ts";
-import { CHARACTER_COST } from "../jmespath/values.ts";
+import { CHARACTER_COST, fieldOf } from "../jmespath/values.ts";
 import { shapeOf, type Shape } from "./list-keys.ts";
 
 interface Place {
@@ -19,7 +19,6 @@ export function strategicMerge(object: RawObject, patch: Fields, meter: Meter): 
 }
 
 const kindOf = (value: unknown) => (Array.isArray(value) ? "a list" : isFields(value) ? "a map" : "a scalar");
-const fieldOf = (map: Fields, key: string) => (Object.hasOwn(map, key) ? map[key] : undefined);
 
 /** Undefined stands for what is absent, on either side and in the result. */
 function merge(old: unknown, given: unknown, place: Place): unknown {

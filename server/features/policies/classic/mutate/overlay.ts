@@ -1,8 +1,8 @@
 // Turns a `patchStrategicMerge` with anchors into a plain patch for one object.
 import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
-import { fieldsOf, isFields, type Fields } from "../../../../support/json.ts";
-import { CHARACTER_COST } from "../jmespath/values.ts";
+import { fieldsOf, type Fields } from "../../../../support/json.ts";
+import { CHARACTER_COST, fieldOf } from "../jmespath/values.ts";
 import { isCondition, parseKey, type Anchor } from "../patterns/anchors.ts";
 import { compilePattern } from "../patterns/match.ts";
 import { parsePattern } from "../patterns/tree.ts";
@@ -18,9 +18,6 @@ export function patchFor(object: unknown, overlay: Fields, meter: Meter): Fields
   withoutConditions(draft);
   return plainOf(draft) as Fields;
 }
-
-const fieldOf = (value: unknown, key: string) =>
-  isFields(value) && Object.hasOwn(value, key) ? value[key] : undefined;
 
 /** A scalar in a condition is compared as text, so `true` matches "true". */
 const asOperand = (value: unknown) => (typeof value === "object" && value !== null ? value : String(value));
@@ -41,7 +38,7 @@ class Fitting {
     if (!this.#meets("global", draft, value)) return "global";
     if (!this.#meets("conditional", draft, value)) return "conditional";
     for (const [key, field] of draft) {
-      const unmet = isCondition(parseKey(key).anchor) ? undefined : this.fit(field, fieldOf(value, key));
+      const unmet = isCondition(parseKey(key).anchor) ? undefined : this.fit(field, fieldOf(fieldsOf(value), key));
       if (unmet) return unmet;
     }
     return undefined;
@@ -51,7 +48,7 @@ class Fitting {
     return [...draft].every(([written, condition]) => {
       const { anchor, key } = parseKey(written);
       if (anchor !== kind) return true;
-      const field = fieldOf(value, key);
+      const field = fieldOf(fieldsOf(value), key);
       if (field === undefined) return false;
       // A condition that holds a `+()` asks only that its own key is there.
       if (condition instanceof Map && settleAdditions(condition, field)) return true;
@@ -92,7 +89,7 @@ function settleAdditions(draft: DraftMap, value: unknown): boolean {
   for (const [written, field] of additions) {
     const { key } = parseKey(written);
     draft.delete(written);
-    if (fieldOf(value, key) === undefined) draft.set(key, field);
+    if (fieldOf(fieldsOf(value), key) === undefined) draft.set(key, field);
   }
   return additions.length > 0;
 }

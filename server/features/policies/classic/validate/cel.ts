@@ -37,7 +37,7 @@ export const compileCel: CompileBody = ({ validate: { cel, message } = {}, celPr
     return { ...judgement, findings: judgement.findings.map((finding) => ({ ...finding, code })) };
   }
 
-  function run(call: Call): Promise<Judgement> {
+  async function run(call: Call): Promise<Judgement> {
     const { request, world, template } = call;
     const inner = new CelCall(setting, call.metered, request);
     if (template) {

@@ -121,6 +121,7 @@ describe.skipIf(!HELM)("the chart", () => {
     const rights = {
       lookups: [rule("configmaps", "watch")],
       audits: [rule("pods", "list")],
+      generation: [rule("secrets", "create")],
       probes: [rule("pods", "create")],
       clusterProbes: [rule("namespaces", "create")],
     };
@@ -135,6 +136,7 @@ describe.skipIf(!HELM)("the chart", () => {
     expect(grants).toEqual([
       [rights.lookups, undefined, "platform/guard-webhook"],
       [rights.audits, undefined, "platform/guard-controller"],
+      [rights.generation, undefined, "platform/guard-controller"],
       [rights.clusterProbes, undefined, "platform/guard-controller,platform/guard-gate"],
       [rights.probes, "guard-probe", "platform/guard-controller,platform/guard-gate"],
     ]);

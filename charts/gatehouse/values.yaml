@@ -24,6 +24,7 @@ rights:
   probes: [] # for the controller and the gate, in the probe namespace
   clusterProbes: [] # the same, for cluster-scoped kinds
   audits: [] # for the controller
+  generation: [] # for the controller: what policies generate, change or delete
 
 crds:
   # CRDs are upgraded with the release, and outlive it. One that another installation made is left alone.

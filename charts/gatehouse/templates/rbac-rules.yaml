@@ -6,6 +6,7 @@
 {{- end }}
 {{- range concat $lookups (list
   (list $rights.audits "-rules-audit" "" "controller")
+  (list $rights.generation "-rules-generation" "" "controller")
   (list $rights.probes "-rules-probe" $probeNamespace "controller" "gate")
   (list $rights.clusterProbes "-rules-probe" "" "controller" "gate")
 ) }}

@@ -115,3 +115,12 @@ spec:
           annotations:
             summary: "{{ $value }} Domains wait for {{ $labels.queue }}."
             runbook_url: docs/runbook.md#domains-are-waiting
+
+        # A tenant's policy is its author's to mend, who has its Events.
+        - alert: GatehouseBackgroundFailing
+          expr: sum by (policy) (gatehouse_background_failing{gatehouse="", tenant=""}) > 0
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: "{{ $labels.policy }} cannot generate, change or delete what it should."
+            runbook_url: docs/runbook.md#generating-or-cleaning-up-fails

@@ -48,6 +48,7 @@ const STORIES = {
   GatehouseNoLeader: ["gatehouse_leader", "1x28 0 0", "0x30"],
   GatehouseGateFailing: ['gatehouse_probe_failures{cause="rollout-unfinished"}', "_x25 1x5", "1x30"],
   GatehouseDomainsWaiting: ['gatehouse_domain_queue_depth{queue="lookups"}', "0x25 900x4", "900x30"],
+  GatehouseBackgroundFailing: ['gatehouse_background_failing{policy="deny:ClusterPolicy"}', "_x25 1x4", "1x30"],
 };
 
 describe.skipIf(!PROMTOOL)("in promtool", () => {
@@ -81,7 +82,7 @@ describe.skipIf(!PROMETHEUS)("in a Prometheus that scrapes a running system", ()
 
   beforeAll(async () => {
     const modules = [fileURLToPath(new URL("../../../test/modules/buggy.ts", import.meta.url))];
-    const config = strictHostnames({ modules, audit: { interval: "1s" } });
+    const config = strictHostnames({ modules, audit: { interval: "1s" }, policies: { enabled: true } });
     system = await startSystem({ replicas: 1, controllers: 1, config });
     await expect(write("default")).rejects.toThrow("hostname-ownership");
     // A route that outlives its Domain, for the audit to find.

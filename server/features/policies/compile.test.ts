@@ -61,18 +61,17 @@ test.for([
   ["spec.matchConstraints.resourceRules", "matches nothing", validating("a", "true", { matchConstraints: {} })],
   ["spec.matchConstraints.resourceRules[0].resources[0]", "lower case", validating("a", "true", on(["Pod"]))],
   [
-    "spec.evaluation.mutateExisting.enabled",
-    "existing",
-    mutating("a", REMOVE, { evaluation: { mutateExisting: { enabled: true } } }),
+    "spec.targetMatchConstraints",
+    "wildcard",
+    mutating("a", REMOVE, { targetMatchConstraints: on(["*"]).matchConstraints }),
   ],
-  ["spec.targetMatchConstraints", "existing", mutating("a", REMOVE, { targetMatchConstraints: {} })],
   ["spec.mutations[0].patchType", "JSONPatch", mutating("a", { patchType: "Merge" })],
   ["spec.mutations[0].applyConfiguration.expression", "Object", mutating("a", applying("[1]"))],
   ["spec", "512 KiB", validating("a", `"${"a".repeat(600_000)}" == ""`)],
   ["spec", "64 deep", validating("a", "true", nested(70))],
   ["spec", "missing", { ...validating("a", "true"), spec: undefined }],
   ["apiVersion", "no version v2", { ...validating("a", "true"), apiVersion: "policies.kyverno.io/v2" }],
-  ["kind", "GeneratingPolicy", policy("GeneratingPolicy", "a", {})],
+  ["kind", "TeleportingPolicy", policy("TeleportingPolicy", "a", {})],
 ])("%s is refused: %s", ([field, cause, object]) => {
   expect(compile(object).errors[0]).toMatchObject({ field, cause: expect.stringContaining(cause) });
 });

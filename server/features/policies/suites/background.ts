@@ -21,6 +21,7 @@ export async function differencesIn(
   file: string,
 ): Promise<Difference[] | undefined> {
   if (judgement.result !== "pass") return undefined;
+  if (generatedResource && !judgement.generated) return [{ text: "the rule generates nothing" }];
   const path = judgement.generated ? generatedResource : judgement.changed && patchedResources;
   if (!path) return undefined;
   const actual = judgement.generated?.map(({ object }) => object) ?? judgement.changed?.map(({ after }) => after) ?? [];

@@ -42,7 +42,7 @@ test.for([
   [1, "there is no policy b", expecting({ policy: "b" })],
   [1, "the check does not hold", { checks: [{ error: { status: "pass" } }] }],
   [2, 'Did you mean "result"', expecting({ reslut: "pass" })],
-  [2, "does not generate", expecting({ generatedResource: "a.yaml" })],
+  [1, "generates nothing", expecting({ generatedResource: "resources.yaml" })],
   [
     0,
     "1 result as expected.",

@@ -11,6 +11,9 @@ export const MOST_ITEMS = 500;
 /** Pairs of a group and a resource, in all of a policy's resource rules. */
 export const MOST_RESOURCES = 1000;
 
+/** The same for a tenant's policy. Each match becomes a rule in every replica. */
+export const MOST_MATCHES = 100;
+
 export function sizeErrors({ spec }: RawObject): FieldError[] {
   if (isDeeperThan(MOST_NESTED, spec)) {
     return [fieldError(["spec"], `It is nested more than ${MOST_NESTED} deep.`, "Flatten it.")];

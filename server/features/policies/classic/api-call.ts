@@ -88,9 +88,10 @@ function cannotRead(path: string): never {
 
 /** As the API server would answer: in the order of their keys. */
 function listAt({ from, query }: ApiPath, call: Call, { served }: Compilation): RawObject {
+  call.meter.charge(query.toString().length * 10);
   const { labels, isSelected } = selectionOf(query);
   const all = call.ask([from, labels], (world) => world.list(from, labels));
-  call.meter.charge(all.length * (1 + query.toString().length / 16));
+  call.meter.charge(all.length * (10 + query.toString().length / 16));
   const selected = all.filter(isSelected).toSorted((a, b) => (keyOf(a.metadata) < keyOf(b.metadata) ? -1 : 1));
   const items = selected.slice(0, Number(query.get("limit")) || undefined);
   const { group } = splitApiVersion(from.apiVersion);

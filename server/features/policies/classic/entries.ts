@@ -5,7 +5,7 @@ import type { Resource } from "../../../kube/object.ts";
 import type { ResourceRule } from "../cel/schemas.ts";
 import { filtersOf, kindsIn } from "./filters.ts";
 import { EPHEMERAL_CONTAINERS, parseKindSelector, selectsKind, type KindSelector } from "./kind-selectors.ts";
-import type { Match } from "./schema.ts";
+import type { Match, Resources } from "./schema.ts";
 import { hasWildcard, matchesWildcard } from "./wildcard.ts";
 
 /** `possible` are the operations on which the rule can act. */
@@ -15,14 +15,29 @@ export function resourceRulesOf(
   served: readonly Resource[],
 ): ResourceRule[] {
   const filters = filtersOf(match).map(([{ resources = {} }]) => resources);
-  const allowedBy = (some: typeof filters) =>
-    possible.filter((one) => some.every(({ operations = [] }) => operations.length === 0 || operations.includes(one)));
+  const allows = ({ operations = [] }: Resources, one: Operation) =>
+    operations.length === 0 || operations.includes(one);
+  // A filter with no kinds takes those of the others, as no more than those are sent to Kyverno.
+  const forAnyKind = possible.filter((one) => filters.some((filter) => !filter.kinds?.length && allows(filter, one)));
+  const byAll = possible.filter((one) => filters.every((filter) => allows(filter, one)));
   return filters.flatMap((filter) => {
-    const operations = allowedBy(match.any?.length ? [filter] : filters);
-    // A filter with no kinds takes those of the others, as no more than those are sent to Kyverno.
-    const kinds = filter.kinds?.length ? filter.kinds : kindsIn(match);
+    const { kinds = [] } = filter;
+    const operations = match.any?.length
+      ? possible.filter((one) => allows(filter, one) || forAnyKind.includes(one))
+      : byAll;
     return kinds.flatMap((text) => parseKindSelector(text) ?? []).flatMap((one) => rulesFor(one, operations, served));
   });
+}
+
+/** The index of the first match with which they name too many resources, or -1. It bounds the work of compiling. */
+export function firstPastLimit(matches: readonly Match[], served: readonly Resource[], most: number): number {
+  let left = most;
+  const isPast = (text: string) => {
+    const selector = parseKindSelector(text);
+    left -= (selector && rulesFor(selector, ["CREATE"], served).length) || 1;
+    return left < 0;
+  };
+  return matches.findIndex((match) => kindsIn(match).some(isPast));
 }
 
 /** The entries of `kinds` that name nothing which is served. */

@@ -1,5 +1,6 @@
 // The variable `images`.
 import { CelError } from "../../../cel/cel.ts";
+import { isRegistry } from "../../../kube/image.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import type { Path } from "../../../manifests/yaml.ts";
 import { CONTAINER_LISTS } from "../../../rules/workloads.ts";
@@ -71,7 +72,7 @@ export function compileImageExtractors(byKind: Record<string, ImageExtractor[]>,
 
 function extract(extractors: readonly Extractor[], call: Holder): Images {
   const lists = extractors.map(({ name, steps, key, value, jmesPath }) => {
-    const found = [...holdersIn(call.object, steps, call.pointer)].flatMap(([pointer, holder]) => {
+    const found = [...holdersIn(call.object, steps, call.pointer, call.scope)].flatMap(([pointer, holder]) => {
       const written = holder[value];
       if (typeof written !== "string" || !written.trim()) return [];
       call.scope.meter.charge(20 + written.length);
@@ -92,7 +93,9 @@ function* holdersIn(
   value: unknown,
   steps: readonly string[],
   pointer: string,
+  scope: Scope,
 ): Generator<[string, Record<string, unknown>]> {
+  scope.meter.charge(5 + steps.length);
   const [step, ...rest] = steps;
   if (typeof value !== "object" || value === null) return;
   if (step === undefined) {
@@ -100,7 +103,7 @@ function* holdersIn(
     return;
   }
   for (const key of step === "*" ? Object.keys(value) : [step]) {
-    if (Object.hasOwn(value, key)) yield* holdersIn(value[key as keyof object], rest, `${pointer}/${key}`);
+    if (Object.hasOwn(value, key)) yield* holdersIn(value[key as keyof object], rest, `${pointer}/${key}`, scope);
   }
 }
 
@@ -110,7 +113,7 @@ const PARTS =
 
 /** As Kyverno reads it, which puts no `library/` before an official image. */
 export function parseImageName(image: string): ImageName {
-  const hasRegistry = image.length <= LONGEST_NAME && /^(localhost|[^/]*[.:A-Z][^/]*)\//.test(image);
+  const hasRegistry = image.includes("/") && isRegistry(image.slice(0, image.indexOf("/")));
   const parts = image.length <= LONGEST_NAME && PARTS.exec(hasRegistry ? image : `docker.io/${image}`)?.groups;
   if (!parts) throw new CelError(`${JSON.stringify(image.slice(0, 200))} is not the name of an image`);
   const { registry = "", path = "", digest, tag = digest ? "" : "latest" } = parts;

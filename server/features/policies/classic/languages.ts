@@ -1,17 +1,17 @@
 // Kyverno's ClusterPolicy and Policy.
 import { fieldsOf, listOf } from "../../../support/json.ts";
 import { isBackgroundRule } from "../background.ts";
-import { describeError, parseFields } from "../field-errors.ts";
+import { describeError, fieldError, parseFields } from "../field-errors.ts";
 import { CLEANUP_POLICIES, CLUSTER_CLEANUP_POLICIES, CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
-import { MOST_ITEMS } from "../limits.ts";
-import type { Judgement, Language } from "../policy.ts";
+import { MOST_ITEMS, MOST_MATCHES, MOST_RESOURCES } from "../limits.ts";
+import type { Judgement, Language, LanguageOptions } from "../policy.ts";
 import { noReads } from "../world.ts";
 import { applyingOne } from "./apply-one.ts";
 import { autogenOf, workloadsOf } from "./autogen.ts";
 import { compileCleanupPolicy } from "./background/cleanup.ts";
 import type { PolicyCompilation } from "./body.ts";
 import type { Call } from "./call.ts";
-import { namedBy, unservedIn } from "./entries.ts";
+import { firstPastLimit, namedBy, unservedIn } from "./entries.ts";
 import { compileExceptions } from "./exceptions.ts";
 import { compileRule } from "./rule.ts";
 import { policySpec, ruleOutline, specOutline, type PolicySpec } from "./schema.ts";
@@ -21,7 +21,7 @@ import { compileMatchConditions } from "./validate/cel.ts";
 const compile: Language["compile"] = (policy, options) => {
   const { errors, served } = options;
   const parsed = errors.length > 0 ? undefined : parseFields(policySpec, policy["spec"], ["spec"], errors);
-  const spec = parsed ?? outlineOf(policy["spec"]);
+  const spec = withinLimit(parsed ?? outlineOf(policy["spec"]), options);
   const compilation: PolicyCompilation = { ...options, policy, spec, warnings: [], reads: noReads() };
   const screen = compileScreen(compilation);
   const shared = { ...compilation, isOutline: !parsed, exceptionsOf: compileExceptions(compilation), screen };
@@ -75,6 +75,19 @@ function compileScreen(compilation: PolicyCompilation): (call: Call) => Judgemen
     const met = meets?.(call);
     return met?.result === "pass" ? undefined : met;
   };
+}
+
+function withinLimit(spec: PolicySpec, { served, errors, namespace }: LanguageOptions): PolicySpec {
+  const most = namespace ? MOST_MATCHES : MOST_RESOURCES;
+  const index = firstPastLimit(
+    spec.rules.map(({ match }) => match),
+    served,
+    most,
+  );
+  if (index < 0) return spec;
+  const cause = `The rules name more than ${most} resources.`;
+  errors.push(fieldError(["spec", "rules", index, "match"], cause, "Split the policy, or use the kind *."));
+  return { ...spec, rules: spec.rules.slice(0, index) };
 }
 
 /** What a spec with errors still says of the writes that it is for, and of whether they may pass. */

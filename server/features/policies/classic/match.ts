@@ -1,6 +1,6 @@
 // Whether a write falls under `match`, and not under `exclude`.
 import type { V1LabelSelector } from "@kubernetes/client-node";
-import { subjectOf, type User } from "../../../kube/admission-review.ts";
+import { subjectOf } from "../../../kube/admission-review.ts";
 import { isNamespace } from "../../../kube/matching.ts";
 import { selects, type Labels } from "../../../kube/selectors.ts";
 import type { Path } from "../../../manifests/yaml.ts";
@@ -12,7 +12,7 @@ import { filtersOf } from "./filters.ts";
 import { parseKindSelector, selectsRequest } from "./kind-selectors.ts";
 import { noteRoles, rolesIn } from "./roles.ts";
 import type { Filter, Match, Resources, Subject } from "./schema.ts";
-import { matchesWildcard } from "./wildcard.ts";
+import { matchesWildcard, wildcardCost } from "./wildcard.ts";
 
 export type Test = (call: Call) => boolean;
 
@@ -59,7 +59,13 @@ function hasUser(call: Call): boolean {
   return call.world.values !== undefined && Object.values(rolesIn(call)).flat().length > 0;
 }
 
-const matchesAny = (patterns: readonly string[], text: string) => patterns.some((one) => matchesWildcard(one, text));
+function fits(pattern: string, text: string, { meter }: Call): boolean {
+  meter.charge(wildcardCost(pattern, text));
+  return matchesWildcard(pattern, text);
+}
+
+export const fitsAny = (patterns: readonly string[], text: string, call: Call) =>
+  patterns.some((one) => fits(one, text, call));
 const metadataOf = ({ request }: Call) => subjectOf(request).metadata ?? {};
 
 function resourceTests(resources: Resources, at: Path, compilation: Compilation): Test[] {
@@ -76,9 +82,9 @@ function resourceTests(resources: Resources, at: Path, compilation: Compilation)
   const tests: (Test | false | undefined)[] = [
     operations.length > 0 && (({ request }) => operations.includes(request.operation)),
     kinds.length > 0 && (({ request }) => selectors.some((one) => selectsRequest(one, request, served))),
-    name ? (call) => matchesWildcard(name, nameOf(call)) : undefined,
-    names.length > 0 && ((call) => matchesAny(names, nameOf(call))),
-    namespaces.length > 0 && ((call) => matchesAny(namespaces, homeOf(call))),
+    name ? (call) => fits(name, nameOf(call), call) : undefined,
+    names.length > 0 && ((call) => fitsAny(names, nameOf(call), call)),
+    namespaces.length > 0 && ((call) => fitsAny(namespaces, homeOf(call), call)),
     Object.keys(annotations).length > 0 && ((call) => hasAll(annotations, metadataOf(call).annotations, call)),
     isSelected && ((call) => isSelected(metadataOf(call).labels, call)),
     resources.namespaceSelector && compileNamespaceSelector(resources.namespaceSelector, at, compilation),
@@ -109,17 +115,17 @@ function compileSelector({ matchLabels = {}, matchExpressions }: V1LabelSelector
   return (labels: Labels | undefined, call: Call) => hasAll(matchLabels, labels, call) && selects(rest, labels ?? {});
 }
 
-function hasAll(wanted: Labels, found: Labels | undefined, { meter }: Call): boolean {
+function hasAll(wanted: Labels, found: Labels | undefined, call: Call): boolean {
   const pairs = Object.entries(found ?? {});
-  return Object.entries(wanted).every(([key, value]) => {
-    meter.charge(pairs.length);
-    return pairs.some((pair) => matchesWildcard(key, pair[0]) && matchesWildcard(value, String(pair[1])));
-  });
+  call.meter.charge(pairs.length);
+  return Object.entries(wanted).every(([key, value]) =>
+    pairs.some((pair) => fits(key, pair[0], call) && fits(value, String(pair[1]), call)),
+  );
 }
 
 function userTests(filter: Filter, at: Path, { reads }: Compilation): Test[] {
   const { subjects = [] } = filter;
-  const isSubject: Test = ({ request }) => subjects.some((subject) => isUser(subject, request.userInfo ?? {}));
+  const isSubject: Test = (call) => subjects.some((subject) => isUser(subject, call));
   const ofRoles = (["roles", "clusterRoles"] as const).flatMap((field): Test[] => {
     const wanted = filter[field];
     if (!wanted?.length) return [];
@@ -129,7 +135,8 @@ function userTests(filter: Filter, at: Path, { reads }: Compilation): Test[] {
   return subjects.length > 0 ? [isSubject, ...ofRoles] : ofRoles;
 }
 
-function isUser({ kind, name, namespace = "" }: Subject, { username = "", groups = [] }: User): boolean {
-  if (kind === "Group") return groups.some((group) => matchesWildcard(name, group));
-  return matchesWildcard(kind === "User" ? name : `system:serviceaccount:${namespace}:${name}`, username);
+function isUser({ kind, name, namespace = "" }: Subject, call: Call): boolean {
+  const { username = "", groups = [] } = call.request.userInfo ?? {};
+  if (kind === "Group") return groups.some((group) => fits(name, group, call));
+  return fits(kind === "User" ? name : `system:serviceaccount:${namespace}:${name}`, username, call);
 }

@@ -297,6 +297,16 @@ test("an exception counts only for its own policy and operations", async () => {
   expect(checkException(exceptionFor("a", []))).toMatchObject([{ field: "spec.exceptions[0].ruleNames" }]);
 });
 
+test("the sections that a Go client writes out empty are absent", async () => {
+  const blank = { exclude: { resources: {} }, mutate: {}, generate: { clone: {}, cloneList: {} } };
+  expect(await results(classic("a", { ...blank, ...deny() }), create(DEPLOYMENT))).toEqual(["fail"]);
+});
+
+test("a policy that names too many resources is refused", () => {
+  const rules = Array.from({ length: 100 }, () => ({ match: on("?*"), ...deny() }));
+  expect(compile(classic("a", rules)).errors).toMatchObject([{ cause: "The rules name more than 1000 resources." }]);
+});
+
 test("a message that cannot be filled in changes no verdict", async () => {
   for (const message of ["{{ request.none }}", "{{ ( }}"]) {
     expect(await judged(classic("a", say(message)))).toMatchObject([{ result: "fail", findings: [{ message }] }]);
@@ -321,10 +331,15 @@ test.for([
     "CEL",
     { validate: { cel: { expressions: [{ expression: "object.spec.many.all(a, object.spec.many.all(b, true))" }] } } },
   ],
+  ["wildcards", { match: on("Pod", { annotations: { a: `*${"a".repeat(200)}b` } }), ...deny() }],
 ])("a tenant's %s end with its budget, and are charged to it", async ([, rule]) => {
   let spent = 0;
   const world = worldOf([], { costBudget: 20_000, spent: (cost) => (spent += cost) });
-  const pod = { ...POD, spec: { many: Array(300).fill(1) } };
+  const pod = {
+    ...POD,
+    metadata: { ...POD.metadata, annotations: { a: "a".repeat(9000) } },
+    spec: { many: Array(300).fill(1) },
+  };
   expect(JSON.stringify(await judged(classic("a", rule, { namespace: "shop" }), create(pod), world))).toContain(
     "cost budget",
   );
@@ -336,6 +351,8 @@ test.for([
   [{}, "spec.rules[0]: The rule does nothing."],
   [{ ...deny(), ...addLabel("a", "b") }, "spec.rules[0].mutate: The rule also has validate."],
   [{ validate: { manifests: {} } }, "spec.rules[0].validate.manifests: Gatehouse does not verify signed manifests."],
+  [deny(undefined, { pattern: {} }), "spec.rules[0].validate: It has more than one of"],
+  [{ name: "a\nb", ...deny() }, "spec.rules[0].name: It has a control character."],
   [{ context: [{ name: "a" }], ...deny() }, "spec.rules[0].context[0]: Give one of"],
   [
     { validate: { cel: { expressions: [{ expression: "1 +" }] } } },

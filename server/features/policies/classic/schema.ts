@@ -31,6 +31,24 @@ const json = z.unknown().optional();
 const labels = z.record(z.string(), z.string()).optional();
 const list = <T extends z.ZodType>(item: T) => upTo(MOST_ITEMS, item).optional();
 
+const isFilled = (value: unknown) => Object.keys(value ?? {}).length > 0;
+
+/** Go's clients write out a section that is unset, as `generate: {clone: {}}`. */
+const unlessBlank = <T extends z.ZodType>(schema: T) =>
+  z
+    .preprocess(
+      (value) =>
+        isFields(value) && Object.values(value).every((part) => isFields(part) && !isFilled(part)) ? undefined : value,
+      schema.optional(),
+    )
+    .optional();
+
+const oneOf = (names: string[]) =>
+  [
+    (value: object) => names.filter((name) => name in value).length < 2,
+    `It has more than one of ${names.join(", ")}. Keep one.`,
+  ] as const;
+
 const resources = fields({
   kinds: list(filled),
   name: text,
@@ -53,8 +71,8 @@ const filterFields = { resources: resources.optional(), subjects: list(subject),
 const filter = fields(filterFields);
 
 export const match = fields({ ...filterFields, any: list(filter), all: list(filter) }).refine(
-  ({ any, all }) => !(any?.length && all?.length),
-  "It has both any and all. Keep one.",
+  ({ any, all, resources: single }) => [any, all, single].filter(isFilled).length < 2,
+  "It has more than one of any, all and resources. Keep one.",
 );
 
 export const apiCallFields = {
@@ -92,6 +110,8 @@ export const loopFields = { list: filled, context, preconditions: json };
 
 const checkFields = { pattern: json, anyPattern: json, deny: fields({ conditions: json }).optional() };
 
+const CHECKS = [...Object.keys(checkFields), "foreach"];
+
 export interface ValidateLoop extends Loop {
   pattern?: unknown;
   anyPattern?: unknown;
@@ -104,7 +124,7 @@ const validateLoop: z.ZodType<ValidateLoop> = fields({
   ...checkFields,
   elementScope: flag,
   foreach: z.lazy(() => list(validateLoop)).optional(),
-});
+}).refine(...oneOf(CHECKS));
 
 const patchFields = { patchStrategicMerge: json, patchesJson6902: text };
 
@@ -155,14 +175,18 @@ const validate = fields({
   cel: plain(celValidation).optional(),
   podSecurity: podSecurity.optional(),
   manifests: json,
-});
+}).refine(...oneOf([...CHECKS, "cel", "podSecurity", "manifests"]));
 
 const mutate = fields({ ...patchFields, foreach: list(mutateLoop), targets: json, mutateExistingOnPolicyUpdate: flag });
 
 const imageExtractor = fields({ path: filled, name: text, key: text, value: text, jmesPath: text });
 
+const ruleName = filled
+  .max(63, "It is longer than 63 characters. Shorten it.")
+  .regex(/^[^\p{C}\p{Zl}\p{Zp}]*$/u, "It has a control character. Take that out.");
+
 const rule = fields({
-  name: filled.max(63, "It is longer than 63 characters. Shorten it."),
+  name: ruleName,
   match,
   exclude: match.optional(),
   context,
@@ -172,9 +196,12 @@ const rule = fields({
   reportProperties: labels,
   skipBackgroundRequests: flag,
   validate: validate.optional(),
-  mutate: mutate.optional(),
+  mutate: unlessBlank(mutate),
   verifyImages: json,
-  generate: json,
+  generate: unlessBlank(z.unknown()),
+}).refine(({ celPreconditions, validate: written }) => celPreconditions.length === 0 || written?.cel, {
+  path: ["celPreconditions"],
+  error: "Only a rule with validate.cel can have them. Use preconditions.",
 });
 
 const timeoutSeconds = z.int().min(1).max(30).optional();
@@ -211,7 +238,7 @@ export const specOutline = z
   .catch({});
 
 export const ruleOutline = z.object({
-  name: orAbsent(filled.max(63)),
+  name: orAbsent(ruleName),
   match,
   exclude: orAbsent(match),
   validate: orAbsent(z.object({ failureAction: orAbsent(failureAction), failureActionOverrides: orAbsent(overrides) })),

@@ -7,9 +7,10 @@ import { reachErrors } from "../../generation/tenants.ts";
 import { compilePolicy } from "../compile.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
 import { MUTATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICIES } from "../kinds.ts";
+import { MOST_MATCHES } from "../limits.ts";
 import type { CompileOptions, Policy, PolicyRule } from "../policy.ts";
 import { guardsPolicies, registrable, spelledOut, unmatchableIn } from "./matches.ts";
-import { errorAt, MOST_MATCHES, RESOURCE_RULES, tenantErrors } from "./tenants/errors.ts";
+import { errorAt, RESOURCE_RULES, tenantErrors } from "./tenants/errors.ts";
 import { isAccessReview } from "./world.ts";
 
 export interface Prepared extends Policy {

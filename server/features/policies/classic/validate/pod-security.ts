@@ -10,9 +10,9 @@ import { fieldError, type FieldError } from "../../field-errors.ts";
 import type { Judgement } from "../../policy.ts";
 import { failure, PASS, UNMATCHED, type CompileBody } from "../body.ts";
 import type { Call } from "../call.ts";
+import { fitsAny } from "../match.ts";
 import type { PodSecurityExclusion } from "../schema.ts";
 import { templatePathOf } from "../template.ts";
-import { matchesWildcard } from "../wildcard.ts";
 
 export const CODES = new Map([
   ["HostProcess", "host-process"],
@@ -79,7 +79,7 @@ export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {}
     const pod = { metadata: fieldsOf(metadata), spec: fieldsOf(spec) } as unknown as Pod;
     const without = (exclusions: readonly PodSecurityExclusion[], breaches: Breach[]) => {
       call.meter.charge(10 * exclusions.length * breaches.length);
-      return exclusions.reduce((left, one) => leftBy(one, left, pod), breaches);
+      return exclusions.reduce((left, one) => leftBy(one, left, pod, call), breaches);
     };
 
     const found = without(exclude, breachesOf(pod, controls, call));
@@ -123,22 +123,26 @@ function breachesOf(pod: Pod, controls: readonly Control[], { meter }: Call): Br
  * An exclusion with `images` is for those containers' fields. One without is for the Pod's own, and as in Kyverno for
  * what one container leaves unset.
  */
-function leftBy(exclusion: PodSecurityExclusion, breaches: Breach[], pod: Pod): Breach[] {
+function leftBy(exclusion: PodSecurityExclusion, breaches: Breach[], pod: Pod, call: Call): Breach[] {
   const { images = [] } = exclusion;
-  const named = breaches.filter((breach) => names(exclusion, breach));
+  const named = breaches.filter((breach) => names(exclusion, breach, call));
   const unset = named.find(({ field, value }) => field.startsWith("spec.containers[") && value === undefined);
   const excused = new Set(
     named.filter((breach) => {
       const [, list, index] = /^spec\.(\w*[cC]ontainers)\[(\d+)\]/.exec(breach.field) ?? [];
       if (images.length === 0) return !list || breach === unset;
       const image = list && (pod.spec[list as "containers"][Number(index)]?.image ?? "");
-      return image !== undefined && images.some((one) => matchesWildcard(one, image));
+      return image !== undefined && fitsAny(images, image, call);
     }),
   );
   return breaches.filter((breach) => !excused.has(breach));
 }
 
-function names({ controlName, restrictedField, values = [] }: PodSecurityExclusion, breach: Breach): boolean {
+function names(
+  { controlName, restrictedField, values = [] }: PodSecurityExclusion,
+  breach: Breach,
+  call: Call,
+): boolean {
   if (CODES.get(controlName) !== breach.code) return false;
   const field = breach.field
     .replace(/\[\d+\]$/, "")
@@ -147,6 +151,6 @@ function names({ controlName, restrictedField, values = [] }: PodSecurityExclusi
   const value = String((breach.value as string | undefined) ?? "");
   return (
     (!restrictedField || restrictedField === field) &&
-    (values.length === 0 || value === "" || values.some((one) => matchesWildcard(one, value)))
+    (values.length === 0 || value === "" || fitsAny(values, value, call))
   );
 }

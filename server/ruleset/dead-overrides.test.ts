@@ -66,3 +66,9 @@ test("bundle warns too, with the line", async () => {
   const bundle = await bundleConfig(join(folderOf({ "config.yaml": text }), "config.yaml"), FEATURES);
   expect(bundle.warnings).toEqual([expect.stringContaining("config.yaml:4: overrides[1] can never match")]);
 });
+
+test("overrides that would combine in too many ways are refused", async () => {
+  const names = Array.from({ length: 80 }, (_, index) => `n${index}`);
+  const overrides = [...names.map((name) => of(inside(name))), ...names.map((name) => of(env(name), STRICT))];
+  await expect(loadRuleSet(parseConfig({ overrides }))).rejects.toThrow('more than 5000 pairs of them');
+});

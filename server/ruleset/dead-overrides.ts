@@ -2,6 +2,7 @@
 import { isExempt, type Config } from "../config/schema.ts";
 import { placeIn } from "../config/source.ts";
 import type { Where } from "../config/where.ts";
+import { memoized } from "../support/collections.ts";
 import { isGlob } from "../support/glob.ts";
 import { givesOptions, isNamedIn, leavesOptions, overridesOf, splitItem } from "./known-rule.ts";
 import type { KnownRule, RuleOverride } from "./known-rule.ts";
@@ -10,17 +11,26 @@ import { both, contradicts, covers } from "./where-sets.ts";
 
 /** Each starts with its place. `hasPolicies` says that a glob may also name rules that are not known yet. */
 export function deadOverrides(known: readonly KnownRule[], config: Config, hasPolicies: boolean): string[] {
+  const overridesFor = memoized((rule: KnownRule) => overridesOf(rule, config));
+  const policyFor = memoized(anyPolicy);
+
+  /** Undefined if it can match for any of the rules that the item names. */
+  function problemWith(item: string, index: number): string | undefined {
+    const { pattern, code } = splitItem(item);
+    const mayNamePolicy = pattern.includes(":") || (hasPolicies && isGlob(pattern));
+    let first: string | undefined;
+    for (const rule of [...known.filter((one) => isNamedIn(item, one)), ...(mayNamePolicy ? [policyFor(pattern)] : [])]) {
+      const earlier = overridesFor(rule).filter((override) => override.index <= index);
+      const own = { ...(earlier.pop() as RuleOverride), codes: code === undefined ? undefined : [code] };
+      const problem = problemOf(own, earlier, rule, config);
+      if (!problem) return undefined;
+      first ??= problem;
+    }
+    return first ?? "can never match: a glob reaches no library rule that `rules` leaves out. Name the rule exactly";
+  }
+
   return config.overrides.flatMap(({ rules: items }, index) => {
-    const problems = items.map((item) => {
-      const { pattern } = splitItem(item);
-      const mayNamePolicy = pattern.includes(":") || (hasPolicies && isGlob(pattern));
-      const named = [...known.filter((rule) => isNamedIn(item, rule)), ...(mayNamePolicy ? [anyPolicy(pattern)] : [])];
-      const each = named.map((rule) => problemOf(index, item, rule, config));
-      if (each.includes(undefined)) return undefined;
-      return (
-        each[0] ?? "can never match: a glob reaches no library rule that `rules` leaves out. Name the rule exactly"
-      );
-    });
+    const problems = items.map((item) => problemWith(item, index));
     const place = placeIn(config, ["overrides", index]);
     if (new Set(problems).size === 1) return problems[0] ? `${place} ${problems[0]}.` : [];
     return problems.flatMap((problem, at) => (problem ? `${place}, for ${items[at]}, ${problem}.` : []));
@@ -32,10 +42,7 @@ function anyPolicy(name: string): KnownRule {
   return { name, phase: "validate", resources: [], isDormant: false, needsExactName: false };
 }
 
-function problemOf(index: number, item: string, rule: KnownRule, config: Config): string | undefined {
-  const { code } = splitItem(item);
-  const all = overridesOf(rule, { ...config, overrides: config.overrides.slice(0, index + 1) });
-  const own = { ...(all.pop() as RuleOverride), codes: code === undefined ? undefined : [code] };
+function problemOf(own: RuleOverride, all: readonly RuleOverride[], rule: KnownRule, config: Config): string | undefined {
   const { where = {}, isNarrow } = own;
   if (isNarrow && rule.phase === "mutate") return "can never match: a mutator has no mode for a code or a container";
   if ([where.labels, where.namespaceLabels].some((selector) => contradicts(selector, selector))) {

@@ -17,9 +17,8 @@ export interface VariantWithOptions extends Variant {
   options: unknown;
 }
 
-/** Some writes, with the override that decides them and the one that gives their options. */
+/** Some of an override's writes, with the override that gives their options. */
 interface Layered extends Condition {
-  override?: RuleOverride;
   optionsFrom?: RuleOverride;
 }
 
@@ -29,41 +28,54 @@ export function variantsOf(rule: Rule, known: KnownRule, config: Config): Varian
   const overrides = overridesOf(known, config);
   for (const override of overrides) checkKinds(override, known.resources, config);
   const whole = overrides.filter(({ isNarrow }) => !isNarrow);
-  const narrow = known.phase === "validate" ? overrides.filter(({ isNarrow }) => isNarrow) : [];
+  const narrow = overrides
+    .filter(({ isNarrow }) => isNarrow && known.phase === "validate")
+    .map(({ index, where, codes, mode = own.mode }): NarrowOverride => ({ index, where, codes, mode }));
   const givers = whole.filter(givesOptions);
 
-  const layers: Layered[] = [...whole.flatMap((override) => withOptions(override, givers)), {}];
-  return layers.flatMap(({ override, optionsFrom, ...condition }) => {
+  const variants: VariantWithOptions[] = [];
+  for (const override of [...whole, undefined]) {
     // An earlier override that gives a mode gives it to every code and container.
     const ahead = narrow.filter(({ index }) => !override?.mode || index < override.index);
-    return withNarrow(condition, override?.mode ?? own.mode, ahead).map((variant) => {
-      const { options, json } = variant.mode === "off" ? NO_OPTIONS : own.optionsWith(optionsFrom);
-      const origin = { override: override?.index, optionsFrom: optionsFrom?.index, options: json };
-      return { ...variant, onError: override?.onError ?? own.onError, options, origin };
-    });
-  });
+    for (const { optionsFrom, ...condition } of override ? withOptions(override, givers) : [{} as Layered]) {
+      for (const variant of withNarrow(condition, override?.mode ?? own.mode, ahead)) {
+        const { options, json } = variant.mode === "off" ? NO_OPTIONS : own.optionsWith(optionsFrom);
+        const origin = { override: override?.index, optionsFrom: optionsFrom?.index, options: json };
+        variants.push({ ...variant, onError: override?.onError ?? own.onError, options, origin });
+      }
+      if (variants.length > whole.length + MOST_PAIRS) throw tooManyPairs(rule, config);
+    }
+  }
+  return variants;
+}
+
+/** Each pair of overrides that may meet in a write takes a variant, and this many take some 50 MB for a Pod rule. */
+const MOST_PAIRS = 5000;
+
+function tooManyPairs({ name }: Rule, config: Config): UsageError {
+  const cause = `more than ${MOST_PAIRS} pairs of them can match one write for the rule "${name}"`;
+  const remedy = 'List the namespaces that share a mode in one override, or give each "options: {}".';
+  return new UsageError(printable(`${placeIn(config, ["overrides"])}: ${cause}. ${remedy}`));
 }
 
 const NO_OPTIONS = { options: undefined, json: undefined };
 
 /** One that leaves the options alone takes those of the next override that matches the write and has some. */
 function withOptions(override: RuleOverride, givers: readonly RuleOverride[]): Layered[] {
-  const alone = { where: override.where, override };
+  const alone = { where: override.where };
   if (!leavesOptions(override)) return [{ ...alone, optionsFrom: override.options && override }];
   const layers = [];
   for (const optionsFrom of givers) {
     const shared = optionsFrom.index > override.index && both(alone, optionsFrom.where);
-    if (shared) layers.push({ ...shared, override, optionsFrom });
+    if (shared) layers.push({ ...shared, optionsFrom });
     if (shared === alone) return layers;
   }
   return [...layers, alone];
 }
 
 /** Where a narrow override is stricter than the rest, the rule must run, and fail, as if all of it were that strict. */
-function withNarrow(condition: Condition, others: Mode, candidates: readonly RuleOverride[]) {
-  const overrides = candidates
-    .filter(({ where }) => both(condition, where))
-    .map(({ index, where, codes, mode = others }): NarrowOverride => ({ index, where, codes, mode }));
+function withNarrow(condition: Condition, others: Mode, candidates: readonly NarrowOverride[]) {
+  const overrides = candidates.filter(({ where }) => both(condition, where));
   if (overrides.length === 0) return [{ ...condition, mode: others }];
   const narrow = { overrides, others };
   const variants = [];

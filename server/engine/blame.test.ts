@@ -127,7 +127,7 @@ test.for([
   [{ clusterRoles: ["break-glass"] }, binding("RoleBinding", "shop", "break-glass"), false],
   [{ roles: ["platform:system:deployer"] }, binding("RoleBinding", "platform", "system:deployer"), true],
   [{ roles: ["platform:deployer"] }, binding("RoleBinding", "shop", "deployer"), false],
-])("an exception for %j, with %j: %s", async ([where, bound, allowed]) => {
+])("an exception for %j goes by the binding (%#)", async ([where, bound, allowed]) => {
   const options = { object: MESH, state: [exception(where), bound] };
   expect(await testRule(podSecurity, { ...options, user: { groups: ["sre"] } })).toMatchObject({ allowed });
   expect(await testRule(podSecurity, { ...options, user: { groups: ["dev"] } })).toMatchObject({ allowed: false });

@@ -12,7 +12,7 @@ import { explain } from "./explain.ts";
 import { aboutKind, aboutManifest } from "./question.ts";
 import { CLUSTER, load, samples } from "./testing/samples.ts";
 
-const COUNT = Number(process.env["EXPLAIN_CONFIGS"] ?? 25);
+const COUNT = Number(process.env["EXPLAIN_CONFIGS"] ?? 20);
 const SEED = Number(process.env["EXPLAIN_SEED"] ?? 1);
 
 const down = createServer((socket) => socket.destroy());

@@ -51,6 +51,7 @@ test.for([
   [of(inside("a")), of(inside("a"), STRICT)],
   [of(undefined, STRICT), of(undefined, { mode: "off" }, "pod-security/host-ports")],
   [of({ containers: ["proxy"] }), of(undefined)],
+  [of(inside("a"), STRICT), of(undefined), of(undefined, { mode: "off" }, "pod-security/host-ports")],
 ])("is silent on %j before %j", (overrides) => {
   expect(warnings(overrides)).toEqual([]);
 });
@@ -70,5 +71,5 @@ test("bundle warns too, with the line", async () => {
 test("overrides that would combine in too many ways are refused", async () => {
   const names = Array.from({ length: 80 }, (_, index) => `n${index}`);
   const overrides = [...names.map((name) => of(inside(name))), ...names.map((name) => of(env(name), STRICT))];
-  await expect(loadRuleSet(parseConfig({ overrides }))).rejects.toThrow('more than 5000 pairs of them');
+  await expect(loadRuleSet(parseConfig({ overrides }))).rejects.toThrow("more than 5000 pairs of them");
 });

@@ -19,7 +19,10 @@ export function deadOverrides(known: readonly KnownRule[], config: Config, hasPo
     const { pattern, code } = splitItem(item);
     const mayNamePolicy = pattern.includes(":") || (hasPolicies && isGlob(pattern));
     let first: string | undefined;
-    for (const rule of [...known.filter((one) => isNamedIn(item, one)), ...(mayNamePolicy ? [policyFor(pattern)] : [])]) {
+    for (const rule of [
+      ...known.filter((one) => isNamedIn(item, one)),
+      ...(mayNamePolicy ? [policyFor(pattern)] : []),
+    ]) {
       const earlier = overridesFor(rule).filter((override) => override.index <= index);
       const own = { ...(earlier.pop() as RuleOverride), codes: code === undefined ? undefined : [code] };
       const problem = problemOf(own, earlier, rule, config);
@@ -42,7 +45,12 @@ function anyPolicy(name: string): KnownRule {
   return { name, phase: "validate", resources: [], isDormant: false, needsExactName: false };
 }
 
-function problemOf(own: RuleOverride, all: readonly RuleOverride[], rule: KnownRule, config: Config): string | undefined {
+function problemOf(
+  own: RuleOverride,
+  all: readonly RuleOverride[],
+  rule: KnownRule,
+  config: Config,
+): string | undefined {
   const { where = {}, isNarrow } = own;
   if (isNarrow && rule.phase === "mutate") return "can never match: a mutator has no mode for a code or a container";
   if ([where.labels, where.namespaceLabels].some((selector) => contradicts(selector, selector))) {
@@ -56,7 +64,11 @@ function problemOf(own: RuleOverride, all: readonly RuleOverride[], rule: KnownR
 
   const parts = namespaces?.map((one) => ({ ...where, namespaces: [one] })) ?? [where];
   const hiders = (mayHide: (earlier: RuleOverride) => boolean) => hidersOf(parts, all.filter(mayHide));
-  const first = hiders((earlier) => (isNarrow ? hidesNarrow(earlier, own) : !earlier.isNarrow));
+  // The writes of an override with no mode never come to a later one's mode, and so are left to the narrow ones.
+  const modeless = all.find((one) => !one.isNarrow && !one.mode && reaches(one, where))?.index ?? Infinity;
+  const first = hiders((earlier) =>
+    isNarrow ? hidesNarrow(earlier, own) && (earlier.isNarrow || earlier.index < modeless) : !earlier.isNarrow,
+  );
   if (!first) return undefined;
   const isLeftTo = (part: Where) => all.some((one) => leavesOptions(one) && !one.isNarrow && reaches(one, part));
   const lendsOptions = givesOptions(own) && parts.some(isLeftTo) && !hiders(givesOptions);

@@ -101,6 +101,7 @@ export async function startRig() {
     dir,
     file,
     trustedRoot,
+    env,
     cosign,
     newKey,
     sign,

@@ -64,6 +64,8 @@ export function isInternalLiteral({ hostname }: URL): boolean {
 /** The socket dials the very addresses that were checked, so a second answer of DNS cannot change them. */
 export function checkedLookup(resolve: Resolve, isNamed: boolean): LookupFunction {
   async function addressesOf(hostname: string) {
+    // Probes have such an image, and readiness must not wait for DNS.
+    if (hostname.endsWith(".invalid")) throw new Rejected(`there is no host ${hostname}`);
     const addresses = hostname === "localhost" ? ["127.0.0.1", "::1"] : await resolve(hostname, isNamed);
     if (!isNamed && addresses.some(isInternal)) throw insideTheNetwork(hostname);
     if (addresses.length === 0) throw new Error("its name has no address");

@@ -75,7 +75,10 @@ export const pinSignedImages = definePodRule({
 });
 
 /** An update that leaves an image where it is asks no registry, so an old Pod stays editable in any outage. */
-function newImagesOf(pod: Pod, { kind, oldObject, options }: Context): ImageField[] {
+function newImagesOf(pod: Pod, context: Context): ImageField[] {
+  const { kind, options } = context;
+  // The probe of a subresource is an update that changes nothing.
+  const oldObject = options === probe.options ? undefined : context.oldObject;
   if (kind !== "Pod" && isDeepStrictEqual(pod, oldObject)) return [];
   const running = new Map(
     (kind === "Pod" && oldObject ? [...imagesOf(oldObject)] : []).map((one) => [one.field, one.reference]),

@@ -28,7 +28,8 @@ export function run(args: string[]): Promise<boolean> {
   const count = { type: "string", default: "15" } as const;
   const { values } = parseArgs({ args, options: { rounds: count, images: count } });
   const [roundCount, imageCount] = [Number(values.rounds), Number(values.images)];
-  if (![roundCount, imageCount].every((one) => Number.isInteger(one) && one > 0)) throw new Error("--rounds and --images take a whole number from 1");
+  if (![roundCount, imageCount].every((one) => Number.isInteger(one) && one > 0))
+    throw new Error("--rounds and --images take a whole number from 1");
   if (!CAN_SIGN) throw new Error("this needs cosign and docker-registry, which npm test installs");
 
   return withLifetime(async (lifetime) => {
@@ -38,7 +39,12 @@ export function run(args: string[]): Promise<boolean> {
     for (let index = 0; index < imageCount; index++) images.push((await rig.signed(`app-${index}`)).pinned);
 
     const { host } = rig.registry;
-    const only = (rule: string, namespace: string, options: object) => ({ rules: [rule], where: { namespaces: [namespace] }, mode: "enforce" as const, options: { ...options } });
+    const only = (rule: string, namespace: string, options: object) => ({
+      rules: [rule],
+      where: { namespaces: [namespace] },
+      mode: "enforce" as const,
+      options: { ...options },
+    });
     const overrides = [
       only("allowed-registries", "trivial", { registries: ["registry.example.com"] }),
       only("signed-images", "signed", { images: [host], keyless: [{ issuer: ISSUER, subject: ALICE }] }),
@@ -56,17 +62,27 @@ export function run(args: string[]): Promise<boolean> {
     await system.controllers.stop();
 
     let serial = 0;
-    const create = (namespace: string, image: string) => client.create(kinds.Pod, typicalPod(`pod-${serial++}`, namespace, { image }));
+    const create = (namespace: string, image: string) =>
+      client.create(kinds.Pod, typicalPod(`pod-${serial++}`, namespace, { image }));
     const unsigned = typicalPod("unsigned", "signed", { image: (await rig.registry.push("unsigned")).pinned });
     const inDoubt = (images[0] ?? "").replace(host, "Registry.example.com");
 
     const first = { ours: [] as number[], cosign: [] as number[] };
-    const flags = ["--trusted-root", rig.trustedRoot, "--certificate-identity", ALICE, "--certificate-oidc-issuer", ISSUER];
+    const flags = [
+      "--trusted-root",
+      rig.trustedRoot,
+      "--certificate-identity",
+      ALICE,
+      "--certificate-oidc-issuer",
+      ISSUER,
+    ];
     let cosignFailures = 0;
     await create("trivial", inDoubt);
     for (const image of images) {
       first.ours.push(await timed(() => create("signed", image)));
-      first.cosign.push(await timed(async () => (cosignFailures += Number((await rig.cosign(["verify", ...flags, image])).code !== 0))));
+      first.cosign.push(
+        await timed(async () => (cosignFailures += Number((await rig.cosign(["verify", ...flags, image])).code !== 0))),
+      );
     }
 
     const imageOf = { trivial: inDoubt, signed: images[0] ?? "" };
@@ -75,27 +91,48 @@ export function run(args: string[]): Promise<boolean> {
     for (let round = -WARM_UP_ROUNDS; round < roundCount; round++) {
       const times = { trivial: [] as number[], signed: [] as number[] };
       for (let write = 0; write < WRITES_IN_A_ROUND; write++) {
-        for (const way of write % 2 ? WAYS : WAYS.toReversed()) times[way].push(await timed(() => create(way, imageOf[way])));
+        for (const way of write % 2 ? WAYS : WAYS.toReversed())
+          times[way].push(await timed(() => create(way, imageOf[way])));
       }
       if (round >= 0) rounds.push(times);
     }
     const writes = WAYS.length * WRITES_IN_A_ROUND * (roundCount + WARM_UP_ROUNDS);
     const otherCalls = (await countReviews(system)) - before - writes;
 
-    console.log(`\nOne writer, keyless signatures with a log's proof, and a registry on loopback. ${describeMachine()}.`);
-    const rowOf = (name: string, times: number[]) => ({ What: name, "p50 ms": figure(median(times), 2), "Slowest ms": figure(quantile(times, 1), 2) });
+    console.log(
+      `\nOne writer, keyless signatures with a log's proof, and a registry on loopback. ${describeMachine()}.`,
+    );
+    const rowOf = (name: string, times: number[]) => ({
+      What: name,
+      "p50 ms": figure(median(times), 2),
+      "Slowest ms": figure(quantile(times, 1), 2),
+    });
     printTable([
-      rowOf("A Pod under a trivial rule that is called", rounds.flatMap(({ trivial }) => trivial)),
-      rowOf("A Pod of a verified digest", rounds.flatMap(({ signed }) => signed)),
+      rowOf(
+        "A Pod under a trivial rule that is called",
+        rounds.flatMap(({ trivial }) => trivial),
+      ),
+      rowOf(
+        "A Pod of a verified digest",
+        rounds.flatMap(({ signed }) => signed),
+      ),
       rowOf("A Pod of a digest never seen", first.ours),
       rowOf("cosign verify", first.cosign),
     ]);
     const isRefused = verdictOf(await dryRunOn(client, kinds.Pod, unsigned)) === "refused";
     return judge([
-      { what: "a verified digest, over the trivial rule", value: median(rounds.map((one) => median(one.signed) / median(one.trivial))), atMost: 1.1 },
+      {
+        what: "a verified digest, over the trivial rule",
+        value: median(rounds.map((one) => median(one.signed) / median(one.trivial))),
+        atMost: 1.1,
+      },
       { what: "a first verification, over cosign's", value: median(first.ours) / median(first.cosign), atMost: 1 },
       { what: "calls, other than one for each Pod", value: Math.abs(otherCalls), atMost: 0 },
-      { what: "wrong verdicts, ours on an unsigned image or cosign's", value: Number(!isRefused) + cosignFailures, atMost: 0 },
+      {
+        what: "wrong verdicts, ours on an unsigned image or cosign's",
+        value: Number(!isRefused) + cosignFailures,
+        atMost: 0,
+      },
     ]);
   });
 }

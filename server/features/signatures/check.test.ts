@@ -43,7 +43,10 @@ function check({ policies = [], config = {}, objects = pods(), old }, ...args) {
   const whole = { signatures: { trustedRoot: rig.sigstore.trustedRoot }, ...config };
   const files = { "config.yaml": yaml(whole), "policies.yaml": yaml(...policies), "in.yaml": yaml(...objects) };
   const cwd = folderOf({ ...files, "old.yaml": yaml(...(old ?? [])) });
-  const flags = [...(policies.length > 0 ? ["--policies", "policies.yaml"] : []), ...(old ? ["--old", "old.yaml"] : [])];
+  const flags = [
+    ...(policies.length > 0 ? ["--policies", "policies.yaml"] : []),
+    ...(old ? ["--old", "old.yaml"] : []),
+  ];
   return gatehouseInProcess(["check", "--config", "config.yaml", ...flags, "in.yaml", ...args], { cwd });
 }
 
@@ -68,14 +71,28 @@ describe.skipIf(!CAN_SIGN)("signed-images", () => {
     ["an identity", () => ({ keyless: [{ issuer: ISSUER, subject: "*@example.com" }] }), "keyless"],
     ["a part of an identity", () => ({ keyless: [{ issuer: ISSUER, subject: "alice" }] }), ""],
     ["the log", () => ({ keys: [a.pem], requireLog: true }), ""],
-    ["a condition", () => ({ keys: [a.pem], attestations: [{ type: SCAN, condition: "predicate.critical == 0 && now > timestamp(0)" }] }), "clean"],
-    ["a condition that fails", () => ({ keys: [a.pem], attestations: [{ type: SCAN, condition: "predicate.absent" }] }), ""],
+    [
+      "a condition",
+      () => ({
+        keys: [a.pem],
+        attestations: [{ type: SCAN, condition: "predicate.critical == 0 && now > timestamp(0)" }],
+      }),
+      "clean",
+    ],
+    [
+      "a condition that fails",
+      () => ({ keys: [a.pem], attestations: [{ type: SCAN, condition: "predicate.absent" }] }),
+      "",
+    ],
   ])("with %s", async ([, options, expected]) => {
     expect(await admitted({ config: withRule(options()) })).toBe(expected);
   });
 
   test("changes nothing and asks for no digest unless it enforces", async () => {
-    const [good, bad] = await resultsOf({ config: withRule({ keys: [a.pem], mode: "warn" }), objects: [pods()[1], pods()[0]] });
+    const [good, bad] = await resultsOf({
+      config: withRule({ keys: [a.pem], mode: "warn" }),
+      objects: [pods()[1], pods()[0]],
+    });
     expect([good.violations, good.mutations ?? [], bad.violations]).toMatchObject([[], [], [{ code: "signature" }]]);
   });
 
@@ -100,7 +117,14 @@ describe.skipIf(!CAN_SIGN)("signed-images", () => {
 
   // `check` also fails a rule whose skipIf would have hidden what it did.
   test("knows a listed image by each of its spellings, and no other", async () => {
-    const inside = ["Ghcr.io/acme/a", "ghcr.io:443/acme/a", "ghcr.io./acme/a", "nginx", "registry-1.docker.io/nginx", "index.docker.io/library/nginx:1"];
+    const inside = [
+      "Ghcr.io/acme/a",
+      "ghcr.io:443/acme/a",
+      "ghcr.io./acme/a",
+      "nginx",
+      "registry-1.docker.io/nginx",
+      "index.docker.io/library/nginx:1",
+    ];
     const outside = ["ghcr.io/acme-evil/a", "ghcr.io.evil.example/acme/a", "acme/nginx"];
     const config = withRule({ images: ["ghcr.io/acme", "docker.io/library/ngin*"], keys: [a.pem] });
     const objects = [...inside, ...outside].map((image, index) => named(podWith(image), `pod-${index}`));
@@ -115,13 +139,19 @@ describe.skipIf(!CAN_SIGN)("signed-images", () => {
     [{ keys: ["k8s://key"], images: ["ghcr.io/acme/app:v1"] }, "with no tag"],
     [{ keys: ["k8s://key"], attestations: [{ type: "vuln", condition: "1 +" }] }, "attestations[0].condition"],
   ])("refuses the options %j", async ([options, cause]) => {
-    expect(await check({ config: withRule(options) })).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });
+    expect(await check({ config: withRule(options) })).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(cause),
+    });
   });
 });
 
 const isClean = { all: [{ key: "{{ critical }}", operator: "Equals", value: 0 }] };
 const scanBy = (more) => ({ attestations: [{ name: "scan", type: SCAN, attestors: [keysOf(a.pem)], ...more }] });
-const denyUnclean = { message: "No.", deny: { conditions: { any: [{ key: "{{ scan.critical }}", operator: "Equals", value: 0 }] } } };
+const denyUnclean = {
+  message: "No.",
+  deny: { conditions: { any: [{ key: "{{ scan.critical }}", operator: "Equals", value: 0 }] } },
+};
 
 function keyless(identity) {
   const { root: roots, rekor, ctlog } = rig.sigstore.pems;
@@ -136,14 +166,25 @@ const ENTRIES = {
   "every-set": [() => ({ attestors: [keysOf(a.pem), keysOf(b.pem)] }), "both"],
   "every-key-in-a-text": [() => ({ attestors: [keysOf(a.pem + b.pem)] }), "both"],
   count: [() => ({ attestors: [{ ...keysOf(a.pem + b.pem), count: 1 }] }), "by-a by-b both clean"],
-  nested: [() => ({ attestors: [{ entries: [{ attestor: { ...keysOf(a.pem, b.pem), count: 1 } }, ...keysOf(b.pem).entries] }] }), "by-b both"],
-  annotations: [() => ({ attestors: [{ entries: [{ ...keysOf(a.pem).entries[0], annotations: { stage: "live" } }] }] }), "by-a"],
+  nested: [
+    () => ({
+      attestors: [{ entries: [{ attestor: { ...keysOf(a.pem, b.pem), count: 1 } }, ...keysOf(b.pem).entries] }],
+    }),
+    "by-b both",
+  ],
+  annotations: [
+    () => ({ attestors: [{ entries: [{ ...keysOf(a.pem).entries[0], annotations: { stage: "live" } }] }] }),
+    "by-a",
+  ],
   repository: [() => ({ attestors: [keysOf(a.pem)], repository: `${rig.registry.host}/both` }), "both"],
   skipped: [() => ({ attestors: [keysOf(b.pem)], skipImageReferences: ["*/unsigned*"] }), "unsigned by-b both"],
   attestation: [() => scanBy({}), "clean dirty"],
   conditions: [() => scanBy({ conditions: [isClean] }), "clean"],
   deny: [() => ({ ...scanBy({}), validate: denyUnclean }), ""],
-  wildcard: [() => keyless({ subject: "*@example.com", additionalExtensions: { githubWorkflowTrigger: "pu*" } }), "keyless"],
+  wildcard: [
+    () => keyless({ subject: "*@example.com", additionalExtensions: { githubWorkflowTrigger: "pu*" } }),
+    "keyless",
+  ],
   "part-of-a-subject": [() => keyless({ subject: "alice" }), ""],
   "regular-expression": [() => keyless({ subjectRegExp: "^alice@" }), "keyless"],
   extension: [() => keyless({ subject: ALICE, additionalExtensions: { githubWorkflowTrigger: "schedule" } }), ""],
@@ -157,15 +198,33 @@ describe.skipIf(!CAN_SIGN)("verifyImages", () => {
   });
 
   test.skipIf(!KYVERNO)("Kyverno admits the same images", { timeout: 120_000 }, async () => {
-    const cwd = folderOf({ "policies.yaml": yaml(...Object.keys(ENTRIES).map(policyOf)), "in.yaml": yaml(...pods("pinned")) });
-    const args = ["apply", "policies.yaml", "--resource", "in.yaml", "--registry", "--policy-report", "--output-format=json"];
+    const cwd = folderOf({
+      "policies.yaml": yaml(...Object.keys(ENTRIES).map(policyOf)),
+      "in.yaml": yaml(...pods("pinned")),
+    });
+    const args = [
+      "apply",
+      "policies.yaml",
+      "--resource",
+      "in.yaml",
+      "--registry",
+      "--policy-report",
+      "--output-format=json",
+    ];
     const { stdout, stderr } = await run(KYVERNO, args, { cwd, env: rig.env });
     const { results } = JSON.parse(/\{"kind":"ClusterReport".*/.exec(stdout)?.[0] ?? expect.fail(stdout + stderr));
     // Its second pass reads one annotation, in which the policies overwrite each other's verdicts.
     const firstPass = results.filter(({ message }) => !message.startsWith("unverified image"));
     const isRefused = (policy, name) =>
-      firstPass.some((one) => one.policy === policy && one.resources[0].name === name && ["fail", "error"].includes(one.result));
-    const theirs = Object.keys(ENTRIES).map((policy) => [policy, Object.keys(images).filter((name) => !isRefused(policy, name)).join(" ")]);
+      firstPass.some(
+        (one) => one.policy === policy && one.resources[0].name === name && ["fail", "error"].includes(one.result),
+      );
+    const theirs = Object.keys(ENTRIES).map((policy) => [
+      policy,
+      Object.keys(images)
+        .filter((name) => !isRefused(policy, name))
+        .join(" "),
+    ]);
     expect(theirs, stderr).toEqual(Object.entries(ENTRIES).map(([policy, [, expected]]) => [policy, expected]));
     expect(rig.escapes()).toEqual([]);
   });
@@ -177,7 +236,10 @@ describe.skipIf(!CAN_SIGN)("verifyImages", () => {
 
   test("a key from a ConfigMap, and a subject that comes out empty", async () => {
     const context = [{ name: "trust", configMap: { name: "trust", namespace: "shop" } }];
-    const policies = (entry) => [classicPolicy({ imageReferences: [all], ...entry }, { context }), configMap("trust", { key: b.pem, subject: "" })];
+    const policies = (entry) => [
+      classicPolicy({ imageReferences: [all], ...entry }, { context }),
+      configMap("trust", { key: b.pem, subject: "" }),
+    ];
     expect(await admitted({ policies: policies({ attestors: [keysOf("{{ trust.data.key }}")] }) })).toBe("by-b both");
     const results = await resultsOf({ policies: policies(keyless({ subject: "{{ trust.data.subject }}" })) });
     expect(results.at(-1)).toMatchObject({ verdict: "undecided" });
@@ -190,7 +252,11 @@ describe.skipIf(!CAN_SIGN)("verifyImages", () => {
     const [old] = pods();
     const objects = [deploymentWith(tagged), owned, { ...old, metadata: { ...old.metadata, labels: {} } }];
     const results = await resultsOf({ policies: [policyOf("one-key")], objects, old: [old] });
-    expect(results.map((one) => [one.verdict, JSON.stringify(one).includes("@sha256:")])).toEqual([["admitted", true], ["admitted", false], ["admitted", false]]);
+    expect(results.map((one) => [one.verdict, JSON.stringify(one).includes("@sha256:")])).toEqual([
+      ["admitted", true],
+      ["admitted", false],
+      ["admitted", false],
+    ]);
     expect(JSON.stringify(results[0])).toContain(`${tagged}@${digest}`);
   });
 
@@ -205,46 +271,109 @@ describe.skipIf(!CAN_SIGN)("verifyImages", () => {
   });
 
   test("imageExtractors", async () => {
-    const rule = { match: { any: [{ resources: { kinds: ["ConfigMap"] } }] }, imageExtractors: { ConfigMap: [{ path: "/data/image" }] } };
+    const rule = {
+      match: { any: [{ resources: { kinds: ["ConfigMap"] } }] },
+      imageExtractors: { ConfigMap: [{ path: "/data/image" }] },
+    };
     const policy = classicPolicy({ imageReferences: [all], attestors: [keysOf(b.pem)] }, rule);
     const objects = ["by-a", "by-b"].map((name) => configMap(name, { image: images[name].tagged }));
     expect(await admitted({ policies: [policy], objects })).toBe("by-b");
   });
 
   test("gatehouse test asks a registry only with --registry", async () => {
-    const results = [["by-a", "pass"], ["by-b", "fail"]].map(([name, result]) => ({ policy: "one-key", rule: "signed", kind: "Pod", resources: [name], result }));
-    const suite = { apiVersion: "cli.kyverno.io/v1alpha1", kind: "Test", policies: ["policy.yaml"], resources: ["in.yaml"], results };
-    const cwd = folderOf({ "kyverno-test.yaml": yaml(suite), "policy.yaml": yaml(policyOf("one-key")), "in.yaml": yaml(...pods()) });
+    const results = [
+      ["by-a", "pass"],
+      ["by-b", "fail"],
+    ].map(([name, result]) => ({ policy: "one-key", rule: "signed", kind: "Pod", resources: [name], result }));
+    const suite = {
+      apiVersion: "cli.kyverno.io/v1alpha1",
+      kind: "Test",
+      policies: ["policy.yaml"],
+      resources: ["in.yaml"],
+      results,
+    };
+    const cwd = folderOf({
+      "kyverno-test.yaml": yaml(suite),
+      "policy.yaml": yaml(policyOf("one-key")),
+      "in.yaml": yaml(...pods()),
+    });
     const options = { cwd };
     expect(await gatehouseInProcess(["test", ".", "--registry"], options)).toMatchObject({ status: 0 });
-    expect(await gatehouseInProcess(["test", "."], options)).toMatchObject({ status: 1, stdout: expect.stringContaining("--registry") });
+    expect(await gatehouseInProcess(["test", "."], options)).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("--registry"),
+    });
   });
 });
 
 describe.skipIf(!CAN_SIGN)("ImageValidatingPolicy", () => {
   const byA = () => ({ key: { data: a.pem } });
   const demanding = (expression) => ({ validations: [{ expression: `images.containers.all(image, ${expression})` }] });
-  const identities = (...list) => ({ keyless: { identities: list.map((one) => ({ issuer: ISSUER, ...one })) }, ctlog: {} });
-  const scanned = "verifyAttestationSignatures(image, attestations.scan, [attestors.ours]) > 0 && extractPayload(image, attestations.scan).predicate.critical == 0";
+  const identities = (...list) => ({
+    keyless: { identities: list.map((one) => ({ issuer: ISSUER, ...one })) },
+    ctlog: {},
+  });
+  const scanned =
+    "verifyAttestationSignatures(image, attestations.scan, [attestors.ours]) > 0 && extractPayload(image, attestations.scan).predicate.critical == 0";
 
   test.for([
     ["a key", () => imagePolicy(all, byA()), "by-a both clean"],
-    ["a computed key", () => imagePolicy(all, { key: { expression: "variables.key" } }, { variables: [{ name: "key", expression: JSON.stringify(b.pem) }] }), "by-b both"],
+    [
+      "a computed key",
+      () =>
+        imagePolicy(
+          all,
+          { key: { expression: "variables.key" } },
+          { variables: [{ name: "key", expression: JSON.stringify(b.pem) }] },
+        ),
+      "by-b both",
+    ],
     ["annotations", () => imagePolicy(all, { ...byA(), annotations: { stage: "live" } }), "by-a"],
-    ["a glob that leaves images out", () => imagePolicy(`${rig.registry.host}/{by-[!a],both}:*`, byA()), "unsigned by-a both clean dirty keyless"],
-    ["identities", () => imagePolicy(all, identities({ subject: "bob" }, { subjectExpression: "'^alice@'" })), "keyless"],
+    [
+      "a glob that leaves images out",
+      () => imagePolicy(`${rig.registry.host}/{by-[!a],both}:*`, byA()),
+      "unsigned by-a both clean dirty keyless",
+    ],
+    [
+      "identities",
+      () => imagePolicy(all, identities({ subject: "bob" }, { subjectExpression: "'^alice@'" })),
+      "keyless",
+    ],
     ["a subject, which is no wildcard", () => imagePolicy(all, identities({ subject: "*" })), ""],
-    ["an attestation", () => imagePolicy(all, byA(), { attestations: [{ name: "scan", intoto: { type: SCAN } }], ...demanding(scanned) }), "clean"],
-    ["image data alone, and required", () => imagePolicy(all, byA(), demanding("getImageData(image).config.?config.?User != optional.of('both')")), "by-a clean"],
-    ["not required", () => imagePolicy(all, byA(), { ...demanding("!image.contains('/by-')"), validationConfigurations: { required: false } }), "unsigned both clean dirty keyless"],
-    ["a digest that is not added", () => imagePolicy(all, byA(), { validationConfigurations: { mutateDigest: false } }), ""],
+    [
+      "an attestation",
+      () =>
+        imagePolicy(all, byA(), { attestations: [{ name: "scan", intoto: { type: SCAN } }], ...demanding(scanned) }),
+      "clean",
+    ],
+    [
+      "image data alone, and required",
+      () => imagePolicy(all, byA(), demanding("getImageData(image).config.?config.?User != optional.of('both')")),
+      "by-a clean",
+    ],
+    [
+      "not required",
+      () =>
+        imagePolicy(all, byA(), {
+          ...demanding("!image.contains('/by-')"),
+          validationConfigurations: { required: false },
+        }),
+      "unsigned both clean dirty keyless",
+    ],
+    [
+      "a digest that is not added",
+      () => imagePolicy(all, byA(), { validationConfigurations: { mutateDigest: false } }),
+      "",
+    ],
   ])("with %s", async ([, policy, expected]) => {
     expect(await admitted({ policies: [policy()] })).toBe(expected);
   });
 
   test("finds images by an expression", async () => {
     const spec = {
-      matchConstraints: { resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }] },
+      matchConstraints: {
+        resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }],
+      },
       images: [{ name: "containers", expression: "[object.data.image]" }],
       matchImageReferences: [{ glob: `${rig.registry.host}/none` }, { expression: "ref.contains('/by-')" }],
     };
@@ -253,18 +382,48 @@ describe.skipIf(!CAN_SIGN)("ImageValidatingPolicy", () => {
   });
 });
 
-test.skipIf(!CAN_SIGN)("both languages read an image's data, from a private host only if the Config names it", async () => {
-  const { tagged, digest, pinned } = images.both;
-  const context = [{ name: "data", imageRegistry: { reference: "{{ request.object.spec.containers[0].image }}", jmesPath: "[resolvedImage, configData.config.User]" } }];
-  const classic = classicPolicy({}, { context, verifyImages: undefined, validate: { message: "{{ data[0] }} {{ data[1] }}", deny: { conditions: { all: [{ key: "{{ data[1] }}", operator: "NotEquals", value: "" }] } } } });
-  const { matchConstraints } = imagePolicy("", {}).spec;
-  const messageExpression = "[image.GetMetadata(object.spec.containers[0].image)].map(it, it.resolvedImage + ' ' + it.config.config.User)[0]";
-  const cel = { ...imagePolicy("", {}), kind: "ValidatingPolicy", spec: { matchConstraints, validations: [{ expression: "false", messageExpression }] } };
-  const input = { policies: [classic, cel], objects: [podWith(tagged)] };
-  const [{ violations }] = await resultsOf({ ...input, config: { signatures: { registries: [rig.registry.host] } } });
-  expect(new Set(violations.map(({ message }) => message))).toEqual(new Set([`${pinned} both`, `${tagged}@${digest} both`]));
-  expect((await resultsOf(input))[0].failures).toMatchObject([{ reason: expect.stringContaining("private address") }]);
-});
+test.skipIf(!CAN_SIGN)(
+  "both languages read an image's data, from a private host only if the Config names it",
+  async () => {
+    const { tagged, digest, pinned } = images.both;
+    const context = [
+      {
+        name: "data",
+        imageRegistry: {
+          reference: "{{ request.object.spec.containers[0].image }}",
+          jmesPath: "[resolvedImage, configData.config.User]",
+        },
+      },
+    ];
+    const classic = classicPolicy(
+      {},
+      {
+        context,
+        verifyImages: undefined,
+        validate: {
+          message: "{{ data[0] }} {{ data[1] }}",
+          deny: { conditions: { all: [{ key: "{{ data[1] }}", operator: "NotEquals", value: "" }] } },
+        },
+      },
+    );
+    const { matchConstraints } = imagePolicy("", {}).spec;
+    const messageExpression =
+      "[image.GetMetadata(object.spec.containers[0].image)].map(it, it.resolvedImage + ' ' + it.config.config.User)[0]";
+    const cel = {
+      ...imagePolicy("", {}),
+      kind: "ValidatingPolicy",
+      spec: { matchConstraints, validations: [{ expression: "false", messageExpression }] },
+    };
+    const input = { policies: [classic, cel], objects: [podWith(tagged)] };
+    const [{ violations }] = await resultsOf({ ...input, config: { signatures: { registries: [rig.registry.host] } } });
+    expect(new Set(violations.map(({ message }) => message))).toEqual(
+      new Set([`${pinned} both`, `${tagged}@${digest} both`]),
+    );
+    expect((await resultsOf(input))[0].failures).toMatchObject([
+      { reason: expect.stringContaining("private address") },
+    ]);
+  },
+);
 
 const entry = (fields) => classicPolicy({ imageReferences: ["*"], ...fields });
 const attestor = (fields) => entry({ attestors: [{ entries: [fields] }] });
@@ -281,7 +440,11 @@ test.for([
   ["attestors[0].notary", "Notary", imagePolicy("*", {}, { attestors: [{ name: "a", notary: {} }] })],
   ["cosign.tuf", "TUF", imagePolicy("*", { ...SECRET, tuf: {} })],
   ["identities[0]", "anyone", imagePolicy("*", { keyless: { identities: [{}] } })],
-  ["attestations[0].referrer", "Notary", imagePolicy("*", SECRET, { attestations: [{ name: "a", referrer: { type: "t" } }] })],
+  [
+    "attestations[0].referrer",
+    "Notary",
+    imagePolicy("*", SECRET, { attestations: [{ name: "a", referrer: { type: "t" } }] }),
+  ],
 ])("%s is refused by name: %s", ([field, cause, policy]) => {
   const [error] = compilePolicy(policy, { served: servedAmong([]) }).errors;
   expect(error).toMatchObject({ field: expect.stringContaining(field), cause: expect.stringContaining(cause) });

@@ -2,6 +2,7 @@
 //   npm run bench -- signatures [--rounds 15] [--images 15]
 import { parseArgs } from "node:util";
 import { kinds } from "../../server/kube/kinds.ts";
+import type { KubeObject } from "../../server/kube/object.ts";
 import { dryRunOn, verdictOf } from "../../test/load/writers.ts";
 import { ALICE, CAN_SIGN, startRig } from "../../test/signatures/rig.ts";
 import { ISSUER } from "../../test/signatures/sigstore.ts";
@@ -63,7 +64,7 @@ export function run(args: string[]): Promise<boolean> {
 
     let serial = 0;
     const create = (namespace: string, image: string) =>
-      client.create(kinds.Pod, typicalPod(`pod-${serial++}`, namespace, { image }));
+      client.create<KubeObject>(kinds.Pod, typicalPod(`pod-${serial++}`, namespace, { image }));
     const unsigned = typicalPod("unsigned", "signed", { image: (await rig.registry.push("unsigned")).pinned });
     const inDoubt = (images[0] ?? "").replace(host, "Registry.example.com");
 

@@ -105,7 +105,7 @@ export async function startSigstore() {
   }
 
   function stamp(query: Buffer): Buffer {
-    const [, imprint, ...rest] = ASN1Obj.parseBuffer(query).subs;
+    const [, imprint, ...rest] = ASN1Obj.parseBuffer(Buffer.from(query)).subs;
     const nonce = rest.filter(({ tag }) => tag.isInteger()).map((one) => one.toDER());
     const [TST_INFO, SHA256] = [oid("1.2.840.113549.1.9.16.1.4"), sequence(oid("2.16.840.1.101.3.4.2.1"))];
     const time = tagged(0x18, der.digits(now(lag.witnesses)));

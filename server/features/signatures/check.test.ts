@@ -1,6 +1,7 @@
 // The rule and both languages, through `gatehouse check` and `gatehouse test`.
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { gatehouseInProcess } from "../../../test/in-process.ts";
+import { streamOf } from "../../../test/policies/kyverno-cli.ts";
 import { program } from "../../../test/programs/programs.ts";
 import { run } from "../../../test/run.ts";
 import { folderOf } from "../../../test/scratch.ts";
@@ -9,7 +10,6 @@ import { ALICE, CAN_SIGN, startRig } from "../../../test/signatures/rig.ts";
 import { ISSUER } from "../../../test/signatures/sigstore.ts";
 import { compilePolicy } from "../policies/compile.ts";
 import { servedAmong } from "../policies/offline/served.ts";
-import { configMap, yaml } from "../policies/testing/objects.ts";
 import { classicPolicy, imagePolicy, keysOf } from "./testing/policies.ts";
 
 const KYVERNO = program("kyverno");
@@ -36,6 +36,13 @@ beforeAll(async () => {
   return () => (vi.unstubAllEnvs(), rig.stop());
 }, 60_000);
 
+const yaml = (...objects) => streamOf(objects);
+const configMap = (name, data) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name, namespace: "shop" },
+  data,
+});
 const named = (object, name) => ({ ...object, metadata: { ...object.metadata, name } });
 const pods = (form = "tagged") => Object.entries(images).map(([name, image]) => named(podWith(image[form]), name));
 

@@ -118,10 +118,16 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
       new Set([`${good.tagged}@${good.digest}`]),
     );
 
-    // The mutator finds no image, and by the validator's turn the tag is on a signed one.
-    turn = 0;
-    moveThrough(undefined, good.digest);
-    expect(imageIn(await sendPod(good.tagged))).toContain("signed-images/unpinned");
+    // The mutator, however often it is called, finds no image. By the validator's turn the tag is on a signed one.
+    const outcomes = new Set();
+    for (const misses of [1, 2, 3, 4]) {
+      turn = 0;
+      moveThrough(...Array.from({ length: misses }), ...Array.from({ length: 4 }, () => good.digest));
+      const reply = await sendPod(good.tagged);
+      outcomes.add(/signed-images\/\w+/.exec(imageIn(reply))?.[0] ?? imageIn(reply));
+    }
+    outcomes.delete(`${good.tagged}@${good.digest}`);
+    expect(outcomes).toEqual(new Set(["signed-images/unpinned", "signed-images/signature"]));
   });
 
   test("1,000 Pods of one image make at most one verification for each replica", async () => {

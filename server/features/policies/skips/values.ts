@@ -62,6 +62,24 @@ export function withLimitedSteps<T>(translate: () => T): T {
   return translate();
 }
 
+let lacks: Set<string> | undefined;
+
+/** An unknown value, for want of something that a condition does not have. */
+export function lacking(what: string): Value {
+  lacks?.add(what);
+  return UNKNOWN;
+}
+
+export function whatIsLacking(translate: () => unknown): string[] {
+  const found = (lacks = new Set<string>());
+  try {
+    translate();
+    return [...found];
+  } finally {
+    lacks = undefined;
+  }
+}
+
 /** The value that `next` gives for each case of this one. */
 export function bind(value: Value, next: (known: Known) => Value): Value {
   const cases = new Map<unknown, { whens: Formula[]; is: Known }>();

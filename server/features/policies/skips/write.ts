@@ -8,7 +8,7 @@ import type { Match } from "../../../rules/rule.ts";
 import { isOneOf } from "./compare.ts";
 import { at, hasValue, orElse } from "./fields.ts";
 import { fieldShape, REQUEST, shapeOf } from "./shapes.ts";
-import { and, bind, constant, just, not, only, or, present, term, UNKNOWN, type Value } from "./values.ts";
+import { and, bind, constant, just, lacking, not, only, or, present, term, UNKNOWN, type Value } from "./values.ts";
 
 export interface Write extends Match {
   operation: Operation;
@@ -45,7 +45,7 @@ export function writeOf(match: Match, operation: Operation, { isValidated, mayCh
   const sent = just(term("request", 1, REQUEST));
   const field = (name: string) => {
     if (name === "operation") return bind(constant(operation), present);
-    return fieldShape(REQUEST, name) ? at(sent, name) : UNKNOWN;
+    return fieldShape(REQUEST, name) ? at(sent, name) : lacking(`request.${name}`);
   };
   const textAt = (name: string) => orElse(field(name), constant(""));
   const ofResource = (name: string, known: string) =>

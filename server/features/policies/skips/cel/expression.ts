@@ -7,7 +7,7 @@ import { equals } from "../compare.ts";
 import { at, firstOf, hasValue, itemAt, lookUp, orElse } from "../fields.ts";
 import { concatenated, count, EMPTY, exists, flatMap, forAll, listOf } from "../lists.ts";
 import { and, bind, both, choose, constant, isKnown, just, NONE, not, only, or, present, record } from "../values.ts";
-import { scalar, UNKNOWN, type Known, type Value } from "../values.ts";
+import { lacking, scalar, UNKNOWN, type Known, type Value } from "../values.ts";
 import { called } from "./functions.ts";
 
 /** The value of each name. */
@@ -20,7 +20,7 @@ export function evaluator(names: Record<string, Value>, variables: ReadonlyMap<s
     return variable ? bind(evaluate(variable), present) : UNKNOWN;
   });
   const scope = new Map(Object.entries({ ...names, variables: just({ kind: "record", field }) }));
-  const evaluate = (tree: Node): Value => valueOf(tree, (name) => scope.get(name) ?? UNKNOWN);
+  const evaluate = (tree: Node): Value => valueOf(tree, (name) => scope.get(name) ?? lacking(name));
   return evaluate;
 }
 

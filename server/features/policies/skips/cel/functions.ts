@@ -5,7 +5,7 @@ import { hasValue, lookUp } from "../fields.ts";
 import { count, exists, flatMap, forAll, sizeOf } from "../lists.ts";
 import { compareText, joinedText, matches, method, operated, short, STRING_COST, textOf } from "../strings.ts";
 import { and, as, bind, both, constant, holds, isKnown, just, NONE, not, only, present, scalar } from "../values.ts";
-import { textIn, UNKNOWN, type Known, type Value } from "../values.ts";
+import { lacking, textIn, UNKNOWN, type Known, type Value } from "../values.ts";
 
 type Implementation = (...operands: Known[]) => Value;
 
@@ -61,7 +61,7 @@ const FUNCTIONS: Record<string, Implementation> = {
 };
 
 export const called = (name: string, operands: Known[]): Value =>
-  FUNCTIONS[`${name}/${operands.length}`]?.(...operands) ?? UNKNOWN;
+  FUNCTIONS[`${name}/${operands.length}`]?.(...operands) ?? lacking(`${name}()`);
 
 function size(known: Known): Value {
   const text = textIn(known);

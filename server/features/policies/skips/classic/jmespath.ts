@@ -5,7 +5,7 @@ import { at, itemAt, lookUp, orElse } from "../fields.ts";
 import { count, EMPTY, flatMap, listOf, sizeOf } from "../lists.ts";
 import { compareText, fitsGlob, matches, method, STRING_COST } from "../strings.ts";
 import { as, bind, both, choose, constant, holds, just, not, only, scalar, tested, textIn, typeOf } from "../values.ts";
-import { UNKNOWN, type Known, type Value } from "../values.ts";
+import { lacking, UNKNOWN, type Known, type Value } from "../values.ts";
 import { byType, fixedIn, NULL } from "./json.ts";
 
 export const search = (query: string, data: Known) => valueOf(compileQuery(query).ast, data);
@@ -62,7 +62,8 @@ function valueOf(node: Node, data: Known): Value {
       });
     case "Function": {
       const [first = UNKNOWN, second = NULL] = node.children.map(operand);
-      return both(first, second, (a, b) => FUNCTIONS[`${node.name}/${node.children.length}`]?.(a, b) ?? UNKNOWN);
+      const call = FUNCTIONS[`${node.name}/${node.children.length}`];
+      return call ? both(first, second, call) : lacking(`${node.name}()`);
     }
     default:
       return UNKNOWN;

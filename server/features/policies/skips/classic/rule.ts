@@ -7,7 +7,7 @@ import type { Rule } from "../../classic/schema.ts";
 import { templatePathOf } from "../../classic/template.ts";
 import type { WrittenInClassic } from "../../classic/written.ts";
 import { evaluator } from "../cel/expression.ts";
-import { and, choose, constant, fails, holds, isDecided, UNKNOWN, type Value } from "../values.ts";
+import { and, choose, constant, fails, holds, isDecided, lacking, UNKNOWN, type Value } from "../values.ts";
 import type { Outcomes, Write } from "../write.ts";
 import { gateOf, passesChecks } from "./checks.ts";
 import { NULL } from "./json.ts";
@@ -59,14 +59,14 @@ function hasAction({ mode, usual = mode, overrides = [] }: Action, write: Write)
 
 /** The first body that a rule has is the one that runs. */
 function passesValidation(
-  { validate = {}, celPreconditions }: Rule,
+  { validate = {}, celPreconditions, verifyImages }: Rule,
   write: Write,
   path: readonly string[],
   scope: Scope,
 ): Formula {
   const { manifests, podSecurity, cel, assert } = validate;
   const subject = write.object ?? write.oldObject ?? UNKNOWN;
-  if (manifests !== undefined) return NEVER;
+  if (manifests !== undefined || verifyImages) return holds(lacking("a signature"));
   if (podSecurity) {
     const own =
       write.subresource === undefined || write.subresource === "ephemeralcontainers"
@@ -75,12 +75,12 @@ function passesValidation(
     return own ? passesPodSecurity(podSecurity, podOf(subject, own)) : NEVER;
   }
   if (cel) {
-    if (cel.paramKind && cel.paramRef) return NEVER;
+    if (cel.paramKind && cel.paramRef) return holds(lacking("params"));
     const evaluate = celOf(write, path, cel.variables);
     const applies = meetsAll(celPreconditions, evaluate);
     return any(all(isDecided(applies), holds(meetsAll(cel.expressions, evaluate))), fails(applies));
   }
-  if (assert !== undefined) return NEVER;
+  if (assert !== undefined) return holds(lacking("an assertion tree"));
   return passesChecks(validate, scope, podOf(subject, path, constant({ apiVersion: "v1", kind: "Pod" })));
 }
 

@@ -4,7 +4,7 @@ import type { ContextEntry } from "../../classic/schema.ts";
 import { AS_WRITTEN } from "../../classic/template.ts";
 import { equals } from "../compare.ts";
 import { at, firstOf, hasValue, orElse } from "../fields.ts";
-import { bind, choose, isKnown, just, NONE, only, present, record, scalar, UNKNOWN, type Value } from "../values.ts";
+import { bind, choose, isKnown, just, lacking, NONE, only, present, record, scalar, UNKNOWN, type Value } from "../values.ts";
 import type { Write } from "../write.ts";
 import { search } from "./jmespath.ts";
 import { NULL } from "./json.ts";
@@ -44,13 +44,13 @@ export function builtInsOf(write: Write, path: readonly string[]): Scope {
   const own = new Map(Object.entries({ ...objectsOf(write, path), namespace: write.parts.namespace }));
   if (path.length > 0) own.set(AS_WRITTEN, asWritten);
   const field = (name: string) => (own.has(name) ? bind(own.get(name) ?? UNKNOWN, present) : at(write.request, name));
-  return (name) => (name === "request" ? just({ kind: "record", field }) : UNKNOWN);
+  return (name) => (name === "request" ? just({ kind: "record", field }) : lacking(`the variable ${name}`));
 }
 
 /** A lookup is unknown, but costs a rule its skip only where it is read. */
 export function withContext(outer: Scope, entries: readonly ContextEntry[] = []): Scope {
   return entries.reduce((before: Scope, { name, variable }) => {
-    return memoized((read: string) => (read !== name ? before(read) : variable ? valueOf(variable, before) : UNKNOWN));
+    return memoized((read: string) => (read !== name ? before(read) : variable ? valueOf(variable, before) : lacking(`the lookup ${name}`)));
   }, outer);
 }
 

@@ -4,7 +4,7 @@ import { partsOf, type Variable } from "../../classic/interpolation.ts";
 import { at, orElse } from "../fields.ts";
 import { listOf } from "../lists.ts";
 import { joinedText } from "../strings.ts";
-import { bind, both, constant, present, UNKNOWN, type Known, type Value } from "../values.ts";
+import { bind, both, constant, lacking, present, UNKNOWN, type Known, type Value } from "../values.ts";
 import { search } from "./jmespath.ts";
 import { fixedIn } from "./json.ts";
 
@@ -24,13 +24,13 @@ export function resolved(written: unknown, scope: Scope): Value {
   if (Array.isArray(written)) return listOf(...written.map((item) => resolved(item, scope)));
   if (isFields(written)) return isTemplate(JSON.stringify(written)) ? UNKNOWN : constant(written);
   if (typeof written !== "string" || !isTemplate(written)) return constant(written ?? null);
-  if (written.includes("$(")) return UNKNOWN;
+  if (written.includes("$(")) return lacking("a reference");
 
   // On a deletion, `request.object` means the object that is deleted.
   const isDeletion = fixedIn(orElse(at(scope("request"), "operation")))?.json === "DELETE";
   const queryOf = (source: string) => (isDeletion ? source.replaceAll("request.object", "request.oldObject") : source);
   const valueOf = ({ source, nested }: Variable) =>
-    nested.length > 0 ? UNKNOWN : orElse(searchIn(scope, queryOf(source)));
+    nested.length > 0 ? lacking("a variable within another") : orElse(searchIn(scope, queryOf(source)));
   const [first = UNKNOWN, ...rest] = partsOf(written).map((part) =>
     typeof part === "string" ? constant(part) : valueOf(part),
   );

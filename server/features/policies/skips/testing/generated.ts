@@ -6,7 +6,7 @@ export const WIDGETS = resource("example.com/v1", "Widget");
 
 const TEXTS = ["x", "x", "y", "xy", "", "*", "x*", "5", "0", "5m", "1Gi", "1024Mi", "2h", "true", "X"];
 const SCALARS = [...TEXTS, 0, 5, 7, true, false];
-const NAMES = ["shop", "shop-2", "bank"];
+export const NAMES = ["shop", "shop-2", "bank"];
 
 const some = (pick: Pick, make, counts = [1, 1, 2]) => Array.from({ length: pick(counts) }, make);
 const oneOf = (pick: Pick, ...makers) => makers[pick([...makers.keys()])]();

@@ -1,0 +1,68 @@
+// What Kyverno's unchanged Pod Security policies add to creating a compliant Pod.
+import { parseArgs } from "node:util";
+import { waitUntil } from "../../server/dev/wait.ts";
+import { pathOf } from "../../server/kube/client.ts";
+import { kinds } from "../../server/kube/kinds.ts";
+import { enforceAll, kindOfPolicy, untilPoliciesAreChecked } from "../../test/policies/cluster.ts";
+import { enforcingPodSecurity, POD_SECURITY_SETS } from "../../test/policies/pod-security.ts";
+import { startSystem } from "../../test/system.ts";
+import { policyLibrary } from "./support/kyverno.ts";
+import { describeMachine } from "./support/machine.ts";
+import { countReviews } from "./support/replica.ts";
+import { figure, judge, median, printTable } from "./support/report.ts";
+import { withLifetime } from "./support/stage.ts";
+import { timeRound, typicalPod } from "./support/typical-pod.ts";
+
+const WAYS = ["exempt", "judged"] as const;
+const WARM_UP_ROUNDS = 2;
+
+const config = { exemptNamespaces: ["exempt"], domains: { enabled: false }, policies: { enabled: true } };
+
+export function run(args: string[]): Promise<boolean> {
+  const { values } = parseArgs({ args, options: { rounds: { type: "string", default: "10" } } });
+  const library = policyLibrary();
+  return withLifetime(async (lifetime) => {
+    const system = await startSystem({ config, replicas: 1, controllers: 1, durable: true });
+    lifetime.onStop(system.stop);
+    const { client } = system;
+    for (const name of WAYS) await client.create(kinds.Namespace, { metadata: { name } });
+    await untilPoliciesAreChecked(client);
+
+    const rows = [];
+    for (const set of POD_SECURITY_SETS) {
+      const policies = await enforcingPodSecurity(library, set);
+      await enforceAll(client, policies);
+      const body = typicalPod("violating", "judged", { securityContext: undefined });
+      const path = pathOf(kinds.Pod, { namespace: "judged" });
+      const violate = () => client.send({ method: "POST", path, query: { dryRun: "All" }, body });
+      await waitUntil("a violation is refused", async () => (await violate()).status === 403);
+
+      // Its probes would count as calls.
+      await system.controllers.stop();
+      for (let round = 0; round < WARM_UP_ROUNDS; round++) await timeRound(client, WAYS, `${set}-warm-up-${round}`);
+      const before = await countReviews(system);
+      const rounds = [];
+      for (let round = 0; round < Number(values.rounds); round++) rounds.push(await timeRound(client, WAYS, `${set}-${round}`));
+      rows.push({ set, rounds, calls: (await countReviews(system)) - before });
+      await system.controllers.add(1);
+      for (const policy of policies) await client.call({ method: "DELETE", path: pathOf(kindOfPolicy(policy), policy.metadata) });
+    }
+
+    const ratioOf = ({ rounds }: (typeof rows)[number]) => median(rounds.map(({ exempt, judged }) => median(judged) / median(exempt)));
+    console.log(`\nOne writer, ${values.rounds} rounds for each set. ${describeMachine()}.`);
+    printTable(
+      rows.map((row) => ({
+        Policies: row.set,
+        "Exempt, p50 ms": figure(median(row.rounds.flatMap(({ exempt }) => exempt)), 2),
+        "Judged, p50 ms": figure(median(row.rounds.flatMap(({ judged }) => judged)), 2),
+        "Median, over exempt": figure(ratioOf(row), 2),
+      })),
+    );
+    return judge(
+      rows.flatMap((row) => [
+        { what: `${row.set}: median create, over that in an exempt namespace`, value: ratioOf(row), atMost: 1.2 },
+        { what: `${row.set}: calls`, value: row.calls, atMost: 0 },
+      ]),
+    );
+  });
+}

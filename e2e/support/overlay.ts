@@ -17,6 +17,8 @@ export interface Variant {
   modules?: string[];
   /** More manifests, by paths from this repository. */
   resources?: string[];
+  /** Folders of `overlays/components`. */
+  components?: string[];
   /** JSON Patch operations on the webhook's Deployment. */
   webhookPatch?: object[];
   replicas?: number;
@@ -58,7 +60,7 @@ async function kubectlOn(variant: Variant, ...command: string[]): Promise<string
 }
 
 function writeOverlay(dir: string, variant: Variant) {
-  const { base = "overlays/e2e", config, modules = [], resources = [], webhookPatch = [], replicas } = variant;
+  const { base = "overlays/e2e", config, modules = [], resources = [], components = [], webhookPatch = [], replicas } = variant;
   const copy = (file: string) => {
     copyFileSync(resolve(ROOT, file), join(dir, basename(file)));
     return basename(file);
@@ -74,6 +76,7 @@ function writeOverlay(dir: string, variant: Variant) {
   const kustomization = {
     sortOptions: { order: "fifo" },
     resources: [relative(dir, baseDir), ...resources.map(copy)],
+    components: components.map((name) => relative(dir, join(ROOT, "overlays/components", name))),
     images: [{ name: "gatehouse", newName, newTag }],
     replicas: replicas ? [{ name: WEBHOOK, count: replicas }] : [],
     patches: operations.length > 0 ? [patch] : [],

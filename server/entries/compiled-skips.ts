@@ -35,23 +35,27 @@ const BOUNDS = [
 ] as const;
 
 /** How much text to try, as a multiple of the budget. Sharing makes it shorter. */
-const ALLOWANCES = [4, 2, 1, 0];
+const ALLOWANCES = [4, 2, 1, 0.5, 0];
 
 /** CEL that is true only where none of the rules has anything to say. Those past the budget skip only by their match. */
 export function skipOfAll(rules: readonly Reached[], operations: readonly Operation[]): Printed {
+  let tried: Formula | undefined;
   for (const allowance of ALLOWANCES) {
     const formula = joined(rules, operations, allowance * COMPILED_BUDGET.characters);
     if (formula === NEVER) break;
-    const printed = withinBudget(formula);
+    const printed = formula.size !== tried?.size && withinBudget(formula);
     if (printed) return printed;
+    tried = formula;
   }
   return { text: FALSE, cost: 0 };
 }
 
 function joined(rules: readonly Reached[], asked: readonly Operation[], characters: number): Formula {
   let formula = ALWAYS;
+  let hasRoom = characters > 0;
   for (const { skip, operations, reach } of rules) {
-    const own = formula.size < characters ? skip.whole() : skip.unmatched();
+    hasRoom &&= formula.size + skip.whole().size <= characters;
+    const own = hasRoom ? skip.whole() : skip.unmatched();
     // What a reach costs is set aside in the budget.
     formula = all(
       formula,

@@ -113,7 +113,7 @@ function asOneTerm(number: Value): Term {
   const zero = termOf(scalar(0)) as Term;
   return number.reduceRight((otherwise, { when, is }) => {
     const [test, value] = [print(simplified(when), [MOST_COUNTED]), termOf(is) ?? zero];
-    if (test.text === "true") return value;
+    if (test.text === "true" || value.text === otherwise.text) return value;
     return term(`(${test.text} ? ${value.text} : ${otherwise.text})`, test.cost + value.cost + otherwise.cost, "int");
   }, zero);
 }

@@ -11,7 +11,7 @@ import { describeMachine } from "./support/machine.ts";
 import { bypassForwarder, countReviews } from "./support/replica.ts";
 import { figure, judge, median, printTable, quantile } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";
-import { typicalPod } from "./support/typical-pod.ts";
+import { timeRound, typicalPod, WRITES_IN_A_ROUND } from "./support/typical-pod.ts";
 
 /** Each way has a namespace of its own. */
 const WAYS = {
@@ -26,7 +26,7 @@ type Way = keyof typeof WAYS;
 /** It complies, but only the rule knows that a host's name has no case. */
 const IN_DOUBT = { image: "Registry.example.com/shop/app:1.4.2" };
 
-const WRITES_IN_A_ROUND = 100;
+
 const WARM_UP_ROUNDS = 3;
 
 const config = { exemptNamespaces: ["exempt", "pod-security", "policy"], rules: FIVE_RULES };
@@ -42,10 +42,11 @@ export function run(args: string[]): Promise<boolean> {
     await system.controllers.stop();
 
     const all = Object.keys(WAYS) as Way[];
-    for (let round = 0; round < WARM_UP_ROUNDS; round++) await timeRound(system, all, `warm-up-${round}`);
+    const time = (label: string) => timeRound(system.client, all, label, { called: IN_DOUBT });
+    for (let round = 0; round < WARM_UP_ROUNDS; round++) await time(`warm-up-${round}`);
     const before = await countReviews(system);
     const rounds: Record<Way, number[]>[] = [];
-    for (let round = 0; round < Number(values.rounds); round++) rounds.push(await timeRound(system, all, `${round}`));
+    for (let round = 0; round < Number(values.rounds); round++) rounds.push(await time(`${round}`));
     const timesOf = (way: Way) => rounds.flatMap((round) => round[way]);
     const otherCalls = (await countReviews(system)) - before - timesOf("called").length;
 
@@ -101,20 +102,4 @@ async function prepare({ client }: System): Promise<void> {
     const call = { method: "POST", path: pathOf(kinds.Pod, { namespace }), query: { dryRun: "All" }, body } as const;
     await waitUntil(`${namespace} refuses a violation`, async () => (await client.send(call)).status === 403);
   }
-}
-
-/** The ways take turns write by write, in a changing order, so that a slow spell or a slow neighbour falls on all. */
-async function timeRound({ client }: System, ways: readonly Way[], label: string): Promise<Record<Way, number[]>> {
-  const times = Object.fromEntries(ways.map((way) => [way, [] as number[]])) as Record<Way, number[]>;
-  for (let index = 0; index < WRITES_IN_A_ROUND; index++) {
-    // Five is prime, so every stride visits every way.
-    const stride = 1 + (index % (ways.length - 1));
-    for (const way of ways.map((_, turn) => ways[(index + turn * stride) % ways.length] as Way)) {
-      const pod = typicalPod(`web-${label}-${index}`, way, way === "called" ? IN_DOUBT : {});
-      const startedAt = performance.now();
-      await client.call({ method: "POST", path: pathOf(kinds.Pod, { namespace: way }), body: pod });
-      times[way].push(performance.now() - startedAt);
-    }
-  }
-  return times;
 }

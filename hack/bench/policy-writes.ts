@@ -16,6 +16,12 @@ import { timeRound, typicalPod } from "./support/typical-pod.ts";
 const WAYS = ["exempt", "judged"] as const;
 const WARM_UP_ROUNDS = 2;
 
+interface Row {
+  set: string;
+  rounds: Record<(typeof WAYS)[number], number[]>[];
+  calls: number;
+}
+
 const config = { exemptNamespaces: ["exempt"], domains: { enabled: false }, policies: { enabled: true } };
 
 export function run(args: string[]): Promise<boolean> {
@@ -28,7 +34,7 @@ export function run(args: string[]): Promise<boolean> {
     for (const name of WAYS) await client.create(kinds.Namespace, { metadata: { name } });
     await untilPoliciesAreChecked(client);
 
-    const rows = [];
+    const rows: Row[] = [];
     for (const set of POD_SECURITY_SETS) {
       const policies = await enforcingPodSecurity(library, set);
       await enforceAll(client, policies);
@@ -48,7 +54,7 @@ export function run(args: string[]): Promise<boolean> {
       for (const policy of policies) await client.call({ method: "DELETE", path: pathOf(kindOfPolicy(policy), policy.metadata) });
     }
 
-    const ratioOf = ({ rounds }: (typeof rows)[number]) => median(rounds.map(({ exempt, judged }) => median(judged) / median(exempt)));
+    const ratioOf = ({ rounds }: Row) => median(rounds.map(({ exempt, judged }) => median(judged) / median(exempt)));
     console.log(`\nOne writer, ${values.rounds} rounds for each set. ${describeMachine()}.`);
     printTable(
       rows.map((row) => ({

@@ -1,5 +1,7 @@
+import type { Formula } from "../cel/formulas/formula.ts";
 import type { Config, Mode, OnError } from "../config/schema.ts";
 import type { Where } from "../config/where.ts";
+
 import type { EntryProbe, FailurePolicy, Phase } from "../entries/entry.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { RawObject, Resource } from "../kube/object.ts";
@@ -16,12 +18,22 @@ export interface ActiveRule extends RuleDescription {
   run(call: Call): Outcome | Promise<Outcome>;
   /** For `explain`: what a policy, which matches writes by itself, makes of this one. Undefined if it cannot tell. */
   ownMatch?(review: Review): Promise<{ result: string; exceptions?: string[] } | undefined>;
+  /** A compiled rule has this in place of a `skipIf`. */
+  skip?: CompiledSkip;
   /** Set if the rule is in two entries: this one runs it only in the namespaces where it has this policy. */
   onlyUnder?: FailurePolicy;
   /** For a Pod rule on a workload: the mutators that its Pods will pass through. */
   podMutators?: readonly ActiveRule[];
   /** For the same: the kinds that the workload creates, down to its Pods, and that the rule judges too. */
   alsoJudges?: readonly string[];
+}
+
+/** Each formula is made when it is first asked for. */
+export interface CompiledSkip {
+  /** True only where the rule has nothing to say. */
+  whole(): Formula;
+  /** The part of that which comes from its match alone. */
+  unmatched(): Formula;
 }
 
 /** What the source of a rule decides, and not its author. `ruleset/traits.ts` has them for each source. */

@@ -3,16 +3,12 @@ import { FALSE, TRUE } from "../cel/compose.ts";
 import { all, ALWAYS, any, atom, negated, NEVER, type Formula } from "../cel/formulas/formula.ts";
 import { print, type Printed } from "../cel/formulas/print.ts";
 import { simplified, withSharedLoops } from "../cel/formulas/simplify.ts";
+import type { ActiveRule, CompiledSkip } from "../engine/active-rule.ts";
 import type { Operation } from "../kube/admission-review.ts";
+import { groupBy } from "../support/collections.ts";
+import type { Steps } from "../support/steps.ts";
 import { canBeParsed, COMPILED_BUDGET } from "./budget.ts";
-
-/** Each formula is made when it is first asked for. */
-export interface CompiledSkip {
-  /** True only where the rule has nothing to say. */
-  whole(): Formula;
-  /** The part of that which comes from its match alone. */
-  unmatched(): Formula;
-}
+import { failsClosed } from "./failure-policy.ts";
 
 export interface Reached {
   skip: CompiledSkip;
@@ -35,7 +31,23 @@ const BOUNDS = [
 ] as const;
 
 /** How much text to try, as a multiple of the budget. Sharing makes it shorter. */
-const ALLOWANCES = [4, 2, 1, 0.5, 0];
+const ALLOWANCES = [4, 2, 1, 0.5, 0] as const;
+
+const made = new WeakSet<Formula>();
+
+/** Makes the formulas that the rules' entries will ask for, a step for each, so that no write waits for them all. */
+export function* makeSkips(rules: readonly ActiveRule[]): Steps<void> {
+  for (const entry of groupBy(rules, ({ variants }) => variants.some(failsClosed)).values()) {
+    let room = ALLOWANCES[0] * COMPILED_BUDGET.characters;
+    for (const skip of entry.flatMap((rule) => rule.skip ?? [])) {
+      const formula = room > 0 ? skip.whole() : skip.unmatched();
+      if (!made.has(formula)) yield;
+      made.add(formula);
+      if (formula === NEVER) break;
+      room -= formula.size;
+    }
+  }
+}
 
 /** CEL that is true only where none of the rules has anything to say. Those past the budget skip only by their match. */
 export function skipOfAll(rules: readonly Reached[], operations: readonly Operation[]): Printed {
@@ -75,10 +87,4 @@ export function withinBudget(formula: Formula): Printed | undefined {
     if (printed.cost <= COMPILED_BUDGET.cost) return printed;
   }
   return undefined;
-}
-
-declare module "../engine/active-rule.ts" {
-  interface ActiveRule {
-    skip?: CompiledSkip;
-  }
 }

@@ -2,6 +2,7 @@
 import type { Config } from "../config/schema.ts";
 import type { ActiveRule } from "../engine/active-rule.ts";
 import { inOrder } from "../engine/mutators.ts";
+import { makeSkips } from "../entries/compiled-skips.ts";
 import { layOut, type AdmissionPath } from "../entries/layout.ts";
 import { targetOf } from "../entries/paths.ts";
 import { layOutTenants, tenantTarget } from "../entries/tenants.ts";
@@ -42,6 +43,7 @@ export function* layOutTargets(active: readonly ActiveRule[], config: Config, pr
       continue;
     }
     yield;
+    yield* makeSkips(given);
     const rules = inRunningOrder(given).map((rule) => (judgesTemplates(rule) ? withItsPods(rule) : rule));
     targets.set(target, { rules, paths: (rules[0]?.tenant ? layOutTenants : layOut)(rules, config), inputs });
   }

@@ -1,10 +1,10 @@
 // Policies in a running system, for tests and benchmarks.
 import pMap from "p-map";
 import { waitUntil } from "../../server/dev/wait.ts";
-import { NAMESPACED_VALIDATING_POLICIES, VALIDATING_POLICIES } from "../../server/features/policies/kinds.ts";
+import { NAMESPACED_VALIDATING_POLICIES, POLICY_EXCEPTIONS, POLICY_KINDS, VALIDATING_POLICIES } from "../../server/features/policies/kinds.ts";
 import type { KubeClient } from "../../server/kube/client.ts";
 import { kinds } from "../../server/kube/kinds.ts";
-import type { RawObject } from "../../server/kube/object.ts";
+import { isKind, type RawObject, type Resource } from "../../server/kube/object.ts";
 import { fieldsOf, listOf, type Fields } from "../../server/support/json.ts";
 import { CONFIGURATION, DISABLED_ANNOTATION } from "../names.ts";
 
@@ -46,12 +46,33 @@ export async function untilPoliciesAreChecked(client: KubeClient): Promise<void>
   );
 }
 
-export function applyPolicy(client: KubeClient, policy: RawObject): Promise<unknown> {
-  return client.apply(
-    policy.metadata?.namespace ? NAMESPACED_VALIDATING_POLICIES : VALIDATING_POLICIES,
-    policy,
-    "test",
-  );
+export const kindOfPolicy = (policy: RawObject) =>
+  [...POLICY_KINDS, POLICY_EXCEPTIONS].find((kind) => isKind(policy, kind)) as Resource;
+
+export const applyPolicy = (client: KubeClient, policy: RawObject) => client.apply(kindOfPolicy(policy), policy, "test");
+
+/** Applies the exceptions among them first, and waits until each policy is ready. */
+export async function enforceAll(client: KubeClient, objects: readonly RawObject[]): Promise<void> {
+  const policies = objects.filter(({ kind }) => kind !== POLICY_EXCEPTIONS.kind);
+  for (const exception of objects.filter((one) => !policies.includes(one))) await applyPolicy(client, exception);
+  await pMap(policies, (policy) => applyPolicy(client, policy), { concurrency: 20 });
+  for (const policy of policies) {
+    const { name = "", namespace } = policy.metadata ?? {};
+    const isReady = async () => readyOf(await client.get(kindOfPolicy(policy), { name, namespace }))?.["status"] === "True";
+    await waitUntil(`the policy ${name} is ready`, isReady);
+  }
+}
+
+/** A CRD with no schema. */
+export function openCrdOf({ group, versions: [name], kind, plural }: Resource): RawObject {
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  const versions = [{ name, served: true, storage: true, schema }];
+  return {
+    apiVersion: "apiextensions.k8s.io/v1",
+    kind: "CustomResourceDefinition",
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope: "Namespaced", names: { kind, plural }, versions },
+  };
 }
 
 /** As if these validating policies had been applied before Gatehouse was there to check them. */

@@ -9,7 +9,7 @@ export const POD_SECURITY_SETS = ["pod-security", "pod-security-cel", "pod-secur
 /** The baseline and restricted policies of one set, changed only so that they enforce. */
 export async function enforcingPodSecurity(library: string, set: string): Promise<RawObject[]> {
   const levels = ["baseline", "restricted"].map((level) => join(library, set, level));
-  return objectsOf(await readManifests(levels, { keepsNulls: true })).map((policy) => {
+  return objectsOf(await readManifests(levels, { keepsNulls: () => true })).map((policy) => {
     const action =
       policy.kind === "ClusterPolicy" ? { validationFailureAction: "Enforce" } : { validationActions: ["Deny"] };
     return { ...policy, spec: { ...fieldsOf(policy["spec"]), ...action } };

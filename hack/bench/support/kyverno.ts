@@ -2,8 +2,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { objectsOf, readManifests } from "../../../server/features/policies/offline/files.ts";
-import { fieldsOf } from "../../../server/support/json.ts";
+import { enforcingPodSecurity } from "../../../test/policies/pod-security.ts";
 import { locate, PROGRAMS } from "../../../test/programs/programs.ts";
 
 export const KYVERNO = locate("kyverno", PROGRAMS.kyverno, process.env) ?? "kyverno";
@@ -18,12 +17,7 @@ export function policyLibrary(): string {
 
 /** Writes the baseline and restricted policies of one of the library's folders to a file, set to enforce. */
 export async function writePodSecurity(folder: "pod-security" | "pod-security-vpol", dir: string): Promise<string> {
-  const levels = ["baseline", "restricted"].map((level) => join(policyLibrary(), folder, level));
-  const policies = objectsOf(await readManifests(levels, { keepsNulls: () => true })).map((policy) => {
-    const action =
-      policy.kind === "ClusterPolicy" ? { validationFailureAction: "Enforce" } : { validationActions: ["Deny"] };
-    return stringify({ ...policy, spec: { ...fieldsOf(policy["spec"]), ...action } }, { version: "1.1" });
-  });
+  const policies = (await enforcingPodSecurity(policyLibrary(), folder)).map((one) => stringify(one, { version: "1.1" }));
   const file = join(dir, `${folder}.yaml`);
   await writeFile(file, policies.join("---\n"));
   return file;

@@ -62,6 +62,7 @@ export const termsOf = (kind: Junction["kind"], formula: Formula) =>
 
 export function junction(kind: Junction["kind"], given: readonly Formula[]): Formula {
   const [neutral, decisive] = kind === "all" ? [ALWAYS, NEVER] : [NEVER, ALWAYS];
+  if (given.length === 2 && given.includes(neutral)) return given[given[0] === neutral ? 1 : 0] ?? neutral;
   const terms: Formula[] = [];
   let size = 0;
   for (const formula of given) {

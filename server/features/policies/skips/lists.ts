@@ -2,6 +2,7 @@
 import { all, any, atom, loop, NEVER, type Formula, type Loop } from "../../../cel/formulas/formula.ts";
 import { print } from "../../../cel/formulas/print.ts";
 import { simplified } from "../../../cel/formulas/simplify.ts";
+import { memoized } from "../../../support/collections.ts";
 import { itemShape } from "./shapes.ts";
 import { as, bind, constant, fails, holds, isKnown, just, meets, only, scalar, term, termOf } from "./values.ts";
 import { truth, typeOf, UNKNOWN, type Known, type Term, type Value } from "./values.ts";
@@ -58,11 +59,22 @@ export const exists = (list: Known, test: (item: Known) => Value) =>
 
 /** The lists that `partFor` gives for each item, end to end. */
 export function flatMap(source: Known, partFor: (item: Known) => Value): Value {
-  const each = (item: Known) => bind(partFor(item), (part) => as(part, "list"));
+  const each = onceForEachTerm((item) => bind(partFor(item), (part) => as(part, "list")));
   return only(
     every(source, (item) => isKnown(each(item))),
     just({ kind: "joined", source, each }),
   );
+}
+
+/** Each later test of a list goes through its parts again, with the same variables for items. */
+function onceForEachTerm(compute: (item: Known) => Value): (item: Known) => Value {
+  const byShape = memoized((_: Term["shape"]) => new Map<string, Value>());
+  return (item) => {
+    if (item.kind !== "term") return compute(item);
+    const known = byShape(item.shape);
+    if (!known.has(item.text)) known.set(item.text, compute(item));
+    return known.get(item.text) ?? UNKNOWN;
+  };
 }
 
 export const concatenated = (...lists: Value[]) => flatMap({ kind: "list", items: lists }, just);

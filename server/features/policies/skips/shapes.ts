@@ -83,12 +83,16 @@ export const REQUEST: Shape = {
 
 const POD_GROUPS = ["", "apps", "batch"];
 
+/** Where the objects of a match keep their Pod. Empty for a Pod itself, and undefined if they have none. */
+export function podPathOf(match: Match): readonly string[] | undefined {
+  const { resource, subresource = "ephemeralcontainers" } = match;
+  const isBuiltIn = !isWildcard(match) && POD_GROUPS.includes(resource.group) && subresource === "ephemeralcontainers";
+  return isBuiltIn ? Object.entries(TEMPLATE_PATHS).find(([kind]) => kind === resource.kind)?.[1] : undefined;
+}
+
 /** Before an object is validated, a list that it must have can be null. So a mutator is sure only of the metadata. */
 export function shapeOf(match: Match, isValidated: boolean): Shape {
-  const { resource, subresource = "ephemeralcontainers" } = match;
-  const [, path] = Object.entries(TEMPLATE_PATHS).find(([kind]) => kind === resource.kind) ?? [];
-  const isPod = isValidated && !isWildcard(match) && POD_GROUPS.includes(resource.group);
-  if (!path || !isPod || subresource !== "ephemeralcontainers") return { metadata: METADATA };
-  const body = path.reduceRight((inner: Shape, field) => ({ [field]: inner }), POD);
+  const path = isValidated ? podPathOf(match) : undefined;
+  const body = path?.reduceRight((inner: Shape, field) => ({ [field]: inner }), POD);
   return { ...(body as object), metadata: METADATA };
 }

@@ -1,19 +1,23 @@
 // The way in: from a policy's rule to the writes that the API server need not send it. A skip is sound or absent.
+import { createHash } from "node:crypto";
 import { CelError } from "../../../cel/cel.ts";
 import { all, ALWAYS, any, NEVER, type Formula } from "../../../cel/formulas/formula.ts";
 import { keyOf } from "../../../cel/formulas/print.ts";
 import { simplified } from "../../../cel/formulas/simplify.ts";
+import type { CompiledSkip } from "../../../engine/active-rule.ts";
 import { compileCondition } from "../../../engine/match-conditions.ts";
-import { isOtherOperation, withinBudget, type CompiledSkip } from "../../../entries/compiled-skips.ts";
+import { isOtherOperation, withinBudget } from "../../../entries/compiled-skips.ts";
+import type { Operation } from "../../../kube/admission-review.ts";
 import type { Match } from "../../../rules/rule.ts";
-import { groupBy, memoized } from "../../../support/collections.ts";
+import { groupBy, memoized, memoizedWeakly } from "../../../support/collections.ts";
 import type { WrittenInCel } from "../cel/kyverno.ts";
 import type { WrittenInClassic } from "../classic/written.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
 import { celOutcomes } from "./cel/policy.ts";
 import { classicOutcomes } from "./classic/rule.ts";
+import { podPathOf } from "./shapes.ts";
 import { withLimitedSteps } from "./values.ts";
-import { writeOf, type Outcomes, type Write } from "./write.ts";
+import { writeOf, type Outcomes } from "./write.ts";
 
 /** Undefined for a tenant's policy, none of whose text may enter an entry. */
 export function skipFor(policy: Policy, rule: PolicyRule, match: Match): CompiledSkip | undefined {
@@ -30,25 +34,40 @@ export function skipFor(policy: Policy, rule: PolicyRule, match: Match): Compile
 /** True only of the writes that have one of those outcomes. NEVER if the API server would not take it. */
 export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (keyof Outcomes)[]): Formula {
   const { operations = ["CREATE", "UPDATE"] } = match;
-  const options = { isValidated: rule.phase === "validate", mayChange: Boolean(rule.reinvoke) };
   const byOperation = operations.map((operation) => {
-    const formula = translated(() => {
-      const outcomes = outcomesOf(rule, writeOf(match, operation, options));
-      return simplified(any(...wanted.map((outcome) => outcomes[outcome]())));
-    });
+    const formula = any(...wanted.map((outcome) => formulaOf(outcome, rule, match, operation)));
     return { operation, formula };
   });
   const groups = [...groupBy(byOperation, ({ formula }) => keyOf(formula)).values()].map((group) => {
     const own = group.map(({ operation }) => operation);
     return any(isOtherOperation(operations, own), group[0].formula);
   });
-  return translated(() => checked(all(...groups)));
+  const formula = all(...groups);
+  return shared(rule, createHash("sha256").update(keyOf(formula)).digest("base64"), () => translated(() => checked(simplified(formula))));
 }
 
-const outcomesOf = ({ written }: PolicyRule, write: Write): Outcomes =>
-  written?.language === "cel"
-    ? celOutcomes(written as WrittenInCel, write)
-    : classicOutcomes(written as WrittenInClassic, write);
+function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, operation: Operation): Formula {
+  const { written, phase, reinvoke } = rule;
+  const translate = () =>
+    translated(() => {
+      const write = writeOf(match, operation, { isValidated: phase === "validate", mayChange: Boolean(reinvoke) });
+      const outcomes =
+        written?.language === "cel" ? celOutcomes(written as WrittenInCel, write) : classicOutcomes(written as WrittenInClassic, write);
+      return simplified(outcomes[outcome]());
+    });
+  // A validation reads of its resource only where that keeps its Pod, which is the same for most workloads.
+  const path = outcome === "complies" ? podPathOf(match) : undefined;
+  return path ? shared(rule, `${operation} ${path.join(".")}`, translate) : translate();
+}
+
+const knownOf = memoizedWeakly((_: object) => new Map<string, Formula>());
+
+/** Makes a formula once for all the rule's resources. */
+function shared({ written = {} }: { written?: object }, key: string, make: () => Formula): Formula {
+  const known = knownOf(written);
+  if (!known.has(key)) known.set(key, make());
+  return known.get(key) ?? NEVER;
+}
 
 /** A text that cannot be read, or that is nested too deep, has no skip. */
 function translated(translate: () => Formula): Formula {

@@ -52,7 +52,7 @@ export function record<T>(fields: ReadonlyMap<string, T>, valueOf: (field: T) =>
 }
 
 /** A few lines of a policy can ask for any amount of work, as when each variable is the one before it twice over. */
-const MOST_STEPS = 200_000;
+const MOST_STEPS = 100_000;
 const MOST_CASES = 16;
 let stepsLeft = MOST_STEPS;
 
@@ -82,9 +82,10 @@ export function whatIsLacking(translate: () => unknown): string[] {
 
 /** The value that `next` gives for each case of this one. */
 export function bind(value: Value, next: (known: Known) => Value): Value {
+  if (stepsLeft-- < 0) return UNKNOWN;
+  if (value.length <= 1) return value[0] ? only(value[0].when, next(value[0].is)) : UNKNOWN;
   const cases = new Map<unknown, { whens: Formula[]; is: Known }>();
   for (const outer of value) {
-    if (stepsLeft-- < 0) return UNKNOWN;
     for (const { when, is } of next(outer.is)) {
       const key = is.kind === "constant" ? is.value : is.kind === "optional" && !is.value ? undefined : is;
       if (!cases.has(key)) cases.set(key, { whens: [], is });
@@ -107,7 +108,7 @@ export const meets = (value: Value, test: (known: Known) => Formula): Formula =>
 export const isKnown = (value: Value) => meets(value, () => ALWAYS);
 
 export const only = (when: Formula, value: Value): Value =>
-  when === NEVER ? UNKNOWN : value.map((one) => ({ when: all(when, one.when), is: one.is }));
+  when === NEVER ? UNKNOWN : when === ALWAYS ? value : value.map((one) => ({ when: all(when, one.when), is: one.is }));
 
 export const truth = (isTrue: Formula, isFalse: Formula): Value => [
   ...only(isTrue, constant(true)),

@@ -8,6 +8,7 @@ import { templatePathOf } from "../../classic/template.ts";
 import type { WrittenInClassic } from "../../classic/written.ts";
 import { evaluator } from "../cel/expression.ts";
 import { and, choose, constant, fails, holds, isDecided, lacking, UNKNOWN, type Value } from "../values.ts";
+import { podPathOf } from "../shapes.ts";
 import type { Outcomes, Write } from "../write.ts";
 import { gateOf, passesChecks } from "./checks.ts";
 import { NULL } from "./json.ts";
@@ -19,18 +20,20 @@ import type { Scope } from "./variables.ts";
 export function classicOutcomes(written: WrittenInClassic, write: Write): Outcomes {
   const { rule, placement, action, exceptions, matchConditions } = written;
   const path = (placement.isAutogen && templatePathOf({ kind: write.resource.kind })) || [];
-  const isScreened = meetsAll(matchConditions, celOf(write, []));
-  const { scope, areUnmet, areReadable } = gateOf(rule, builtInsOf(write, path));
-  const isExcused = () =>
-    any(
-      ...exceptions.map((one) =>
-        one.conditions === undefined && !one.podSecurity?.length ? holds(isMatched(one, write)) : NEVER,
-      ),
-    );
+  const isScreened = () => meetsAll(matchConditions, celOf(write, []));
+  const gate = () => gateOf(rule, builtInsOf(write, path));
+  const excusing = exceptions.filter(({ conditions, podSecurity = [] }) => conditions === undefined && podSecurity.length === 0);
   return {
     unmatched: () => fails(and(isMatched(placement, write), hasAction(action, write))),
-    leftOut: () => any(fails(isScreened), all(isDecided(isScreened), any(areUnmet, all(areReadable, isExcused())))),
-    complies: () => all(isDecided(isScreened), areReadable, passesValidation(rule, write, path, scope)),
+    leftOut() {
+      const { areUnmet, areReadable } = gate();
+      const isExcused = any(...excusing.map((exception) => holds(isMatched(exception, write))));
+      return any(fails(isScreened()), all(isDecided(isScreened()), any(areUnmet, all(areReadable, isExcused))));
+    },
+    complies() {
+      const { scope, areReadable } = gate();
+      return all(isDecided(isScreened()), areReadable, passesValidation(rule, write, path, scope));
+    },
   };
 }
 
@@ -68,10 +71,7 @@ function passesValidation(
   const subject = write.object ?? write.oldObject ?? UNKNOWN;
   if (manifests !== undefined || verifyImages) return holds(lacking("a signature"));
   if (podSecurity) {
-    const own =
-      write.subresource === undefined || write.subresource === "ephemeralcontainers"
-        ? templatePathOf({ kind: write.resource.kind })
-        : undefined;
+    const own = podPathOf(write);
     return own ? passesPodSecurity(podSecurity, podOf(subject, own)) : NEVER;
   }
   if (cel) {

@@ -16,7 +16,8 @@ import { namespace, TENANT } from "./support/tenant.ts";
 import { dryRun, verdictOf } from "./support/writes.ts";
 
 const LIBRARY = process.env.KYVERNO_POLICIES;
-if (!LIBRARY) process.stderr.write("SKIPPED: Kyverno's public policies. Set KYVERNO_POLICIES: see docs/development.md.\n");
+if (!LIBRARY)
+  process.stderr.write("SKIPPED: Kyverno's public policies. Set KYVERNO_POLICIES: see docs/development.md.\n");
 
 /** The library's rules judge one namespace and Kyverno's policies the other, so that they can share one outage. */
 const SHOP = "gatehouse-e2e-library";

@@ -60,7 +60,15 @@ async function kubectlOn(variant: Variant, ...command: string[]): Promise<string
 }
 
 function writeOverlay(dir: string, variant: Variant) {
-  const { base = "overlays/e2e", config, modules = [], resources = [], components = [], webhookPatch = [], replicas } = variant;
+  const {
+    base = "overlays/e2e",
+    config,
+    modules = [],
+    resources = [],
+    components = [],
+    webhookPatch = [],
+    replicas,
+  } = variant;
   const copy = (file: string) => {
     copyFileSync(resolve(ROOT, file), join(dir, basename(file)));
     return basename(file);

@@ -26,7 +26,6 @@ type Way = keyof typeof WAYS;
 /** It complies, but only the rule knows that a host's name has no case. */
 const IN_DOUBT = { image: "Registry.example.com/shop/app:1.4.2" };
 
-
 const WARM_UP_ROUNDS = 3;
 
 const config = { exemptNamespaces: ["exempt", "pod-security", "policy"], rules: FIVE_RULES };

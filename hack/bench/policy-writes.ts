@@ -48,10 +48,12 @@ export function run(args: string[]): Promise<boolean> {
       for (let round = 0; round < WARM_UP_ROUNDS; round++) await timeRound(client, WAYS, `${set}-warm-up-${round}`);
       const before = await countReviews(system);
       const rounds = [];
-      for (let round = 0; round < Number(values.rounds); round++) rounds.push(await timeRound(client, WAYS, `${set}-${round}`));
+      for (let round = 0; round < Number(values.rounds); round++)
+        rounds.push(await timeRound(client, WAYS, `${set}-${round}`));
       rows.push({ set, rounds, calls: (await countReviews(system)) - before });
       await system.controllers.add(1);
-      for (const policy of policies) await client.call({ method: "DELETE", path: pathOf(kindOfPolicy(policy), policy.metadata) });
+      for (const policy of policies)
+        await client.call({ method: "DELETE", path: pathOf(kindOfPolicy(policy), policy.metadata) });
     }
 
     const ratioOf = ({ rounds }: Row) => median(rounds.map(({ exempt, judged }) => median(judged) / median(exempt)));

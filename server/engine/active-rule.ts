@@ -1,7 +1,6 @@
 import type { Formula } from "../cel/formulas/formula.ts";
 import type { Config, Mode, OnError } from "../config/schema.ts";
 import type { Where } from "../config/where.ts";
-
 import type { EntryProbe, FailurePolicy, Phase } from "../entries/entry.ts";
 import type { AdmissionRequest, Operation, User } from "../kube/admission-review.ts";
 import type { RawObject, Resource } from "../kube/object.ts";

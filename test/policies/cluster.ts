@@ -1,10 +1,15 @@
 // Policies in a running system, for tests and benchmarks.
 import pMap from "p-map";
 import { waitUntil } from "../../server/dev/wait.ts";
-import { NAMESPACED_VALIDATING_POLICIES, POLICY_EXCEPTIONS, POLICY_KINDS, VALIDATING_POLICIES } from "../../server/features/policies/kinds.ts";
+import {
+  NAMESPACED_VALIDATING_POLICIES,
+  POLICY_EXCEPTIONS,
+  POLICY_KINDS,
+  VALIDATING_POLICIES,
+} from "../../server/features/policies/kinds.ts";
 import type { KubeClient } from "../../server/kube/client.ts";
 import { kinds } from "../../server/kube/kinds.ts";
-import { isKind, type RawObject, type Resource } from "../../server/kube/object.ts";
+import { isKind, splitApiVersion, type RawObject, type Resource } from "../../server/kube/object.ts";
 import { fieldsOf, listOf, type Fields } from "../../server/support/json.ts";
 import { CONFIGURATION, DISABLED_ANNOTATION } from "../names.ts";
 
@@ -46,10 +51,14 @@ export async function untilPoliciesAreChecked(client: KubeClient): Promise<void>
   );
 }
 
-export const kindOfPolicy = (policy: RawObject) =>
-  [...POLICY_KINDS, POLICY_EXCEPTIONS].find((kind) => isKind(policy, kind)) as Resource;
+/** At the policy's own version. */
+export function kindOfPolicy(policy: RawObject): Resource {
+  const kind = [...POLICY_KINDS, POLICY_EXCEPTIONS].find((one) => isKind(policy, one)) as Resource;
+  return { ...kind, versions: [splitApiVersion(policy.apiVersion ?? "").version] };
+}
 
-export const applyPolicy = (client: KubeClient, policy: RawObject) => client.apply(kindOfPolicy(policy), policy, "test");
+export const applyPolicy = (client: KubeClient, policy: RawObject) =>
+  client.apply(kindOfPolicy(policy), policy, "test");
 
 /** Applies the exceptions among them first, and waits until each policy is ready. */
 export async function enforceAll(client: KubeClient, objects: readonly RawObject[]): Promise<void> {
@@ -58,7 +67,8 @@ export async function enforceAll(client: KubeClient, objects: readonly RawObject
   await pMap(policies, (policy) => applyPolicy(client, policy), { concurrency: 20 });
   for (const policy of policies) {
     const { name = "", namespace } = policy.metadata ?? {};
-    const isReady = async () => readyOf(await client.get(kindOfPolicy(policy), { name, namespace }))?.["status"] === "True";
+    const isReady = async () =>
+      readyOf(await client.get(kindOfPolicy(policy), { name, namespace }))?.["status"] === "True";
     await waitUntil(`the policy ${name} is ready`, isReady);
   }
 }

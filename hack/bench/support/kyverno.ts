@@ -17,7 +17,9 @@ export function policyLibrary(): string {
 
 /** Writes the baseline and restricted policies of one of the library's folders to a file, set to enforce. */
 export async function writePodSecurity(folder: "pod-security" | "pod-security-vpol", dir: string): Promise<string> {
-  const policies = (await enforcingPodSecurity(policyLibrary(), folder)).map((one) => stringify(one, { version: "1.1" }));
+  const policies = (await enforcingPodSecurity(policyLibrary(), folder)).map((one) =>
+    stringify(one, { version: "1.1" }),
+  );
   const file = join(dir, `${folder}.yaml`);
   await writeFile(file, policies.join("---\n"));
   return file;

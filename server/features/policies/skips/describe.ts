@@ -15,7 +15,9 @@ export type SkipDescription =
 export function describeSkip(policy: Policy, rule: PolicyRule): SkipDescription {
   const reason = whyNoCompliantWrite(policy, rule);
   if (reason === undefined) return { skips: "compliant" };
-  const skipsSome = rule.match.some((match) => (skipFor(policy, rule, firstOperationOf(match))?.whole() ?? NEVER) !== NEVER);
+  const skipsSome = rule.match.some(
+    (match) => (skipFor(policy, rule, firstOperationOf(match))?.whole() ?? NEVER) !== NEVER,
+  );
   return { skips: skipsSome ? "left-out" : "none", reason };
 }
 

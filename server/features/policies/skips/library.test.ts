@@ -1,14 +1,23 @@
 // How much of Kyverno's public library needs no replica.
 import { beforeAll, describe, expect, test } from "vitest";
+import { generate } from "../../../../test/library/generate.ts";
 import { pod, workload, WORKLOADS } from "../../../../test/library/objects.ts";
 import { compileCondition } from "../../../engine/match-conditions.ts";
 import { skipOfAll } from "../../../entries/compiled-skips.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import { describeSkip } from "./describe.ts";
 import { isValidating, LIBRARY, readLibrary } from "./testing/library.ts";
-import { asDecoded, edited, hasNothingToSay, isSentTo, kindOf, OPERATIONS, requestFor, SCALE } from "./testing/writes.ts";
+import {
+  asDecoded,
+  edited,
+  hasNothingToSay,
+  isSentTo,
+  kindOf,
+  OPERATIONS,
+  requestFor,
+  SCALE,
+} from "./testing/writes.ts";
 import { SEED, Tally, targetsOf, wordsIn } from "./testing/writes.ts";
-import { generate } from "../../../../test/library/generate.ts";
 
 const SETS = ["pod-security/", "pod-security-cel/", "pod-security-vpol/"];
 
@@ -77,7 +86,10 @@ describe.skipIf(!LIBRARY)("Kyverno's public policies", { timeout: 120_000 * SCAL
         const [resource, others] = [kindOf(sample, served), samples.filter(({ kind }) => kind === sample.kind)];
         const change = (one) => asDecoded(edited(one, others, words, pick), resource);
         const changed = pick([1, 2]) === 1 ? change(sample) : change(change(sample));
-        return [resource, requestFor(resource, changed, { operation: pick(OPERATIONS), oldObject: asDecoded(sample, resource) })];
+        return [
+          resource,
+          requestFor(resource, changed, { operation: pick(OPERATIONS), oldObject: asDecoded(sample, resource) }),
+        ];
       });
       for (const [resource, request] of writes) await tally.judge(targets, resource, request, file);
     }

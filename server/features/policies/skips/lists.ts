@@ -68,7 +68,7 @@ export function flatMap(source: Known, partFor: (item: Known) => Value): Value {
 
 /** Each later test of a list goes through its parts again, with the same variables for items. */
 function onceForEachTerm(compute: (item: Known) => Value): (item: Known) => Value {
-  const byShape = memoized((_: Term["shape"]) => new Map<string, Value>());
+  const byShape = memoized<Map<string, Value>, Term["shape"]>(() => new Map());
   return (item) => {
     if (item.kind !== "term") return compute(item);
     const known = byShape(item.shape);

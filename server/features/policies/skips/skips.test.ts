@@ -14,7 +14,10 @@ import { requestFor, targetsOf } from "./testing/writes.ts";
 const compile = (object) => compilePolicy(object, { served: servedAmong([]) });
 const onPods = (object) => targetsOf(compile(object)).find(({ match }) => match.resource.kind === "Pod");
 const textOfAll = (targets) =>
-  skipOfAll(targets.map(({ skip, match }) => ({ skip, operations: match.operations, reach: "true" })), ["CREATE", "UPDATE"]).text;
+  skipOfAll(
+    targets.map(({ skip, match }) => ({ skip, operations: match.operations, reach: "true" })),
+    ["CREATE", "UPDATE"],
+  ).text;
 
 const named = { matchConditions: [{ name: "it", expression: "request.name == 'web'" }] };
 const marks = applying("Object{metadata: Object.metadata{labels: {'a': 'b'}}}");
@@ -58,13 +61,16 @@ test("a mutator that would be called again is not skipped for an object that a l
 
 test("policies share one loop over all the containers", () => {
   const containers = "(object.spec.containers + object.spec.?initContainers.orValue([]))";
-  const text = textOfAll(["stdin", "tty"].map((field) => onPods(validating(field, `${containers}.all(c, !has(c.${field}))`))));
+  const text = textOfAll(
+    ["stdin", "tty"].map((field) => onPods(validating(field, `${containers}.all(c, !has(c.${field}))`))),
+  );
   expect(text.match(/\.all\(/g)).toHaveLength(1);
   expect(text).toMatch(/stdin.*tty/);
 });
 
 test("past the budget, a rule skips only by its match", () => {
-  const large = (index, spec) => onPods(validating("it", `object.metadata.name != '${String(index).repeat(9000)}'`, spec));
+  const large = (index, spec) =>
+    onPods(validating("it", `object.metadata.name != '${String(index).repeat(9000)}'`, spec));
   const elsewhere = on(["pods"], { resourceNames: ["other"] });
   const first = Array.from({ length: 4 }, (_, index) => large(index));
   expect(textOfAll(first).length).toBeGreaterThan(36_000);
@@ -92,7 +98,7 @@ test("the types that a skip trusts are Kubernetes' own", () => {
       const own =
         field === "*"
           ? /^\{ \[key: string\]: (\w+); \}$/.exec(type)[1]
-          : k8s[type].attributeTypeMap.find(({ baseName }) => baseName === field).type;
+          : Reflect.get(k8s, type).attributeTypeMap.find(({ baseName }) => baseName === field).type;
       expectToFit(inner, own, `${path}.${field}`);
     }
   }

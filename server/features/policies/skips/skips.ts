@@ -43,7 +43,9 @@ export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (key
     return any(isOtherOperation(operations, own), group[0].formula);
   });
   const formula = all(...groups);
-  return shared(rule, createHash("sha256").update(keyOf(formula)).digest("base64"), () => translated(() => checked(simplified(formula))));
+  return shared(rule, createHash("sha256").update(keyOf(formula)).digest("base64"), () =>
+    translated(() => checked(simplified(formula))),
+  );
 }
 
 function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, operation: Operation): Formula {
@@ -52,7 +54,9 @@ function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, oper
     translated(() => {
       const write = writeOf(match, operation, { isValidated: phase === "validate", mayChange: Boolean(reinvoke) });
       const outcomes =
-        written?.language === "cel" ? celOutcomes(written as WrittenInCel, write) : classicOutcomes(written as WrittenInClassic, write);
+        written?.language === "cel"
+          ? celOutcomes(written as WrittenInCel, write)
+          : classicOutcomes(written as WrittenInClassic, write);
       return simplified(outcomes[outcome]());
     });
   // A validation reads of its resource only where that keeps its Pod, which is the same for most workloads.
@@ -60,7 +64,7 @@ function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, oper
   return path ? shared(rule, `${operation} ${path.join(".")}`, translate) : translate();
 }
 
-const knownOf = memoizedWeakly((_: object) => new Map<string, Formula>());
+const knownOf: (written: object) => Map<string, Formula> = memoizedWeakly(() => new Map());
 
 /** Makes a formula once for all the rule's resources. */
 function shared({ written = {} }: { written?: object }, key: string, make: () => Formula): Formula {

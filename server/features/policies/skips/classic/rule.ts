@@ -7,8 +7,8 @@ import type { Rule } from "../../classic/schema.ts";
 import { templatePathOf } from "../../classic/template.ts";
 import type { WrittenInClassic } from "../../classic/written.ts";
 import { evaluator } from "../cel/expression.ts";
-import { and, choose, constant, fails, holds, isDecided, lacking, UNKNOWN, type Value } from "../values.ts";
 import { podPathOf } from "../shapes.ts";
+import { and, choose, constant, fails, holds, isDecided, lacking, UNKNOWN, type Value } from "../values.ts";
 import type { Outcomes, Write } from "../write.ts";
 import { gateOf, passesChecks } from "./checks.ts";
 import { NULL } from "./json.ts";
@@ -22,7 +22,9 @@ export function classicOutcomes(written: WrittenInClassic, write: Write): Outcom
   const path = (placement.isAutogen && templatePathOf({ kind: write.resource.kind })) || [];
   const isScreened = () => meetsAll(matchConditions, celOf(write, []));
   const gate = () => gateOf(rule, builtInsOf(write, path));
-  const excusing = exceptions.filter(({ conditions, podSecurity = [] }) => conditions === undefined && podSecurity.length === 0);
+  const excusing = exceptions.filter(
+    ({ conditions, podSecurity = [] }) => conditions === undefined && podSecurity.length === 0,
+  );
   return {
     unmatched: () => fails(and(isMatched(placement, write), hasAction(action, write))),
     leftOut() {

@@ -4,7 +4,20 @@ import type { ContextEntry } from "../../classic/schema.ts";
 import { AS_WRITTEN } from "../../classic/template.ts";
 import { equals } from "../compare.ts";
 import { at, firstOf, hasValue, orElse } from "../fields.ts";
-import { bind, choose, isKnown, just, lacking, NONE, only, present, record, scalar, UNKNOWN, type Value } from "../values.ts";
+import {
+  bind,
+  choose,
+  isKnown,
+  just,
+  lacking,
+  NONE,
+  only,
+  present,
+  record,
+  scalar,
+  UNKNOWN,
+  type Value,
+} from "../values.ts";
 import type { Write } from "../write.ts";
 import { search } from "./jmespath.ts";
 import { NULL } from "./json.ts";
@@ -50,7 +63,9 @@ export function builtInsOf(write: Write, path: readonly string[]): Scope {
 /** A lookup is unknown, but costs a rule its skip only where it is read. */
 export function withContext(outer: Scope, entries: readonly ContextEntry[] = []): Scope {
   return entries.reduce((before: Scope, { name, variable }) => {
-    return memoized((read: string) => (read !== name ? before(read) : variable ? valueOf(variable, before) : lacking(`the lookup ${name}`)));
+    return memoized((read: string) =>
+      read !== name ? before(read) : variable ? valueOf(variable, before) : lacking(`the lookup ${name}`),
+    );
   }, outer);
 }
 

@@ -22,7 +22,10 @@ export function requestFor(resource, object, { operation = "CREATE", oldObject =
   const { group, versions, kind, plural, namespaced } = resource;
   const namespace = namespaced ? (object.metadata?.namespace ?? "default") : undefined;
   const placed = (one) => ({ ...one, metadata: { ...one.metadata, namespace } });
-  const about = { kind: { group, version: versions[0], kind }, resource: { group, version: versions[0], resource: plural } };
+  const about = {
+    kind: { group, version: versions[0], kind },
+    resource: { group, version: versions[0], resource: plural },
+  };
   const request = {
     uid: "1",
     ...about,
@@ -45,7 +48,10 @@ export function targetsOf(policy) {
     rule.match.map((match) => {
       let text, program;
       const skip = skipFor(policy, rule, match);
-      const textOf = () => (text ??= !skip ? "false" : skipOfAll([{ skip, operations: match.operations, reach: "true" }], match.operations).text);
+      const textOf = () =>
+        (text ??= !skip
+          ? "false"
+          : skipOfAll([{ skip, operations: match.operations, reach: "true" }], match.operations).text);
       const skips = (request) => (program ??= compileCondition(textOf())).evaluate({ ...request, request });
       return { policy, rule, match, skip, textOf, skips };
     }),
@@ -53,7 +59,9 @@ export function targetsOf(policy) {
 }
 
 export function isSentTo({ match }, resource, operation): boolean {
-  const isOfIt = isWildcard(match) ? covers(match, { resource }) : !match.subresource && match.resource.plural === resource.plural;
+  const isOfIt = isWildcard(match)
+    ? covers(match, { resource })
+    : !match.subresource && match.resource.plural === resource.plural;
   return isOfIt && match.operations.includes(operation);
 }
 
@@ -109,13 +117,35 @@ function conforming(value, shape) {
   if (!shape) return value;
   const type = Array.isArray(value) ? "list" : isFields(value) ? "map" : Number.isInteger(value) ? "int" : typeof value;
   if (type.replace("boolean", "bool") !== typeOfShape(shape)) return undefined;
-  if (type === "list") return value.map((item) => conforming(item, itemShape(shape))).filter((item) => item !== undefined);
+  if (type === "list")
+    return value.map((item) => conforming(item, itemShape(shape))).filter((item) => item !== undefined);
   if (type !== "map") return value;
   const fields = Object.entries(value).map(([key, field]) => [key, conforming(field, fieldShape(shape, key))]);
   return Object.fromEntries(fields.filter(([, field]) => field !== undefined));
 }
 
-const ODD = ["", "*", "?", "0", "5m", "1Gi", "true", "a".repeat(300), 0, 1, -1, 5500, 1.5, true, false, null, [], {}, [{}], [[]]];
+const ODD = [
+  "",
+  "*",
+  "?",
+  "0",
+  "5m",
+  "1Gi",
+  "true",
+  "a".repeat(300),
+  0,
+  1,
+  -1,
+  5500,
+  1.5,
+  true,
+  false,
+  null,
+  [],
+  {},
+  [{}],
+  [[]],
+];
 
 /** A copy with one field dropped, emptied, retyped, repeated, or taken from the same place in another of the objects. */
 export function edited(object, others, words: string[], pick: Pick) {
@@ -124,14 +154,16 @@ export function edited(object, others, words: string[], pick: Pick) {
   const path = pick(pathsIn(base ?? donor).filter(([first]) => first !== "apiVersion" && first !== "kind"));
   const key = path.at(-1);
   const parent = path.slice(0, -1).reduce((owner, step, index) => {
-    if (typeof owner[step] !== "object" || owner[step] === null) owner[step] = typeof path[index + 1] === "number" ? [] : {};
+    if (typeof owner[step] !== "object" || owner[step] === null)
+      owner[step] = typeof path[index + 1] === "number" ? [] : {};
     return owner[step];
   }, copy);
   const own = parent[key];
   const changes = [
     () => undefined,
     () => pick(ODD),
-    () => (typeof own === "boolean" ? !own : typeof own === "string" ? `${own}x` : Array.isArray(own) ? [...own, ...own] : 0),
+    () =>
+      typeof own === "boolean" ? !own : typeof own === "string" ? `${own}x` : Array.isArray(own) ? [...own, ...own] : 0,
     () => pick(words),
   ];
   parent[key] = base ? changes[pick([0, 1, 2, 3])]() : path.reduce((owner, step) => owner[step], donor);

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import pMap from "p-map";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { gatehouseInProcess } from "../../../../test/in-process.ts";
@@ -17,7 +18,7 @@ import { compilePolicy } from "../compile.ts";
 import { AUTOGEN_ANNOTATION, CLASSIC_EXCEPTIONS, CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
 import { objectsOf, readManifests } from "../offline/files.ts";
 import { servedAmong } from "../offline/served.ts";
-import { inNamespace } from "../suites/objects.ts";
+import { inNamespace, titleOf } from "../suites/objects.ts";
 import { addLabel, classic, deny, equals, exceptionFor, on, say } from "../testing/classic.ts";
 import { configMap, DEPLOYMENT, POD, yaml } from "../testing/objects.ts";
 
@@ -184,6 +185,8 @@ async function* libraryCases() {
     if (!isKind(written, CLUSTER_POLICIES)) continue;
     const policy = JSON.parse(JSON.stringify(written).replace(/(ailureAction":)"audit"/gi, '$1"Enforce"'));
     policy.spec.validationFailureAction = "Enforce";
+    // Each takes the place of the last.
+    policy.metadata.name = "from-library";
     const { errors, rules, background, reads } = compilePolicy(policy, { served: BUILT_IN });
     const needsCluster = ["http", "read", "imageData", "authorize", "globalContext"].some((use) => reads.uses[use]);
     if (errors.length + background.length > 0 || needsCluster || rules.every(({ match }) => match.length === 0))
@@ -202,42 +205,55 @@ async function lookedUp({ lookups }) {
   return (await Promise.all(wanted.map((kind) => client.list(kind)))).flat();
 }
 
+const ADMIN = ["--as", "admin", "--as-group", "system:masters", "--as-group", "system:authenticated"];
+
+async function checked(policies: string, objects): Promise<string[]> {
+  const cwd = folderOf({ "policies.yaml": policies, "in.yaml": yaml(...objects) });
+  const args = ["check", "--policies", "policies.yaml", "-o", "json", ...ADMIN, "in.yaml"];
+  const { stdout, stderr } = await gatehouseInProcess(args, { cwd });
+  if (!stdout) return objects.map(() => stderr);
+  const results = JSON.parse(stdout).results.toSorted((a, b) => a.line - b.line);
+  return results.map(({ verdict: offline }) => offline.replace("undecided", "failed"));
+}
+
+// A range, such as 0-1000 for all of them.
+const [FIRST, END] = (process.env.LIBRARY_POLICIES ?? "0-8").split("-").map(Number);
+
 test.skipIf(!LIBRARY)("the library's policies give the verdicts that check gives", { timeout: 3_000_000 }, async () => {
   await grant(WEBHOOK, [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list", "watch"] }]);
-  const most = Number(process.env.LIBRARY_POLICIES ?? 6);
-  const [tally, differences] = [{ policies: 0, admitted: 0, refused: 0, failed: 0, invalid: 0 }, []];
-  const user = ["--as", "admin", "--as-group", "system:masters", "--as-group", "system:authenticated"];
+  const tally = { policies: 0, admitted: 0, refused: 0, failed: 0, invalid: 0 };
+  const [differences, namespaces] = [[], new Set(["default", undefined])];
+  let position = 0;
 
   for await (const { folder, policy, reads, objects } of libraryCases()) {
-    await deletePolicies();
-    await enforce(classic("none", { match: on("Endpoints"), ...deny() }));
-    for (const name of new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))) {
-      await apply({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+    if (++position > END) break;
+    if (position <= FIRST) continue;
+    for (const { metadata } of objects) {
+      if (namespaces.has(metadata.namespace)) continue;
+      // The last policy may be one on Namespaces.
+      await deletePolicies();
+      await expect.poll(() => apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: metadata.namespace } })).toBeDefined();
+      namespaces.add(metadata.namespace);
     }
-    // What the API server itself turns down never gets a verdict of ours.
-    const unjudged = await Promise.all(objects.map((object) => send(object)));
-    const valid = objects.filter((_, index) => unjudged[index].status === 201);
-    tally.invalid += objects.length - valid.length;
-    if (valid.length === 0) continue;
-
     await enforce(policy);
+
+    // What the API server itself turns down gets no verdict of ours.
+    const replies = await pMap(objects, async (object) => ({ object, reply: await send(object) }), { concurrency: 4 });
+    const judged = replies.filter(({ reply }) => reply.status < 300 || reply.body.message.includes("gatehouse"));
+    const valid = judged.map(({ object }) => object);
+    // In one run of check, a lookup would see the other manifests.
+    const isApart = reads.lookups.length > 0 || new Set(valid.map(titleOf)).size < valid.length;
     const policies = yaml(policy, ...(await lookedUp(reads)));
-    for (const object of valid) {
-      const cwd = folderOf({ "policies.yaml": policies, "in.yaml": yaml(object) });
-      const { stdout, stderr } = await gatehouseInProcess(
-        ["check", "--policies", "policies.yaml", "-o", "json", ...user, "in.yaml"],
-        { cwd },
-      );
-      const offline = stdout ? JSON.parse(stdout).results[0].verdict.replace("undecided", "failed") : stderr;
-      const reply = await send(object);
+    const batches = isApart ? valid.map((object) => [object]) : [valid].filter(({ length }) => length > 0);
+    const offline = (await pMap(batches, (batch) => checked(policies, batch), { concurrency: 1 })).flat();
+
+    for (const [index, { object, reply }] of judged.entries()) {
       tally[verdictOf(reply)]++;
-      if (verdictOf(reply) !== offline) {
-        differences.push(
-          `${folder}: ${object.kind} ${object.metadata.name}: ${offline} by check, but: ${reply.body.message ?? "admitted"}`,
-        );
-      }
+      if (verdictOf(reply) === offline[index]) continue;
+      differences.push(`${folder}: ${titleOf(object)}: ${offline[index]} by check, but ${reply.body.message ?? "admitted"}`);
     }
-    if (++tally.policies === most) break;
+    tally.invalid += objects.length - judged.length;
+    tally.policies++;
   }
   process.stderr.write(`${JSON.stringify(tally)}\n`);
   expect(differences).toEqual([]);

@@ -32,9 +32,9 @@ const DEFAULTERS: Record<string, Defaulter> = {
   "networking.k8s.io/v1 Ingress": () => {},
   "networking.k8s.io/v1 NetworkPolicy": networkPolicy,
   "policy/v1 PodDisruptionBudget": () => {},
-  [`${RBAC}/v1 ClusterRole`]: () => {},
+  [`${RBAC}/v1 ClusterRole`]: role,
   [`${RBAC}/v1 ClusterRoleBinding`]: binding,
-  [`${RBAC}/v1 Role`]: () => {},
+  [`${RBAC}/v1 Role`]: role,
   [`${RBAC}/v1 RoleBinding`]: binding,
   "storage.k8s.io/v1 StorageClass": (object) =>
     fill(object, "", { reclaimPolicy: "Delete", volumeBindingMode: "Immediate" }),
@@ -183,6 +183,11 @@ function limitRange(_: RawObject, spec: Fields): void {
     inherit("defaultRequest", "default");
     inherit("defaultRequest", "min");
   }
+}
+
+/** Unlike other empty lists, this one is written out. */
+function role(object: RawObject): void {
+  object["rules"] ??= null;
 }
 
 function binding(object: RawObject): void {

@@ -232,7 +232,9 @@ test.skipIf(!LIBRARY)("the library's policies give the verdicts that check gives
       if (namespaces.has(metadata.namespace)) continue;
       // The last policy may be one on Namespaces.
       await deletePolicies();
-      await expect.poll(() => apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: metadata.namespace } })).toBeDefined();
+      await expect
+        .poll(() => apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: metadata.namespace } }))
+        .toBeDefined();
       namespaces.add(metadata.namespace);
     }
     await enforce(policy);
@@ -250,7 +252,9 @@ test.skipIf(!LIBRARY)("the library's policies give the verdicts that check gives
     for (const [index, { object, reply }] of judged.entries()) {
       tally[verdictOf(reply)]++;
       if (verdictOf(reply) === offline[index]) continue;
-      differences.push(`${folder}: ${titleOf(object)}: ${offline[index]} by check, but ${reply.body.message ?? "admitted"}`);
+      differences.push(
+        `${folder}: ${titleOf(object)}: ${offline[index]} by check, but ${reply.body.message ?? "admitted"}`,
+      );
     }
     tally.invalid += objects.length - judged.length;
     tally.policies++;

@@ -1,5 +1,6 @@
 // Runs a command to its end, and says what it took.
 import { spawnSync } from "node:child_process";
+import { devNull } from "node:os";
 import { CLI } from "../../../server/dev/supervisor/processes.ts";
 import { SECOND } from "../../../server/support/time.ts";
 import { figure, median } from "./report.ts";
@@ -19,7 +20,7 @@ export const gatehouse = (...args: string[]) => [process.execPath, CLI, ...args]
 
 export function measure(command: readonly string[]): Usage {
   const start = performance.now();
-  const options = { encoding: "utf8", maxBuffer: Infinity } as const;
+  const options = { encoding: "utf8", maxBuffer: Infinity, env: { ...process.env, KUBECONFIG: devNull } } as const;
   const { status, stdout, stderr } = spawnSync(TIME, ["--format=\\n%U %S %M", ...command], options);
   const seconds = (performance.now() - start) / SECOND;
   const [user = NaN, system = NaN, kib = NaN] = stderr.trim().split(/\s/).slice(-3).map(Number);

@@ -13,6 +13,8 @@ export interface Quantity {
 const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const QUANTITY = /^(?!$)([-+]?)(\d{0,99})(?:\.(\d{0,99}))?(?:([KMGTPE]i)|[eE]([-+]?\d{1,3})|([numkMGTPE]?))$/;
+/** Most are, and this saves the arithmetic. */
+const PLAINLY_CANONICAL = /^[1-9]\d{0,2}(?:m|[KMG]i)?$/;
 
 export const NANO = 1n;
 export const MILLI = 10n ** 6n;
@@ -21,6 +23,7 @@ const MAX_BINARY = (2n ** 63n - 1n) * ONE;
 
 /** Rounded up to a multiple of the step. What is no quantity is left for the API server to refuse. */
 export function canonicalQuantity(written: unknown, step = MILLI): unknown {
+  if (typeof written === "string" && PLAINLY_CANONICAL.test(written)) return written;
   const quantity = parse(written);
   if (!quantity) return written;
   const nanos = divideUp(quantity.nanos, step) * step;

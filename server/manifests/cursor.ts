@@ -31,6 +31,13 @@ export class Cursor {
     return this.#text.slice(this.#lineStart, this.#offset);
   }
 
+  /** Whether only spaces stand before this place on its line. */
+  get isAtMargin(): boolean {
+    let offset = this.#lineStart;
+    while (offset < this.#offset && this.#text[offset] === " ") offset++;
+    return offset === this.#offset;
+  }
+
   get isAtDocumentEnd(): boolean {
     return this.next === undefined || (this.column === 0 && this.sees(DOCUMENT_MARKER));
   }
@@ -54,7 +61,8 @@ export class Cursor {
   }
 
   skipSpace(): void {
-    this.take(SPACE_AND_COMMENTS);
+    if (this.next === " " || this.next === "\n" || this.next === "\t" || this.next === "#")
+      this.take(SPACE_AND_COMMENTS);
   }
 
   fail(message: string, line = this.line): never {

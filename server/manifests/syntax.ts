@@ -16,9 +16,10 @@ const DOCUMENT_START = /---(?![^ \t\n])/y;
 const DOCUMENT_END = /\.\.\./y;
 const DASH = /-(?![^ \t\n])/y;
 const COLON = /[ \t]*:(?![^ \t\n])/y;
+/** Nearly every key is one, and takes a quarter of the steps so. */
+const WORD_AND_COLON = /\w[\w./-]*:(?=[ \n])/y;
 /** An anchor or tag with more on its line belongs to that, even if it is the first key of a map. */
 const PROPERTIES_ALONE = /(?:[&!][^ \t\n]*(?:[ \t]+|(?=\n)|$)){1,2}(?=[\n#|>]|$)/y;
-const MARGIN = /^[ \t]*$/;
 
 /** The root of each document. Throws a YamlError. */
 export function parseTrees(text: string, firstLine: number): YamlNode[] {
@@ -61,11 +62,13 @@ class BlockReader {
     const start = cursor.line;
     cursor.skipSpace();
     const { line, column } = cursor;
-    const isList = cursor.sees(DASH);
+    const isList = cursor.next === "-" && cursor.sees(DASH);
     const least = isList && keyLine !== undefined ? indent : indent + 1;
     if (cursor.isAtDocumentEnd || column < least) return emptyNode(start);
 
-    if (cursor.sees(PROPERTIES_ALONE)) return this.#inline.withProperty(() => this.#node(indent, keyLine));
+    const hasProperty = cursor.next === "&" || cursor.next === "!";
+    if (hasProperty && cursor.sees(PROPERTIES_ALONE))
+      return this.#inline.withProperty(() => this.#node(indent, keyLine));
     if (cursor.next === "|" || cursor.next === ">") return scalarNode(line, blockText(cursor, indent), false);
     if (line === keyLine) return this.#inline.node(indent);
 
@@ -96,6 +99,8 @@ class BlockReader {
 
   #pair(indent: number): Pair {
     const cursor = this.#cursor;
+    const word = cursor.take(WORD_AND_COLON);
+    if (word) return [scalarNode(cursor.line, word.slice(0, -1), true), this.#node(indent, cursor.line)];
     if (cursor.take(EXPLICIT_KEY)) {
       const key = this.#node(indent);
       return [key, this.#goesOn(indent) && cursor.take(COLON) ? this.#node(indent) : emptyNode(key.line)];
@@ -116,12 +121,15 @@ class BlockReader {
     const cursor = this.#cursor;
     cursor.skipSpace();
     if (cursor.isAtDocumentEnd) return false;
-    this.#refuseTabs();
-    if (cursor.column > indent || !MARGIN.test(cursor.before)) cursor.fail(BAD_INDENTATION);
+    if (cursor.column > indent || !cursor.isAtMargin) {
+      this.#refuseTabs();
+      cursor.fail(BAD_INDENTATION);
+    }
     return cursor.column === indent;
   }
 
   #refuseTabs(): void {
-    if (/^ *\t/.test(this.#cursor.before)) this.#cursor.fail("Tabs are not allowed as indentation. Use spaces.");
+    if (!this.#cursor.isAtMargin && /^ *\t/.test(this.#cursor.before))
+      this.#cursor.fail("Tabs are not allowed as indentation. Use spaces.");
   }
 }

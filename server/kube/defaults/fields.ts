@@ -7,6 +7,7 @@ const stepsOf = memoized((path) => (path ? path.split(".").map((step) => step.sp
 
 /** The maps at a path such as `containers.ports`, which goes through lists. A step such as `a|b` takes both. */
 export function mapsAt(root: unknown, path: string): Fields[] {
+  if (!path && isFields(root)) return [root];
   const steps = stepsOf(path);
   const found: Fields[] = [];
   function visit(map: unknown, depth: number): void {
@@ -28,9 +29,15 @@ export function fill(root: unknown, path: string, defaults: Fields): void {
   for (const map of mapsAt(root, path)) {
     for (const key of Object.keys(defaults)) {
       const value = defaults[key];
-      if (value !== undefined) map[key] ??= typeof value === "object" ? structuredClone(value) : value;
+      if (value !== undefined) map[key] ??= copyOf(value);
     }
   }
+}
+
+/** Most defaults that are maps are empty, and structuredClone is slow to start. */
+function copyOf(value: unknown): unknown {
+  if (typeof value !== "object") return value;
+  return isFields(value) && Object.keys(value).length === 0 ? {} : structuredClone(value);
 }
 
 /** For maps from a resource's name to its quantity. */

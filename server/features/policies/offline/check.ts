@@ -42,7 +42,8 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, { paths,
   const policies = compileFiles(files, { served, exceptions }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
   const around: Surroundings = {
     lookups: served,
-    worldOf: (context) => ({ ...worldAmong([context.state, given], served), images: () => readerIn(context) }),
+    worldOf: (context) =>
+      Object.assign(worldAmong([context.state, given], served), { images: () => readerIn(context) }),
   };
   const rules = policies.flatMap((policy) => {
     if (policy.kind.endsWith("AdmissionPolicy"))

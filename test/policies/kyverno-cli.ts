@@ -41,15 +41,15 @@ export async function applyWithKyverno(
     policies: streamOf(policies),
     "--resource": streamOf(objects),
   });
-  const [, report] = /(\{"kind":"ClusterReport".*)/.exec(stdout) ?? [];
-  if (report === undefined && stderr !== "") {
+  const reports = stdout.match(/\{"kind":"\w*Report".*/g) ?? [];
+  if (reports.length === 0 && stderr !== "") {
     if (!/^panic|failed to apply/m.test(stderr)) throw new Error(`Kyverno cannot run: ${stderr}`);
     if (objects.length === 1) return [{ results: [], crash: stderr.split("\n")[0] }];
     const half = Math.ceil(objects.length / 2);
     const first = await applyWithKyverno(kyverno, policies, objects.slice(0, half), flags);
     return [...first, ...(await applyWithKyverno(kyverno, policies, objects.slice(half), flags))];
   }
-  const results: (KyvernoResult & { resources: { uid: string }[] })[] = JSON.parse(report ?? "{}").results ?? [];
+  const results: (KyvernoResult & { resources: { uid: string }[] })[] = reports.flatMap((report) => JSON.parse(report).results ?? []);
   const patched = [...stdout.matchAll(/^policy \S+ applied to .*:\n([^]*?\n)\n---$/gm)].map(
     ([, text = ""]) => parse(text, { version: "1.1" }) as RawObject,
   );

@@ -6,11 +6,14 @@ import { beside, readDocuments } from "../../../server/features/policies/suites/
 import { type Outcome, outcomesOf } from "../../../server/features/policies/suites/outcomes.ts";
 import { testSchema } from "../../../server/features/policies/suites/schemas.ts";
 import { loadSuite } from "../../../server/features/policies/suites/suite.ts";
+import type { RawObject } from "../../../server/kube/object.ts";
 import { applyWithKyverno, type KyvernoAnswer, numbered } from "../kyverno-cli.ts";
 import { pickerOf, variantsOf } from "./variants.ts";
 
 export interface Pair {
   folder: string;
+  /** What the changed object was made from. */
+  original: RawObject;
   ours: Outcome;
   theirs: KyvernoAnswer;
 }
@@ -44,7 +47,8 @@ export async function pairsOf(
   const suite = await loadSuite(test);
   const policies = suite.policies.map(({ object }) => object);
   const text = JSON.stringify(policies.map(({ spec }) => spec));
-  const resources = numbered(variantsOf(suite.resources, text, count, pickerOf(`${seed}/${folder}`)));
+  const variants = variantsOf(suite.resources, text, count, pickerOf(`${seed}/${folder}`));
+  const resources = numbered(variants.map(({ changed }) => changed));
 
   const { variables, userinfo, context, exceptions, paramResources } = test.value;
   const named = {
@@ -70,5 +74,5 @@ export async function pairsOf(
     Object.fromEntries(flags.filter(([, content]) => content)),
   );
   const outcomes = await outcomesOf({ ...suite, resources });
-  return outcomes.map((ours, index) => ({ folder, ours, theirs: answers[index]! }));
+  return outcomes.map((ours, index) => ({ folder, original: variants[index]!.original, ours, theirs: answers[index]! }));
 }

@@ -63,7 +63,7 @@ function changes(pick: Pick, lenders: Place[]): ((place: Place) => void)[] {
 }
 
 /** Up to `count` different objects. The fields that the policy's text names are changed most often. */
-export function variantsOf(originals: RawObject[], policyText: string, count: number, pick: Pick): RawObject[] {
+export function variantsOf(originals: RawObject[], policyText: string, count: number, pick: Pick) {
   const all = changes(
     pick,
     originals.flatMap((object) => placesIn(object)),
@@ -71,14 +71,15 @@ export function variantsOf(originals: RawObject[], policyText: string, count: nu
   const seen = new Set(originals.map((object) => JSON.stringify(object)));
   const variants = [];
   for (let tries = 0; variants.length < count && tries < count * 10; tries++) {
-    const object = structuredClone(pick(originals));
+    const original = pick(originals);
+    const object = structuredClone(original);
     for (let left = pick([1, 1, 2, 3]); left > 0; left--) {
       const places = placesIn(object);
       const named = places.filter(({ name }) => policyText.includes(name));
       const place = pick([...places, ...named, ...named, ...named]);
       if (place) pick(all)(place);
     }
-    if (seen.size < seen.add(JSON.stringify(object)).size) variants.push(object);
+    if (seen.size < seen.add(JSON.stringify(object)).size) variants.push({ original, changed: object });
   }
   return variants;
 }

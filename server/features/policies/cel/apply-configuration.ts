@@ -43,6 +43,9 @@ export function applyConfiguration(object: RawObject, configuration: unknown, op
   }
 
   function merge(old: unknown, given: unknown, path: string, name: string): unknown {
+    if (!isCustom && shapeOf(old ?? given) !== shapeOf(given)) {
+      throw new Error(`it gives ${shapeOf(given)} for ${path}, where the object has ${shapeOf(old)}`);
+    }
     if (Array.isArray(given)) {
       const keys = LIST_KEYS.get(name) ?? (isCustom && given.every(hasName) ? ["name"] : undefined);
       if (!keys) return replace(given, path);
@@ -60,6 +63,7 @@ export function applyConfiguration(object: RawObject, configuration: unknown, op
   return merge(object, configuration, "", "") as Fields;
 }
 
+const shapeOf = (value: unknown) => (Array.isArray(value) ? "a list" : isFields(value) ? "a map" : "a scalar");
 const hasName = (item: unknown) => "name" in fieldsOf(item);
 
 /** The given items come in their own order. Each other item keeps its place after the one that it followed. */

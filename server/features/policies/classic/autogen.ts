@@ -1,6 +1,6 @@
 // A rule for Pods is also for the workloads that make them. No text is rewritten: the rule is given the template's Pod.
 import { kinds } from "../../../kube/kinds.ts";
-import { apiVersionOf, type RawObject } from "../../../kube/object.ts";
+import type { RawObject } from "../../../kube/object.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
 import { AUTOGEN_ANNOTATION } from "../kinds.ts";
 import { filtersOf, kindsIn } from "./filters.ts";
@@ -46,7 +46,8 @@ export function autogenOf({ name, match, exclude, mutate }: Rule, workloads: rea
   };
   return Object.entries(groups).flatMap(([prefix, own]): Placement[] => {
     if (own.length === 0) return [];
-    const selectors = own.map((kind) => `${apiVersionOf(kinds[kind])}/${kind}`);
+    // Any version, as manifests may have an older one.
+    const selectors = own.map((kind) => (kinds[kind].group ? `${kinds[kind].group}/*/${kind}` : `v1/${kind}`));
     const [on, but] = [moved(match, selectors), exclude && moved(exclude, selectors)];
     return [{ name: `${prefix}-${name}`.slice(0, 63), match: on, exclude: but, isAutogen: true }];
   });

@@ -1,6 +1,6 @@
 // What Gatehouse promises beyond Kyverno's results, which jmespath/kyverno.test.ts compares.
 import { expect, test } from "vitest";
-import { CostError, Pending } from "../../../cel/cel.ts";
+import { CostError, fail } from "../../../cel/errors.ts";
 import { describeError } from "../field-errors.ts";
 import { compileConditions } from "./conditions/conditions.ts";
 import { scopeOf } from "./testing/oracle.ts";
@@ -54,16 +54,13 @@ test("a value stays within its part of an API path", () => {
   for (const name of ["a/secrets", "..", "."]) expect(() => path(name)).toThrow("cannot be a part of an API path");
 });
 
-test("a variable is loaded once, only if it is read, and no operator hides that it is awaited", () => {
+test("a variable is loaded once, only if a query names it, and no operator hides that it failed", () => {
   let loads = 0;
-  const pending = new Pending(Promise.resolve());
   const scope = scopeOf({})
     .with("list", () => [++loads])
-    .with("late", () => {
-      throw pending;
-    });
-  expect(compileTemplate("{{ list || late }}{{ list }}", [], []).resolve(scope)).toBe("[1][1]");
-  expect(() => compileTemplate("{{ late[] || 'x' }}", [], []).resolve(scope)).toThrow(pending);
+    .with("broken", () => fail("forbidden"));
+  expect(compileTemplate("{{ list }}{{ list }}", [], []).resolve(scope)).toBe("[1][1]");
+  expect(() => compileTemplate("{{ broken[] || 'x' }}", [], []).resolve(scope)).toThrow("forbidden");
 });
 
 test.each([

@@ -2,7 +2,7 @@
 //
 //   compileQuery("spec.containers[].image").search(pod, meter);
 import type { Meter } from "../../../../cel/values/value.ts";
-import type { Scope } from "../scope.ts";
+import { Scope } from "../scope.ts";
 import { type FunctionTable, tableOf } from "./calls.ts";
 import { Compiler, type Dialect } from "./compiler.ts";
 import { UnknownKeyError } from "./errors.ts";
@@ -40,7 +40,10 @@ export function compileQuery(text: string, dialect = KYVERNO): Query {
   const ast = parse(text, { keepsBackslashes: !dialect.isCommunity });
   const compiler = new Compiler(dialect);
   const step = compiler.charged(ast, true);
+  const roots = [...compiler.roots];
   const search: Query["search"] = (data = null, meter, extras) => {
+    // As in Kyverno, each variable is loaded first, so no operator can take a failed lookup for null.
+    if (data instanceof Scope) for (const name of roots) data.get(name);
     const inserts = extras?.inserts ?? NO_INSERTS;
     const run: Run = { meter, inserts, unknownKey: "", bindings: extras?.bindings };
     const found = step(data, run);

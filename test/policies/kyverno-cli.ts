@@ -49,7 +49,9 @@ export async function applyWithKyverno(
     const first = await applyWithKyverno(kyverno, policies, objects.slice(0, half), flags);
     return [...first, ...(await applyWithKyverno(kyverno, policies, objects.slice(half), flags))];
   }
-  const results: (KyvernoResult & { resources: { uid: string }[] })[] = reports.flatMap((report) => JSON.parse(report).results ?? []);
+  const results: (KyvernoResult & { resources: { uid: string }[] })[] = reports.flatMap(
+    (report) => JSON.parse(report).results ?? [],
+  );
   const patched = [...stdout.matchAll(/^policy \S+ applied to .*:\n([^]*?\n)\n---$/gm)].map(
     ([, text = ""]) => parse(text, { version: "1.1" }) as RawObject,
   );

@@ -17,10 +17,17 @@ export const EXCUSES: Record<string, Excuse> = {
     return namespace === "default" && isDeepStrictEqual(ours, { ...(theirs as RawObject), metadata });
   },
 
-  "A mutating rule that fails, under `failurePolicy: Ignore`"({ about, theirs }, { ours: { judgements }, theirs: { results } }) {
+  "A mutating rule that fails, under `failurePolicy: Ignore`"(
+    { about, theirs },
+    { ours: { judgements }, theirs: { results } },
+  ) {
     const failed = judgements.filter(({ rule, judgement }) => rule.phase === "mutate" && judgement.result === "error");
-    const bothFailed = failed.filter(({ rule }) => results.some((one) => one.rule === rule.name && one.result === "error"));
-    return bothFailed.some(({ policy }) => about === "object" || (about.startsWith(`${policy.name}/`) && theirs === "skip"));
+    const bothFailed = failed.filter(({ rule }) =>
+      results.some((one) => one.rule === rule.name && one.result === "error"),
+    );
+    return bothFailed.some(
+      ({ policy }) => about === "object" || (about.startsWith(`${policy.name}/`) && theirs === "skip"),
+    );
   },
 
   "A variable in `patchesJson6902`": (_, { theirs }) =>
@@ -32,9 +39,11 @@ export const EXCUSES: Record<string, Excuse> = {
     return !isFields(valueAt(resource, path)) || /key:? "?metadata|metadata\/$/.test(theirMessage);
   },
 
-  async "A field of the wrong type, in a built-in kind"(_, { original, ours }, client) {
-    const isUnreadable = async (object: RawObject) => hasStatus(await refusalOf(object, client), 400);
-    return (await isUnreadable(ours.resource)) && !(await isUnreadable(original));
+  async "A field that a built-in kind lacks, or one of the wrong type"(_, { original, ours: { resource } }, client) {
+    // The API server reads these nulls as empty strings, so no webhook sees one.
+    if (Object.values({ ...resource.metadata?.labels, ...resource.metadata?.annotations }).includes(null!)) return true;
+    const refusal = await refusalOf(resource, client);
+    return hasStatus(refusal, 400) && String(refusal) !== String(await refusalOf(original, client));
   },
 
   async "An item with no merge key"(_, { ours: { judgements, resource } }, client) {
@@ -50,7 +59,7 @@ async function refusalOf(object: RawObject, client: KubeClient): Promise<unknown
   const metadata = { ...object.metadata, uid: undefined, namespace: resource.namespaced ? "default" : undefined };
   // An older version that is no longer served is judged as the present one.
   const { apiVersion: _, ...fields } = object;
-  return client.create(resource, { ...fields, metadata }, { query: { dryRun: "All" } }).then(
+  return client.create(resource, { ...fields, metadata }, { query: { dryRun: "All", fieldValidation: "Strict" } }).then(
     () => undefined,
     (error: unknown) => error,
   );

@@ -74,5 +74,10 @@ export async function pairsOf(
     Object.fromEntries(flags.filter(([, content]) => content)),
   );
   const outcomes = await outcomesOf({ ...suite, resources });
-  return outcomes.map((ours, index) => ({ folder, original: variants[index]!.original, ours, theirs: answers[index]! }));
+  return outcomes.map((ours, index) => ({
+    folder,
+    original: variants[index]!.original,
+    ours,
+    theirs: answers[index]!,
+  }));
 }

@@ -36,7 +36,8 @@ describe.skipIf(!KYVERNO || !LIBRARY)("on changed objects", () => {
         counts.pairs++;
         if (pair.theirs.results.length > 0) counts.judged++;
         if (differences.length === 0) counts.same++;
-        else if (excuses.includes(undefined)) unexcused.push(JSON.stringify({ folder, object: pair.ours.resource, differences }));
+        else if (excuses.includes(undefined))
+          unexcused.push(JSON.stringify({ folder, object: pair.ours.resource, differences }));
         else counts.excused[excuses[0]] = (counts.excused[excuses[0]] ?? 0) + 1;
       }
     }

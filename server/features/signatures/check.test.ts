@@ -432,6 +432,23 @@ test.skipIf(!CAN_SIGN)(
   },
 );
 
+test.skipIf(!CAN_SIGN)("pinning does not take an image out of a policy that names its tag", async () => {
+  const exact = Object.values(images).map(({ tagged }) => tagged);
+  const image = "request.object.spec.containers[0].image";
+  const preconditions = { all: [{ key: `{{ ends_with(${image}, ':v1') }}`, operator: "Equals", value: true }] };
+  const matchConditions = [{ name: "tag", expression: "object.spec.containers[0].image.endsWith(':v1')" }];
+  const [attestors, cosign] = [[keysOf(b.pem)], { key: { data: b.pem } }];
+  const pinsAll = named(classicPolicy({ imageReferences: [all], required: false }), "a-pins-all");
+  for (const policies of [
+    [classicPolicy({ imageReferences: [all], attestors }, { preconditions })],
+    [imagePolicy(all, cosign, { matchConditions })],
+    [pinsAll, classicPolicy({ imageReferences: exact, attestors })],
+    [pinsAll, imagePolicy(`${all}:v1`, cosign)],
+  ]) {
+    expect(await admitted({ policies })).toBe("by-b both");
+  }
+});
+
 const entry = (fields) => classicPolicy({ imageReferences: ["*"], ...fields });
 const attestor = (fields) => entry({ attestors: [{ entries: [fields] }] });
 const SECRET = { key: { kms: "k8s://key" } };

@@ -1,15 +1,17 @@
 // Sends a question to its registry, with the asker's credentials and within the asker's reach.
 import type { Config } from "../../config/schema.ts";
-import type { Fields } from "../../support/json.ts";
+import { CONTAINER_LISTS } from "../../rules/workloads.ts";
+import { fieldsOf, listOf, textOf, type Fields } from "../../support/json.ts";
+import { Rejected } from "./errors.ts";
 import { Flights } from "./flights.ts";
 import type { Access, Caller } from "./images.ts";
 import { Recent } from "./recent.ts";
-import { canonicalHost, type Reference } from "./reference.ts";
+import { canonicalHost, referenceOf, type Reference } from "./reference.ts";
 import { systemResolver, type Resolve } from "./registry/addresses.ts";
 import { loginsFor } from "./registry/credentials.ts";
 import { Repository, sha256, type Entrance } from "./registry/repository.ts";
 import { PATIENCE, Transport, type Reply } from "./registry/transport.ts";
-import { Secrets, type Get } from "./secrets.ts";
+import { podSpecIn, Secrets, type Get } from "./secrets.ts";
 
 export interface RegistriesOptions {
   config: Config;
@@ -47,6 +49,10 @@ export class Registries {
     const { host } = reference;
     const hosts = [...config.signatures.registries.map(canonicalHost), ...(isTenant ? [] : (access.hosts ?? []))];
     const names = (one: string) => hosts.includes(one) || hosts.includes(one.replace(/(:\d+)?$/, ":"));
+    // Any other host would be a URL call of the tenant's choosing.
+    if (isTenant && !names(host) && !hostsOfPod(caller).includes(host)) {
+      throw new Rejected(`a namespaced policy reaches only its Pod's own registries and signatures.registries, not ${host}`);
+    }
     // A named registry may keep its tokens and its blobs on other ports.
     const ownName = names(host) && new URL(`https://${host}`).hostname;
     const isNamed = (url: URL) => url.hostname === ownName || names(canonicalHost(url.host));
@@ -74,4 +80,10 @@ export class Registries {
         }),
     };
   }
+}
+
+function hostsOfPod({ request }: Caller): string[] {
+  const spec = request ? podSpecIn(request) : {};
+  const containers = CONTAINER_LISTS.flatMap((list) => listOf(spec[list]));
+  return containers.map((container) => referenceOf(textOf(fieldsOf(container)["image"]) ?? "").host);
 }

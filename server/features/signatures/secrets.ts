@@ -76,7 +76,7 @@ export class Secrets {
   }
 }
 
-function podSpecIn({ object }: AdmissionRequest): Fields {
+export function podSpecIn({ object }: AdmissionRequest): Fields {
   const kind = object?.kind ?? "";
   return Object.hasOwn(TEMPLATE_PATHS, kind)
     ? fieldsOf(valueAt(object, [...TEMPLATE_PATHS[kind as PodKind], "spec"]))

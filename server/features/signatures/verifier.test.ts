@@ -133,9 +133,11 @@ describe.skipIf(!CAN_SIGN)("a registry", () => {
 
   test("is named for a tenant's policy by the Config alone, and such a policy gets no Secret", async () => {
     const { front, pinned, access } = await fronted();
-    const tenants = (signatures) => verifierWith(signatures, [pullSecret(front.host)]).reader({ isTenant: true });
+    const tenants = (signatures, own = pinned) =>
+      verifierWith(signatures, [pullSecret(front.host)]).reader({ isTenant: true, request: { object: podWith(own) } });
+    expect((await tenants({}).verify("elsewhere.example/app", attestor, {})).cause).toContain("Pod's own registries");
     expect((await tenants({}).verify(pinned, attestor, access)).cause).toContain("private address");
-    const allowed = tenants({ registries: [front.host] });
+    const allowed = tenants({ registries: [front.host] }, "other.example/app");
     expect(await allowed.verify(pinned, attestor, {})).toEqual({ statements: [] });
     await expect(allowed.dataOf(pinned, { secrets })).rejects.toThrow("cannot read Secrets");
     await expect(allowed.verify(pinned, { keySecret: secrets[0] }, {})).rejects.toThrow("cannot read Secrets");
@@ -341,5 +343,6 @@ test("the record fits a Secret, and drops the expired, then tenants', then the o
   expect(merged([entry(2), entry(1), { ...entry(2), at: 3, statements: null }], 1)).toMatchObject([
     { at: 3, statements: null },
   ]);
+  expect(merged(all.slice(0, 200).map((one) => ({ ...one, tenant: "shop" })), 0)).toHaveLength(100);
   expect(entriesIn({ data: { "entries.json.gz": "bm8=" } })).toEqual([]);
 });

@@ -12,6 +12,9 @@ import type { Access } from "../images.ts";
 import { canonicalHost, hostsIn } from "../reference.ts";
 import { certificatesIn, oidOf, publicKeyIn } from "../sigstore/pem.ts";
 
+/** Of one image and one attestor, in CEL's units. */
+export const CHECK_COST = 2000;
+
 /** An empty text is an absent one, as in Go. */
 export const optional = (schema: z.ZodType<string> = z.string()) =>
   z.preprocess((value) => (value === "" || value === null ? undefined : value), schema.optional());
@@ -85,7 +88,8 @@ export function noteImages(
   }
 }
 
-/** As it is written, and with its host's usual spelling, so that `ghcr.io:443` does not slip past `ghcr.io/*`. */
-export const spellingsOf = (image: string) => [
-  ...new Set([image, image.replace(/^[^/]*[.:][^/]*(?=\/)/, canonicalHost)]),
-];
+/** So that neither `ghcr.io:443` slips past `ghcr.io/*`, nor an image that has been pinned past a pattern for its tag. */
+export function spellingsOf(image: string): string[] {
+  const forms = [image, image.replace(/@.*/s, "")];
+  return [...new Set([...forms, ...forms.map((form) => form.replace(/^[^/]*[.:][^/]*(?=\/)/, canonicalHost))])];
+}

@@ -38,7 +38,8 @@ export function recordDuty({ client, config, installation, log }: ControllerCont
         }),
       );
       const news = answers.flatMap((answer) => (answer.status === "fulfilled" ? answer.value : []));
-      if (news.length > 0) await write(news, signal);
+      // Every replica reads the record again after each write, so tenants' policies cause few.
+      if (news.some(({ tenant }) => !tenant || pass === 0)) await write(news, signal);
       await pause(INTERVAL, signal);
       if (answers.length === 0 || answers.some(({ status }) => status === "rejected")) return;
     }

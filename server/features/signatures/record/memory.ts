@@ -1,7 +1,7 @@
 // What a replica knows without a registry: what it has learnt itself, and what the record says that others have.
 import { HOUR, MINUTE } from "../../../support/time.ts";
 import { Recent } from "../recent.ts";
-import { LARGEST_ENTRY, type Entry } from "./record.ts";
+import { largestEntryOf, type Entry } from "./record.ts";
 
 const MIB = 2 ** 20;
 
@@ -45,7 +45,7 @@ export class Memory {
     const size = JSON.stringify(entry).length;
     for (const shelf of Object.values(this.#shelves)) shelf.delete(entry.key);
     this.#shelves[entry.tenant ? "tenants" : entry.statements?.length ? "large" : "small"].set(entry.key, entry, size);
-    if (size <= LARGEST_ENTRY) this.#news.set(entry.key, entry, size);
+    if (size <= largestEntryOf(entry)) this.#news.set(entry.key, entry, size);
     // The record must not go on giving other replicas the smaller attestations from before.
     else if (this.#recorded.get(entry.key)?.statements) {
       this.#news.set(entry.key, { ...entry, statements: null }, entry.key.length);

@@ -15,9 +15,10 @@ const DATA_KEY = "entries.json.gz";
 const MOST_PACKED = 900 * 2 ** 10;
 const MOST_UNPACKED = 8 * 2 ** 20;
 export const MOST_ENTRIES = 10_000;
+const MOST_OF_A_TENANT = 100;
 
 /** Larger attestations stay in the memory of the replica that verified them. */
-export const LARGEST_ENTRY = 64 * 2 ** 10;
+export const largestEntryOf = ({ tenant }: Entry) => (tenant ? 4 : 64) * 2 ** 10;
 
 export const entriesSchema = z.array(
   z.object({
@@ -50,7 +51,9 @@ export function merged(entries: readonly Entry[], oldest: number): Entry[] {
   const inOrder = entries.filter(({ at }) => at > oldest).toSorted((a, b) => a.at - b.at);
   const rank = ({ tenant, statements }: Entry) => (tenant ? 2 : 0) + (statements?.length ? 1 : 0);
   const newest = [...new Map(inOrder.map((entry) => [entry.key, entry])).values()];
-  return newest.toSorted((a, b) => rank(a) - rank(b) || b.at - a.at).slice(0, MOST_ENTRIES);
+  const shares = new Map<string, number>();
+  const hasRoom = ({ tenant }: Entry) => !tenant || Number(shares.set(tenant, (shares.get(tenant) ?? 0) + 1).get(tenant)) <= MOST_OF_A_TENANT;
+  return newest.toSorted((a, b) => rank(a) - rank(b) || b.at - a.at).filter(hasRoom).slice(0, MOST_ENTRIES);
 }
 
 /** A Secret's data with as many of the first entries as fit. */

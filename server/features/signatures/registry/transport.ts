@@ -17,6 +17,8 @@ export const PATIENCE = 3 * SECOND;
 
 /** The work goes on after its write has given up, so that the next try finds the answer. */
 const REQUEST_TIMEOUT = 10 * SECOND;
+/** Enough that one slow answer does not turn away the same registry's other images. */
+const REQUESTS_IN_SILENCE = 16;
 const MOST_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
@@ -103,11 +105,11 @@ export class Transport {
     }
   }
 
-  /** A host that hangs is sent one request at a time. Writes that waited for it would fill the API server's seats. */
+  /** A host that hangs is sent few requests at a time. Writes that waited for it would fill the API server's seats. */
   async #unlessSilent<T>(host: string, open: () => Promise<T>): Promise<T> {
     const silence = this.#silences.get(host) ?? { since: performance.now(), requests: 0 };
     const isHanging = () => performance.now() - silence.since > PATIENCE;
-    if (silence.requests > 0 && isHanging()) throw new Unreachable(`${host} does not answer`);
+    if (silence.requests >= REQUESTS_IN_SILENCE && isHanging()) throw new Unreachable(`${host} does not answer`);
     this.#silences.set(host, silence);
     silence.requests++;
     try {

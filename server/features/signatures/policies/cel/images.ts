@@ -10,6 +10,13 @@ import { spellingsOf } from "../fields.ts";
 import { at, type Placed } from "../pinning.ts";
 import type { Spec } from "./schema.ts";
 
+export interface FoundImages {
+  /** The variable: those that the policy is for, by their list. */
+  lists: Record<string, string[]>;
+  covered: ReadonlySet<string>;
+  covers: (image: string) => boolean;
+}
+
 /** Of a Pod or a workload. */
 export function containerImagesOf(object: RawObject): (Placed & { list: string })[] {
   const template = templatePathOf(object);
@@ -50,13 +57,15 @@ export function compileImages({ images, matchImageReferences: rules }: Spec, exp
 
   async function isCovered(image: string, call: Call): Promise<boolean> {
     if (fitsGlob(image, call)) return true;
-    call.set({ ref: image });
-    for (const test of tests) if (await call.isTrue(test)) return true;
+    for (const ref of spellingsOf(image)) {
+      call.set({ ref });
+      for (const test of tests) if (await call.isTrue(test)) return true;
+    }
     return false;
   }
 
   /** `covers` also takes an image that an expression has found by itself, and that only a glob can then match. */
-  return async (call: Call, object: RawObject) => {
+  return async (call: Call, object: RawObject): Promise<FoundImages> => {
     const found = new Map<string, string[]>(CONTAINER_LISTS.map((list) => [list, []]));
     for (const { list, image } of containerImagesOf(object)) found.get(list)?.push(image);
     for (const { name, expression } of extractors) {

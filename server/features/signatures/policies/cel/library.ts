@@ -5,14 +5,13 @@ import { messageOf } from "../../../../support/errors.ts";
 import type { Fields } from "../../../../support/json.ts";
 import type { Call } from "../../../policies/cel/call.ts";
 import type { Access } from "../../images.ts";
+import { CHECK_COST } from "../fields.ts";
 import { celImageData } from "../image-data.ts";
 import { imagesIn } from "../judge.ts";
 import type { Signer } from "./attestors.ts";
 
 type This = Evaluation<Call>;
 
-/** About what the cryptography of one attestor takes. */
-const CHECK_COST = 2000;
 
 export class AttestorValue extends Opaque {
   readonly type = "kyverno.Attestor";
@@ -32,7 +31,7 @@ export interface Checks {
   access: Access;
   /** By the attestation's name. */
   types: ReadonlyMap<string, string>;
-  covers(image: string): boolean;
+  covers: (image: string) => boolean;
   /** The images for which a check has passed. */
   verified: Set<string>;
   /** By image, why a check has failed. */

@@ -57,7 +57,8 @@ const cosign = fields({
   "Give it one of key, keyless and certificate.",
 );
 
-const attestor = fields({ name: filled, notary: z.never(shared.NO_NOTARY).optional(), cosign });
+// The first error alone, so that one with `notary` is not also told that it lacks `cosign`.
+const attestor = z.looseObject({ notary: z.never(shared.NO_NOTARY).optional() }).pipe(fields({ name: filled, cosign }));
 
 const attestation = fields({
   name: filled,

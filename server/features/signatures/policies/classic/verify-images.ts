@@ -17,15 +17,13 @@ import { matchesWildcard, wildcardCost } from "../../../policies/classic/wildcar
 import { parseFields } from "../../../policies/field-errors.ts";
 import type { Judgement } from "../../../policies/policy.ts";
 import { firstFault } from "../../quorum.ts";
-import { spellingsOf } from "../fields.ts";
+import { CHECK_COST, spellingsOf } from "../fields.ts";
 import { imagesIn } from "../judge.ts";
 import { at as valueAt, isLeftToItsPods, pin, unpinned } from "../pinning.ts";
 import { demandsOf, everyAttestorOf, type Demands } from "./demands.ts";
 import { compileEntry, nameOf, type Entry } from "./entry.ts";
 import { verifications } from "./schema.ts";
 
-/** About what the cryptography of one attestor takes. */
-const CHECK_COST = 2000;
 
 interface Found {
   entry: Entry;
@@ -43,43 +41,51 @@ export const compileVerifyImages: CompileBody = (rule, at, compilation) => {
   const mayPin = failureAction ? failureAction === "Enforce" : enforcesAnywhere(compilation);
   const verifiedElsewhere = patternsWithAttestors(compilation);
 
-  function needsDigest({ mutateDigest, verifyDigest }: Entry, { request }: Call): boolean {
-    return mutateDigest ? mayPin && !isLeftToItsPods(request) : verifyDigest;
+  function needsDigest({ entry, name }: Found, { request }: Call): boolean {
+    return !name.digest && (entry.mutateDigest ? mayPin && !isLeftToItsPods(request) : entry.verifyDigest);
   }
 
-  async function faultOf({ entry, demands, name }: Found, call: Call, scope: Scope): Promise<string | undefined> {
-    const image = nameOf(name);
-    const hasAttestors = demands.signers.length + demands.attestations.length > 0;
-    if (!hasAttestors && entry.required && !fits(verifiedElsewhere, name, call)) return `unverified image ${image}`;
-    const fault = hasAttestors && (await entry.faultOf(name, demands, call, scope));
-    if (fault) return `failed to verify image ${image}: ${fault}`;
-    return !name.digest && needsDigest(entry, call) ? unpinned(image) : undefined;
+  /** Why the first of them is not verified, if any is not. */
+  function faultIn(all: Found[], call: Call, scope: Scope): Promise<string | undefined> {
+    for (const { demands } of all) call.meter.charge(CHECK_COST * everyAttestorOf(demands).length);
+    async function faultOf({ entry, demands, name }: Found): Promise<string | undefined> {
+      const hasAttestors = demands.signers.length + demands.attestations.length > 0;
+      const isRequired = entry.required && !hasAttestors;
+      if (isRequired && !covers(verifiedElsewhere, name, call)) return `unverified image ${nameOf(name)}`;
+      const fault = hasAttestors && (await entry.faultOf(name, demands, call, scope));
+      return fault ? `failed to verify image ${nameOf(name)}: ${fault}` : undefined;
+    }
+    return firstFault(all.map(faultOf));
   }
 
   function validate(call: Call, scope: Scope): Judgement | Promise<Judgement> {
     const matched = imagesFor(entries, call, scope);
-    const wanted = matched.filter((one) => !fits(one.demands.skipped, one.name, call));
+    const wanted = matched.filter((one) => !isSkipped(one, call));
     if (wanted.length === 0) return matched.length > 0 ? SKIP : UNMATCHED;
     const changed = wanted.filter(isNewIn(call));
-    for (const { demands } of changed) call.meter.charge(CHECK_COST * everyAttestorOf(demands).length);
-    return firstFault(changed.map((one) => faultOf(one, call, scope))).then((fault) =>
-      fault ? failure(call, fault) : PASS,
-    );
+    const tagged = changed.find((one) => needsDigest(one, call));
+    return faultIn(changed, call, scope).then((fault = tagged && unpinned(nameOf(tagged.name))) => (fault ? failure(call, fault) : PASS));
   }
 
+  /** It pins only what is verified, since a precondition that names the tag might no longer hold for the validator. */
   function mutate(call: Call, scope: Scope): Judgement | Promise<Judgement> {
-    if (isLeftToItsPods(call.request)) return UNMATCHED;
     const tagged = imagesFor(entries, call, scope)
-      .filter(({ entry, demands, name }) => entry.mutateDigest && !name.digest && !fits(demands.skipped, name, call))
-      .filter(isNewIn(call))
+      .filter((one) => one.entry.mutateDigest && needsDigest(one, call) && !isSkipped(one, call))
+      .filter(isNewIn(call));
+    if (tagged.length === 0) return UNMATCHED;
+    const places = tagged
       .map(({ entry, name }) => ({
         image: nameOf(name),
         access: entry.access,
         path: name.jsonPointer.slice(call.pointer.length).split("/").slice(1),
       }))
-      // An extractor's jmesPath may have made the name of something else, which cannot be written back.
+      // An extractor's jmesPath has made the name out of something else, which cannot be written back.
       .filter(({ path }) => !String(valueAt(call.object, path)).includes("://"));
-    return tagged.length === 0 ? UNMATCHED : pin(call.object, tagged, imagesIn(call.world));
+    return faultIn(tagged, call, scope).then(
+      (fault) => (fault ? failure(call, fault) : pin(call.object, places, imagesIn(call.world))),
+      // The validator meets the same error, and reports it.
+      () => UNMATCHED,
+    );
   }
 
   const bodies: Body[] = [{ phase: "validate", failureAction, ignoresDeletions: true, run: validate }];
@@ -87,12 +93,15 @@ export const compileVerifyImages: CompileBody = (rule, at, compilation) => {
   return pins ? [...bodies, { phase: "mutate", ignoresDeletions: true, run: mutate }] : bodies;
 };
 
-function fits(patterns: readonly string[], name: ImageName, { meter }: Call): boolean {
-  const spellings = [nameOf(name), name.reference].flatMap(spellingsOf);
+function fits(patterns: readonly string[], spellings: readonly string[], { meter }: Call): boolean {
   return patterns.some((pattern) =>
     spellings.some((image) => (meter.charge(wildcardCost(pattern, image)), matchesWildcard(pattern, image))),
   );
 }
+
+const covers = (patterns: readonly string[], name: ImageName, call: Call) => fits(patterns, spellingsOf(nameOf(name)), call);
+
+const isSkipped = ({ demands, name }: Found, call: Call) => fits(demands.skipped, [nameOf(name)], call);
 
 const namesIn = ({ images }: Call) => Object.values(images).flatMap((list) => Object.values(list));
 
@@ -101,9 +110,9 @@ function imagesFor(entries: readonly Entry[], call: Call, scope: Scope): Found[]
   const names = namesIn(call);
   return entries.flatMap((entry) => {
     const { patterns } = entry.written;
-    if (!patterns.some((one) => one.includes("{{")) && !names.some((name) => fits(patterns, name, call))) return [];
+    if (!patterns.some((one) => one.includes("{{")) && !names.some((name) => covers(patterns, name, call))) return [];
     const demands = entry.demandsIn(scope);
-    return names.filter((name) => fits(demands.patterns, name, call)).map((name) => ({ entry, demands, name }));
+    return names.filter((name) => covers(demands.patterns, name, call)).map((name) => ({ entry, demands, name }));
   });
 }
 

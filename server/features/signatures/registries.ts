@@ -51,7 +51,9 @@ export class Registries {
     const names = (one: string) => hosts.includes(one) || hosts.includes(one.replace(/(:\d+)?$/, ":"));
     // Any other host would be a URL call of the tenant's choosing.
     if (isTenant && !names(host) && !hostsOfPod(caller).includes(host)) {
-      throw new Rejected(`a namespaced policy reaches only its Pod's own registries and signatures.registries, not ${host}`);
+      throw new Rejected(
+        `a namespaced policy reaches only its Pod's own registries and signatures.registries, not ${host}`,
+      );
     }
     // A named registry may keep its tokens and its blobs on other ports.
     const ownName = names(host) && new URL(`https://${host}`).hostname;

@@ -343,6 +343,11 @@ test("the record fits a Secret, and drops the expired, then tenants', then the o
   expect(merged([entry(2), entry(1), { ...entry(2), at: 3, statements: null }], 1)).toMatchObject([
     { at: 3, statements: null },
   ]);
-  expect(merged(all.slice(0, 200).map((one) => ({ ...one, tenant: "shop" })), 0)).toHaveLength(100);
+  expect(
+    merged(
+      all.slice(0, 200).map((one) => ({ ...one, tenant: "shop" })),
+      0,
+    ),
+  ).toHaveLength(100);
   expect(entriesIn({ data: { "entries.json.gz": "bm8=" } })).toEqual([]);
 });

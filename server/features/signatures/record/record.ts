@@ -52,8 +52,12 @@ export function merged(entries: readonly Entry[], oldest: number): Entry[] {
   const rank = ({ tenant, statements }: Entry) => (tenant ? 2 : 0) + (statements?.length ? 1 : 0);
   const newest = [...new Map(inOrder.map((entry) => [entry.key, entry])).values()];
   const shares = new Map<string, number>();
-  const hasRoom = ({ tenant }: Entry) => !tenant || Number(shares.set(tenant, (shares.get(tenant) ?? 0) + 1).get(tenant)) <= MOST_OF_A_TENANT;
-  return newest.toSorted((a, b) => rank(a) - rank(b) || b.at - a.at).filter(hasRoom).slice(0, MOST_ENTRIES);
+  const hasRoom = ({ tenant }: Entry) =>
+    !tenant || Number(shares.set(tenant, (shares.get(tenant) ?? 0) + 1).get(tenant)) <= MOST_OF_A_TENANT;
+  return newest
+    .toSorted((a, b) => rank(a) - rank(b) || b.at - a.at)
+    .filter(hasRoom)
+    .slice(0, MOST_ENTRIES);
 }
 
 /** A Secret's data with as many of the first entries as fit. */

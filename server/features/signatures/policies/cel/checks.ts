@@ -11,7 +11,10 @@ import type { FoundImages } from "./images.ts";
 import { AttestorValue, checksOfCalls, type Checks } from "./library.ts";
 import type { Spec } from "./schema.ts";
 
-export const unmet = (message: string): Judgement => ({ result: "fail", findings: [{ code: "validation-configurations", message }] });
+export const unmet = (message: string): Judgement => ({
+  result: "fail",
+  findings: [{ code: "validation-configurations", message }],
+});
 
 export function compileChecks(spec: Spec, expressions: Expressions, options: LanguageOptions) {
   const repositories = spec.attestors.map(({ cosign }) => cosign.source?.repository);
@@ -46,14 +49,17 @@ export function compileChecks(spec: Spec, expressions: Expressions, options: Lan
       void Promise.allSettled([...covered].flatMap((image) => signers.map((one) => causeOf(image, one, call))));
     }
     const judgement = await validate(call);
-    if (judgement.result === "fail") return { judgement: withCauses(judgement, checks), isUnverified: checks.causes.size > 0 };
+    if (judgement.result === "fail")
+      return { judgement: withCauses(judgement, checks), isUnverified: checks.causes.size > 0 };
 
     // For an image that no validation has verified, any attestor's signature or attestation will do.
     const isRequired = spec.validationConfigurations.required && signers.length > 0;
     const unchecked = isRequired ? [...covered].filter((image) => !checks.verified.has(image)) : [];
     const fault = await firstFault(
       unchecked.map(async (image) => {
-        const causes = signers.flatMap((one) => [undefined, ...types.values()].map((type) => causeOf(image, one, call, type)));
+        const causes = signers.flatMap((one) =>
+          [undefined, ...types.values()].map((type) => causeOf(image, one, call, type)),
+        );
         const cause = await quorum(1, causes);
         return cause && `unverified image ${image}: ${cause}`;
       }),
@@ -71,5 +77,8 @@ async function causeOf(image: string, { attestor, access }: Signer, call: Call, 
 /** The policy's own message seldom says which image failed, or why. */
 function withCauses(judgement: Judgement & { result: "fail" }, { causes }: Checks): Judgement {
   const said = [...causes].slice(0, 3).map(([image, cause]) => ` (${image}: ${cause})`);
-  return { ...judgement, findings: judgement.findings.map((one) => ({ ...one, message: one.message + said.join("") })) };
+  return {
+    ...judgement,
+    findings: judgement.findings.map((one) => ({ ...one, message: one.message + said.join("") })),
+  };
 }

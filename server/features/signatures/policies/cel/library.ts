@@ -12,7 +12,6 @@ import type { Signer } from "./attestors.ts";
 
 type This = Evaluation<Call>;
 
-
 export class AttestorValue extends Opaque {
   readonly type = "kyverno.Attestor";
   readonly name: string;

@@ -24,12 +24,19 @@ const extension: Parsed["extension"] = {
 export const compileImageValidatingPolicy: Language["compile"] = (object, options) => {
   const spec = parseFields(imageValidatingPolicy, object["spec"], ["spec"], options.errors);
   const inPhase = (phase: PolicyRule["phase"], own: LanguageOptions) => {
-    const parsed: Parsed | undefined = spec && { spec, extension, compileBody: (expressions) => compileBody(spec, phase, expressions, own) };
+    const parsed: Parsed | undefined = spec && {
+      spec,
+      extension,
+      compileBody: (expressions) => compileBody(spec, phase, expressions, own),
+    };
     return compile(object, phase, parsed, own);
   };
   const compiled = inPhase("validate", options);
   if (!spec || options.errors.length > 0 || !pins(spec)) return compiled;
-  return { ...compiled, rules: [...compiled.rules, ...inPhase("mutate", { ...options, errors: [] }).rules.map(quietly)] };
+  return {
+    ...compiled,
+    rules: [...compiled.rules, ...inPhase("mutate", { ...options, errors: [] }).rules.map(quietly)],
+  };
 };
 
 /** A policy that only audits or warns changes nothing. */

@@ -24,7 +24,6 @@ import { demandsOf, everyAttestorOf, type Demands } from "./demands.ts";
 import { compileEntry, nameOf, type Entry } from "./entry.ts";
 import { verifications } from "./schema.ts";
 
-
 interface Found {
   entry: Entry;
   demands: Demands;
@@ -64,7 +63,9 @@ export const compileVerifyImages: CompileBody = (rule, at, compilation) => {
     if (wanted.length === 0) return matched.length > 0 ? SKIP : UNMATCHED;
     const changed = wanted.filter(isNewIn(call));
     const tagged = changed.find((one) => needsDigest(one, call));
-    return faultIn(changed, call, scope).then((fault = tagged && unpinned(nameOf(tagged.name))) => (fault ? failure(call, fault) : PASS));
+    return faultIn(changed, call, scope).then((fault = tagged && unpinned(nameOf(tagged.name))) =>
+      fault ? failure(call, fault) : PASS,
+    );
   }
 
   /** It pins only what is verified, since a precondition that names the tag might no longer hold for the validator. */
@@ -99,7 +100,8 @@ function fits(patterns: readonly string[], spellings: readonly string[], { meter
   );
 }
 
-const covers = (patterns: readonly string[], name: ImageName, call: Call) => fits(patterns, spellingsOf(nameOf(name)), call);
+const covers = (patterns: readonly string[], name: ImageName, call: Call) =>
+  fits(patterns, spellingsOf(nameOf(name)), call);
 
 const isSkipped = ({ demands, name }: Found, call: Call) => fits(demands.skipped, [nameOf(name)], call);
 

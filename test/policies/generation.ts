@@ -4,12 +4,15 @@ import { install } from "../../server/dev/install/install.ts";
 import { POLICY_KINDS } from "../../server/features/policies/kinds.ts";
 import { hasStatus, type KubeClient } from "../../server/kube/client.ts";
 import { kinds } from "../../server/kube/kinds.ts";
-import { isKind, type RawObject, type Resource } from "../../server/kube/object.ts";
+import { isKind, splitApiVersion, type RawObject, type Resource } from "../../server/kube/object.ts";
 import type { Fields } from "../../server/support/json.ts";
 import { pause } from "../../server/support/time.ts";
 import { SYSTEM_NAMESPACE } from "../names.ts";
 
-export const kindOfPolicy = (policy: RawObject) => POLICY_KINDS.find((kind) => isKind(policy, kind)) as Resource;
+export const kindOfPolicy = (policy: RawObject): Resource => ({
+  ...(POLICY_KINDS.find((kind) => isKind(policy, kind)) as Resource),
+  versions: [splitApiVersion(policy.apiVersion ?? "").version],
+});
 
 /** With a namespace, it is a tenant's. */
 export function classic(name: string, rules: Fields[], { namespace, ...spec }: Fields = {}): RawObject {

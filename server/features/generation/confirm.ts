@@ -7,12 +7,13 @@ import { pause, SECOND } from "../../support/time.ts";
 import type { Job } from "./job.ts";
 import { Stale } from "./stale.ts";
 
-export async function confirmPolicy({ client, policy, policyKind, signal }: Job): Promise<void> {
-  const { uid, generation } = policy.metadata ?? {};
-  const { metadata } = (await client.get(policyKind, policy.metadata ?? {}, { signal })) ?? {};
-  if (metadata?.uid !== uid || metadata?.generation !== generation || metadata?.deletionTimestamp) {
-    throw new Stale("the policy has changed");
-  }
+/** Resolves to the stored policy, if that is still the generation which runs. */
+export async function confirmPolicy(job: Pick<Job, "client" | "policy" | "policyKind" | "signal">): Promise<RawObject> {
+  const { client, policy, policyKind, signal } = job;
+  const stored = await client.get(policyKind, policy.metadata ?? {}, { signal });
+  const { uid, generation } = stored?.metadata ?? {};
+  if (stored && uid === policy.metadata?.uid && generation === policy.metadata?.generation) return stored;
+  throw new Stale("the policy has changed");
 }
 
 /** Undefined only if the API server serves the kind and has no such object. For an unserved kind it rejects. */

@@ -7,6 +7,7 @@ import { compilePolicy } from "../policies/compile.ts";
 import { servedAmong } from "../policies/offline/served.ts";
 import { nextRun } from "../policies/schedule.ts";
 import { expiryOf } from "./cleanup/ttl.ts";
+import { Pace } from "./generate/pace.ts";
 import { hasHappened } from "./requests/happened.ts";
 import { Outbox } from "./requests/outbox.ts";
 import { rightsNeeded } from "./rights.ts";
@@ -104,6 +105,17 @@ describe("an object is a trigger", () => {
     expect(cause(4000, { onExisting: true, entry: { stamp: "a", generation: 1 } })).toBeDefined();
     expect(cause(4000, { onExisting: true, entry: { stamp: "a", generation: 2 } })).toBeUndefined();
   });
+});
+
+test("repairs for one trigger slow down after a burst, and another's do not", () => {
+  const pace = new Pace();
+  const waits = Array.from({ length: 21 }, () => pace.waitFor("fought over", 0));
+  expect([waits.at(-2), waits.at(-1), pace.waitFor("other", 0), pace.waitFor("fought over", 5000)]).toEqual([
+    undefined,
+    5000,
+    undefined,
+    undefined,
+  ]);
 });
 
 test("a request took effect only if what is stored shows it", () => {

@@ -28,8 +28,10 @@ export function mutator(job: Job<Mutating>, record: RuleRecord): Actor {
     if (stored.metadata?.resourceVersion !== resourceVersion) tally.did("Mutated", titleOf(object));
   }
 
+  /** Resolves to whether the rule got as far as looking for its targets. */
   async function mutate(key: string, write: string, requests: AdmissionRequest[], confirm?: () => Promise<void>) {
-    const { changed = [] } = passed(job, await judge(job, requests)) ?? {};
+    const verdict = await judge(job, requests);
+    const { changed = [] } = passed(job, verdict) ?? {};
     const former = unfinished.get(key);
     const done = former?.write === write ? former.done : new Set<string>();
     const uidOf = ({ before }: Changed) => before.metadata?.uid ?? "";
@@ -44,21 +46,31 @@ export function mutator(job: Job<Mutating>, record: RuleRecord): Actor {
         (error: unknown) => hasStatus(error, 404) || errors.push(error),
       );
     }
-    if (errors.length === 0) return void unfinished.delete(key);
     unfinished.set(key, { write, done });
-    throw errors[0];
+    if (errors.length > 0) throw errors[0];
+    unfinished.delete(key);
+    return verdict.hasLookedUp;
   }
+
+  let hasRunForExisting = Promise.resolve(false);
 
   return {
     async handle(trigger, due) {
       const { kind, seen } = trigger;
       if (!due) return;
-      await mutate(seen.uid, seen.stamp, requestsFor(trigger, due), async () => {
-        const stored = await getOfServed(client, kind, seen, signal);
-        if (!stored || stampOf(stored) !== seen.stamp) throw new Stale("the trigger has changed");
-      });
+      // Each of ten thousand Namespaces would otherwise list and patch them all.
+      const isShared = due.isExisting && job.rule.background.ignoresTrigger;
+      const [key, write] = isShared ? ["existing", ""] : [seen.uid, seen.stamp];
+      const run = () =>
+        mutate(key, write, requestsFor(trigger, due), async () => {
+          const stored = await getOfServed(client, kind, seen, signal);
+          if (!stored || stampOf(stored) !== seen.stamp) throw new Stale("the trigger has changed");
+        });
+      await (isShared ? (hasRunForExisting = hasRunForExisting.then((hasRun) => hasRun || run(), run)) : run());
       record.set(seen.uid, handled(job, trigger));
     },
-    handleOnce: (request) => mutate(request.uid, "", [request]),
+    async handleOnce(request) {
+      await mutate(request.uid, "", [request]);
+    },
   };
 }

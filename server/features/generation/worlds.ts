@@ -48,6 +48,8 @@ export function backgroundWorlds({ client, api }: Shared) {
   };
 }
 
+const LOOKUPS = ["get", "list", "namespace", "read", "post", "authorize", "http"];
+
 /** A policy may swallow a failed lookup, with a default or an `||`. What it then asks for must not be acted on. */
 export class Reading {
   readonly world: World;
@@ -57,7 +59,7 @@ export class Reading {
 
   constructor(world: World) {
     const watched = Object.entries(world).map(([name, member]: [string, unknown]) => {
-      if (typeof member !== "function" || name === "spent") return [name, member];
+      if (typeof member !== "function" || !LOOKUPS.includes(name)) return [name, member];
       const ask = async (...args: unknown[]) => {
         this.hasLookedUp ||= name !== "namespace";
         try {

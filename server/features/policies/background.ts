@@ -40,6 +40,8 @@ export interface Generating extends Triggered {
 /** A judgement that passes has `changed`. */
 export interface Mutating extends Triggered {
   does: "mutate";
+  /** Its targets and its patch are the same for every trigger, so the existing ones need one run between them. */
+  ignoresTrigger?: boolean;
 }
 
 export interface Deleting {

@@ -14,6 +14,7 @@ import { fingerprint, objectOf, stampOf, toSeen } from "../watches.ts";
 import { Downstream } from "./downstream.ts";
 import { ownerOf, sourceOf, triggerOf, triggerUidOf, wantedFor, type Wanted } from "./objects.ts";
 import { generatorOnce } from "./once.ts";
+import { Pace } from "./pace.ts";
 import { isTriggerGone, remove, retireOwned } from "./retire.ts";
 import { Sources } from "./sources.ts";
 import { create, update } from "./write.ts";
@@ -30,6 +31,7 @@ export class Synchronizer implements Actor {
   readonly #record: RuleRecord;
   readonly #sources: Sources;
   readonly #downstream: Downstream;
+  readonly #pace = new Pace();
   /** The triggers that were right when they were last judged, with the keys of the objects that have changed since. */
   readonly #settled = new Map<string, Set<string>>();
 
@@ -72,6 +74,7 @@ export class Synchronizer implements Actor {
     await retireOwned(this.#job, uid, this.#downstream.of(uid), this.#record.get(uid));
     this.#settled.delete(uid);
     this.#sources.forget(uid);
+    this.#pace.forget(uid);
   }
 
   #areAsLeft(uid: string, { objects = {} }: Entry, keys: Iterable<string>): boolean {
@@ -119,7 +122,7 @@ export class Synchronizer implements Actor {
       }
     }
     if (isNew && wanted && owned.size === 0 && (await this.#createAll(trigger, wanted, made))) return poll;
-    return (await this.#repair(trigger, due)) ?? poll;
+    return this.#pace.waitFor(uid) ?? (await this.#repair(trigger, due)) ?? poll;
   }
 
   /** Resolves to whether every name was free. */

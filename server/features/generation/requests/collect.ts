@@ -32,8 +32,8 @@ const MOST_ACKNOWLEDGED = 400;
 
 export interface Takers {
   runs(): TriggeredRun[];
-  /** False while a policy is starting, which might want a request. */
-  isSettled(): boolean;
+  /** False while a policy is starting, which might want a request of that namespace. */
+  isSettled(namespace?: string): boolean;
 }
 
 export async function collectRequests(shared: Shared, metrics: Metrics, takers: Takers, signal: AbortSignal) {
@@ -94,13 +94,14 @@ export async function collectRequests(shared: Shared, metrics: Metrics, takers: 
     if (latest.get(rivalry)?.isAllowed !== false) latest.set(rivalry, carried);
     try {
       if (request.operation === "CONNECT") await pause(isAllowed ? SETTLE : 2 * SETTLE, signal);
-      while (!signal.aborted && !takers.isSettled()) await pause(POLL_INTERVAL, signal);
+      while (!signal.aborted && !takers.isSettled(request.namespace)) await pause(POLL_INTERVAL, signal);
       if (!isAllowed || !(await isWanted(request)) || !(await tookEffect(carried))) return;
       for (let runs = takersOf(request); runs.length > 0 && !signal.aborted;) {
         await Promise.all(runs.map((run) => run.carry(request)));
         // A rule that was edited meanwhile starts anew, and is given the request again.
         const ended = runs.filter(({ job }) => job.signal.aborted).map(({ recordId }) => recordId);
-        while (ended.length > 0 && !signal.aborted && !takers.isSettled()) await pause(POLL_INTERVAL, signal);
+        while (ended.length > 0 && !signal.aborted && !takers.isSettled(request.namespace))
+          await pause(POLL_INTERVAL, signal);
         runs = takersOf(request).filter(({ recordId }) => ended.includes(recordId));
       }
     } finally {

@@ -157,7 +157,7 @@ export class TriggeredRun {
       ({ resource, subresource }) => !subresource && resourceName(resource) === resourceName(kind),
     );
     const operations = cause.operations.filter((one) => ofKind.some((each) => operationsOf(each).includes(one)));
-    return { operations, oldObject: before && objectOf(before) };
+    return { operations, isExisting: !cause.isWrite, oldObject: before && objectOf(before) };
   }
 
   async #handleCarried(request: AdmissionRequest): Promise<void> {

@@ -2,6 +2,7 @@
 import { probeRequest } from "../../../entries/evidence.ts";
 import type { AdmissionRequest, User } from "../../../kube/admission-review.ts";
 import { resourceName, type RawObject, type Resource } from "../../../kube/object.ts";
+import { unlessAborted } from "../../../support/time.ts";
 import type { Judgement } from "../../policies/policy.ts";
 import type { World } from "../../policies/world.ts";
 import { generationOf, type Job } from "../job.ts";
@@ -18,6 +19,8 @@ export interface Trigger {
 /** A write that the rule has yet to handle. */
 export interface Due {
   operations: Write[];
+  /** It is a trigger only because it exists. */
+  isExisting?: boolean;
   user?: User;
   /** The object itself unless given. */
   oldObject?: RawObject;
@@ -57,7 +60,7 @@ export async function judge(job: Job, requests: AdmissionRequest[], over = (worl
   const verdict: Verdict = { judgement: { result: "unmatched" }, hasLookedUp: false };
   for (const request of requests) {
     const reading = new Reading(over(await job.worldFor(request.userInfo ?? {})));
-    const judgement = await job.rule.judge(request, reading.world);
+    const judgement = await unlessAborted(Promise.resolve(job.rule.judge(request, reading.world)), job.signal);
     reading.throwIfFailed();
     verdict.hasLookedUp ||= reading.hasLookedUp;
     if (judgement.result !== "unmatched") Object.assign(verdict, { judgement, request });

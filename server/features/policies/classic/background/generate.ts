@@ -128,7 +128,7 @@ function compileClone(kind: Resource, clone: NonNullable<Pattern["clone"]>, at: 
   compilation.reads.lookups.push({
     verb: "get",
     ...collectionOf(kind),
-    namespace: namespace.fixed,
+    namespace: namespace.fixed ?? compilation.namespace,
     name: name.fixed,
     field: name.field,
   });
@@ -157,7 +157,7 @@ function compileCloneList(list: NonNullable<Pattern["cloneList"]>, at: Path, com
     ...kinds.map((kind) => ({
       verb: "list" as const,
       ...collectionOf(kind),
-      namespace: namespace.fixed,
+      namespace: namespace.fixed ?? compilation.namespace,
       field: namespace.field,
     })),
   );

@@ -45,6 +45,7 @@ export const compileTargets: CompileBody = (rule, ruleAt, compilation) => {
     ...triggersOf(rule, compilation),
     onExisting: mutate.mutateExistingOnPolicyUpdate ?? compilation.spec.mutateExistingOnPolicyUpdate ?? false,
     writes: targets.map(({ touched }) => touched),
+    ignoresTrigger: !rule.context?.length && !mutate.foreach && !/\{\{|"context":/.test(JSON.stringify(mutate)),
   };
 
   function run(call: Call, outer: Scope) {
@@ -73,7 +74,7 @@ function compileTarget(written: z.infer<typeof target>, at: Path, compilation: P
   const namespace = compileField(written.namespace || compilation.namespace, [...at, "namespace"], compilation);
   const wanted = compileTemplate(written.selector ?? {}, [...at, "selector"], errors);
   const { field } = fieldError(at, "");
-  const fixed = namespace.fixed && !hasWildcard(namespace.fixed) ? namespace.fixed : undefined;
+  const fixed = namespace.fixed && !hasWildcard(namespace.fixed) ? namespace.fixed : compilation.namespace;
   const isByName =
     written.name &&
     !hasWildcard(written.name) &&

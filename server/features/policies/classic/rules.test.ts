@@ -180,6 +180,7 @@ describe("an update", () => {
 
   test.for([
     ["skip", "was there", needsTeam, update(bad, bad)],
+    ["skip", "of an assertion was there", { validate: { assert: { object: { a: 1 } } } }, update(bad, bad)],
     ["fail", "is new", needsTeam, update(good, bad)],
     ["fail", "is new, and seen through a variable", byVariable, update(good, bad)],
     [

@@ -5,7 +5,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { gatehouseInProcess } from "../../../../test/in-process.ts";
 import { dryRunOn, verdictOf } from "../../../../test/load/writers.ts";
-import { SYSTEM_NAMESPACE, WEBHOOK } from "../../../../test/names.ts";
+import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../../../../test/names.ts";
 import { readyOf, untilPoliciesAreChecked } from "../../../../test/policies/cluster.ts";
 import { folderOf } from "../../../../test/scratch.ts";
 import { startSystem } from "../../../../test/system.ts";
@@ -93,6 +93,15 @@ test("a ClusterPolicy mutates and then refuses Pods and workloads, but for its o
 
   await apply(exceptionFor("team", ["autogen-*"]));
   await expect.poll(() => verdict(DEPLOYMENT)).toBe("admitted");
+});
+
+test("a mutator runs once in a call, and the API server may call it again after another webhook", async () => {
+  const append = (letter) => onMaps(addLabel("trail", `{{ request.object.metadata.labels.trail || '' }}${letter}`));
+  await enforce(classic("trail", [append("a"), append("b")]));
+  expect((await send(configMap("a"))).body.metadata.labels).toEqual({ trail: "ab" });
+  const { webhooks } = await client.get(kinds.MutatingWebhookConfiguration, { name: CONFIGURATION });
+  const onConfigMaps = webhooks.filter(({ rules }) => rules[0].resources.includes("configmaps"));
+  expect(onConfigMaps).toMatchObject([{ reinvocationPolicy: "IfNeeded" }]);
 });
 
 test("an old violator stays editable, and a deletion can be refused", async () => {

@@ -19,7 +19,7 @@ export const compileAssert: CompileBody = ({ validate }, rule, { errors, reads }
     const faults = assertion({ ...subjectOf(call, scope), namespaceLabels }, scope);
     return faults.length === 0 ? PASS : failure(call, faults.slice(0, MOST_SHOWN).join("; "));
   }
-  return [{ phase: "validate", run }];
+  return [{ phase: "validate", allowsExisting: true, run }];
 };
 
 function subjectOf({ request }: Call, scope: Scope) {

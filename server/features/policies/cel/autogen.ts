@@ -61,7 +61,7 @@ export class Template {
 
   /** It keeps the workload's kind, as in Kyverno, and its name and namespace, which a template lacks. */
   readonly podOf = memoizedLast((workload: RawObject): RawObject => {
-    const { metadata, spec = {} } = fieldsOf(valueAt(workload, this.#path));
+    const { metadata, spec } = fieldsOf(valueAt(workload, this.#path));
     const { name, generateName, namespace } = workload.metadata ?? {};
     return { ...workload, metadata: { name, generateName, ...fieldsOf(metadata), namespace }, spec };
   });

@@ -73,12 +73,13 @@ export function compileImageExtractors(byKind: Record<string, ImageExtractor[]>,
 function extract(extractors: readonly Extractor[], call: Holder): Images {
   const lists = extractors.map(({ name, steps, key, value, jmesPath }) => {
     const found = [...holdersIn(call.object, steps, call.pointer, call.scope)].flatMap(([pointer, holder]) => {
+      const id = key ? holder[key] : `${pointer}/${value}`;
+      if (typeof id !== "string") throw new CelError(`the holder of an image at ${pointer} has no ${key}`);
       const written = holder[value];
       if (typeof written !== "string" || !written.trim()) return [];
       call.scope.meter.charge(20 + written.length);
       const jsonPointer = `${pointer}/${value}`;
-      const [id, image] = [key ? holder[key] : jsonPointer, jmesPath ? jmesPath.search(written, call.scope) : written];
-      if (typeof id !== "string") throw new CelError(`the image at ${jsonPointer} has no ${key}`);
+      const image = jmesPath ? jmesPath.search(written, call.scope) : written;
       if (typeof image !== "string") throw new CelError(`the jmesPath of the image at ${jsonPointer} gives no text`);
       return [[id, { ...parseImageName(image), jsonPointer }] as const];
     });
@@ -97,9 +98,12 @@ function* holdersIn(
 ): Generator<[string, Record<string, unknown>]> {
   scope.meter.charge(5 + steps.length);
   const [step, ...rest] = steps;
-  if (typeof value !== "object" || value === null) return;
+  if (value === null) return;
+  if (typeof value !== "object" || (step !== "*" && !isFields(value))) {
+    throw new CelError(`${pointer} is not what holds images`);
+  }
   if (step === undefined) {
-    if (isFields(value)) yield [pointer, value];
+    yield [pointer, value as Record<string, unknown>];
     return;
   }
   for (const key of step === "*" ? Object.keys(value) : [step]) {

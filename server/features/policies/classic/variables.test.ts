@@ -89,6 +89,7 @@ test.each([
   doubled("'a'", "base64_encode(base64_encode(@))"),
   "{{ regex_match('(a|b){1000}c', long) }}",
   "{{ pattern_match('*{{ long }}b', long) }}",
+  "{{ contains(long, '{{ long }}b') }}",
   "{{ random('((a{1000}){1000}){1000}')[] || 'hidden' }}",
 ])("work past the budget is stopped: %#", (written) => {
   expect(() => resolve(written, { long: "a".repeat(20_000) }, compileTemplate, 100_000)).toThrow(CostError);

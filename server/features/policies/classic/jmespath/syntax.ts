@@ -7,8 +7,8 @@ export type Node = ReturnType<typeof Parser.compile>;
 
 const MOST_CHARACTERS = 20_000;
 
-/** Raw strings, quoted names and JSON literals. */
-export const QUOTED = /'(?:\\'|[^'])*'|"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`/gs;
+/** Raw strings, quoted names and JSON literals. One that is not closed runs to the end, so no text is read twice. */
+export const QUOTED = /'(?:\\'|[^'])*(?:'|$)|"(?:\\.?|[^"\\])*(?:"|$)|`(?:\\.?|[^`\\])*(?:`|$)/gs;
 
 /** Stands in a query's text for a value that is known only when it runs. Unicode reserves these characters for such use. */
 export const placeholder = (index: number) => `\uFDD0${index}\uFDD1`;
@@ -18,7 +18,7 @@ let parser: typeof Parser | undefined;
 
 export function parse(text: string, { keepsBackslashes }: { keepsBackslashes: boolean }): Node {
   if (text.length > MOST_CHARACTERS) fail(`the query is longer than ${MOST_CHARACTERS} characters`);
-  if (/['"`]/.test(text.replace(QUOTED, ""))) fail(`${quoted(text)} has a quote that is not closed`);
+  if (!`${text}\0`.replace(QUOTED, "").endsWith("\0")) fail(`${quoted(text)} has a quote that is not closed`);
   parser ??= createRequire(import.meta.url)("@jmespath-community/jmespath") as typeof Parser;
   try {
     const respelled = text.replace(QUOTED, (token) => respell(token, keepsBackslashes));

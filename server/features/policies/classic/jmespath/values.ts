@@ -3,8 +3,11 @@ import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
 import { type Fields, isFields } from "../../../../support/json.ts";
 
-export const CHARACTER_COST = 0.05;
+export const CHARACTER_COST = 0.1;
 const MOST_NESTED = 500;
+
+/** At worst, a search compares all that it seeks at each place. */
+export const searchCost = (text: string, sought: string) => (text.length * sought.length) / 1000;
 
 export type JsonType = "string" | "number" | "boolean" | "null" | "array" | "object";
 

@@ -2,7 +2,7 @@
 import type { Pod } from "../../../../api.ts";
 import { CelError } from "../../../../cel/cel.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
-import { fieldsOf, valueAt } from "../../../../support/json.ts";
+import { fieldsOf, listOf, valueAt, type Fields } from "../../../../support/json.ts";
 import { didYouMean } from "../../../../support/text.ts";
 import { partsOf, type Control } from "../../../library/rules/pod-security/control.ts";
 import { controlsAt, LATEST_MINOR, type Level } from "../../../library/rules/pod-security/versions.ts";
@@ -76,7 +76,7 @@ export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {}
     const path = templatePathOf(call.object);
     if (!path) throw new CelError(`podSecurity cannot judge a ${call.object.kind}`);
     const { metadata, spec } = fieldsOf(valueAt(call.object, path));
-    const pod = { metadata: fieldsOf(metadata), spec: fieldsOf(spec) } as unknown as Pod;
+    const pod = { metadata: fieldsOf(metadata), spec: withoutNullItems(fieldsOf(spec)) } as unknown as Pod;
     const without = (exclusions: readonly PodSecurityExclusion[], breaches: Breach[]) => {
       call.meter.charge(10 * exclusions.length * breaches.length);
       return exclusions.reduce((left, one) => leftBy(one, left, pod, call), breaches);
@@ -102,6 +102,13 @@ export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {}
 };
 
 const MOST_SHOWN = 20;
+
+/** A manifest's list may hold null, which the API server would read as an empty item. */
+function withoutNullItems(spec: Fields): Fields {
+  const lists = Object.entries(spec).filter(([, list]) => Array.isArray(list) && list.includes(null));
+  if (lists.length === 0) return spec;
+  return { ...spec, ...Object.fromEntries(lists.map(([key, list]) => [key, listOf(list).map(fieldsOf)])) };
+}
 
 function breachesOf(pod: Pod, controls: readonly Control[], { meter }: Call): Breach[] {
   const parts = partsOf(pod);

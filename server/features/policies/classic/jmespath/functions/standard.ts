@@ -4,7 +4,17 @@ import { plainDouble } from "../../../../../cel/values/numbers.ts";
 import type { Meter } from "../../../../../cel/values/value.ts";
 import { type Fields, isFields } from "../../../../../support/json.ts";
 import type { Expression, Functions } from "../calls.ts";
-import { areEqual, CHARACTER_COST, fieldOf, keysOf, parseNumber, sortedKeysOf, stringOf, typeOf } from "../values.ts";
+import {
+  areEqual,
+  CHARACTER_COST,
+  fieldOf,
+  keysOf,
+  parseNumber,
+  searchCost,
+  sortedKeysOf,
+  stringOf,
+  typeOf,
+} from "../values.ts";
 
 type Sortable = string | number;
 
@@ -50,8 +60,10 @@ export const standard: Functions = {
     return (isFields(value) ? keysOf(value, this) : typeof value === "string" ? Array.from(value) : value).length;
   },
   "contains(array|string, any)"(within: string | unknown[], sought: unknown) {
-    if (typeof within === "string") return typeof sought === "string" && within.includes(sought);
-    return within.some((item) => areEqual(item, sought, this));
+    if (typeof within !== "string") return within.some((item) => areEqual(item, sought, this));
+    if (typeof sought !== "string") return false;
+    this.charge(searchCost(within, sought));
+    return within.includes(sought);
   },
   "starts_with(string, string)": (text: string, start: string) => text.startsWith(start),
   "ends_with(string, string)": (text: string, end: string) => text.endsWith(end),

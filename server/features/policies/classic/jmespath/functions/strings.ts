@@ -6,10 +6,11 @@ import type { Meter } from "../../../../../cel/values/value.ts";
 import { random } from "../../../cel/libraries/random.ts";
 import { matchesWildcard, wildcardCost } from "../../wildcard.ts";
 import type { Functions } from "../calls.ts";
-import { CHARACTER_COST } from "../values.ts";
+import { CHARACTER_COST, searchCost } from "../values.ts";
 import { order, scalarText } from "./standard.ts";
 
 export function split(this: Meter, text: string, separator: string): string[] {
+  this.charge(searchCost(text, separator));
   const parts = separator === "" ? Array.from(text) : text.split(separator);
   this.charge(parts.length);
   return parts;

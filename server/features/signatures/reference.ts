@@ -4,7 +4,7 @@ import { truncate } from "../../support/text.ts";
 import { HOST } from "./config.ts";
 import { Rejected } from "./errors.ts";
 
-export const DOCKER_HUB_API = "registry-1.docker.io";
+const DOCKER_HUB_API = "registry-1.docker.io";
 export const DIGEST = /^sha256:[a-f\d]{64}$/;
 
 const SEGMENT = /^[a-z\d]([a-z\d._-]*[a-z\d])?$/;
@@ -25,6 +25,8 @@ export function canonicalHost(written: string): string {
     .replace(/\.(?=(:\d+)?$)/, "");
   return host === DOCKER_HUB_API || host === `index.${DOCKER_HUB}` ? DOCKER_HUB : host;
 }
+
+export const apiHostOf = ({ host }: Reference) => (host === DOCKER_HUB ? DOCKER_HUB_API : host);
 
 /** It takes any text. */
 export function referenceOf(image: string): Reference {

@@ -306,6 +306,8 @@ describe.skipIf(!CAN_SIGN)("memory", () => {
     expect(await reader().digestOf(tagged, access)).toBe(moved.digest);
     front.hooks.intercept = answering(404);
     await expect(reader().digestOf(tagged, access)).rejects.toThrow("no such image");
+    front.hooks.intercept = () => true;
+    expect(await reader({ warn() {} }).digestOf(tagged, access)).toBe(moved.digest);
     front.stop();
     expect([await reader().digestOf(tagged, access), warnings]).toEqual([
       moved.digest,
@@ -349,5 +351,7 @@ test("the record fits a Secret, and drops the expired, then tenants', then the o
       0,
     ),
   ).toHaveLength(100);
+  const ofAnother = entry(1, { key: "trust other.example/app" });
+  expect(merged([...all, ofAnother], 0)).toContain(ofAnother);
   expect(entriesIn({ data: { "entries.json.gz": "bm8=" } })).toEqual([]);
 });

@@ -5,7 +5,7 @@ import { Rejected, Unreachable } from "./errors.ts";
 import type { Access, Caller, ImageData, ImageReader, ImageSource } from "./images.ts";
 import { Recent } from "./recent.ts";
 import type { Memory } from "./record/memory.ts";
-import { checkedReference, referenceOf, type Reference } from "./reference.ts";
+import { apiHostOf, checkedReference, referenceOf, type Reference } from "./reference.ts";
 import { Registries, type RegistriesOptions } from "./registries.ts";
 import { readImageData } from "./registry/image-data.ts";
 import { sha256 } from "./registry/repository.ts";
@@ -18,6 +18,9 @@ export const BRIEFLY = 10 * SECOND;
 
 /** A tag whose last digest is known waits no longer for its registry, which leaves time to verify that digest. */
 const TAG_PATIENCE = 2 * SECOND;
+
+/** The same once another question has waited that long, so that one write does not wait for each of its rules in turn. */
+const PATIENCE_IN_SILENCE = 250;
 
 /** Far more than any Pod has, and few enough that one write cannot keep a replica busy. */
 const MOST_IMAGES = 100;
@@ -93,6 +96,7 @@ export class Verifier implements ImageSource {
     const key = `${tenant ?? ""} ${repository}:${tag}`;
     const last = this.#memory.get(key);
     const way = this.#registries.wayTo(reference, access, caller);
+    const isSilent = this.#registries.transport.silenceOf(apiHostOf(reference)) > TAG_PATIENCE - PATIENCE_IN_SILENCE;
     try {
       return await way.ask(
         key,
@@ -101,7 +105,7 @@ export class Verifier implements ImageSource {
           this.#memory.learn({ key, digest: found, tenant });
           return found;
         },
-        last && TAG_PATIENCE,
+        last && (isSilent ? PATIENCE_IN_SILENCE : TAG_PATIENCE),
       );
     } catch (error) {
       if (!last || !(error instanceof Unreachable)) throw error;

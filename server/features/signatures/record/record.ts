@@ -3,6 +3,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import type { V1Secret } from "@kubernetes/client-node";
 import { z } from "zod";
 import type { Installation } from "../../../config/installation.ts";
+import { groupBy } from "../../../support/collections.ts";
 
 /** Where the leader asks a replica what it has learnt. */
 export const NEWS_PATH = "/verified-images";
@@ -46,18 +47,21 @@ export function entriesIn(secret: V1Secret | undefined): Entry[] {
   }
 }
 
-/** The newest for each key that has not expired. Those that are dropped first, if room is short, come last. */
+/**
+ * The newest for each key that has not expired. Those that are dropped first, if room is short, come last: tenants',
+ * attestations, and the oldest of whichever registry has the most.
+ */
 export function merged(entries: readonly Entry[], oldest: number): Entry[] {
   const inOrder = entries.filter(({ at }) => at > oldest).toSorted((a, b) => a.at - b.at);
+  const newest = [...new Map(inOrder.map((entry) => [entry.key, entry])).values()].toSorted((a, b) => b.at - a.at);
+  const shares = groupBy(newest, ({ tenant, key }) => tenant ?? / [^/]*\//.exec(key)?.[0] ?? "");
   const rank = ({ tenant, statements }: Entry) => (tenant ? 2 : 0) + (statements?.length ? 1 : 0);
-  const newest = [...new Map(inOrder.map((entry) => [entry.key, entry])).values()];
-  const shares = new Map<string, number>();
-  const hasRoom = ({ tenant }: Entry) =>
-    !tenant || Number(shares.set(tenant, (shares.get(tenant) ?? 0) + 1).get(tenant)) <= MOST_OF_A_TENANT;
-  return newest
-    .toSorted((a, b) => rank(a) - rank(b) || b.at - a.at)
-    .filter(hasRoom)
-    .slice(0, MOST_ENTRIES);
+  return [...shares.values()]
+    .flatMap((share) => share.map((entry, place) => ({ entry, place })))
+    .filter(({ entry, place }) => !entry.tenant || place < MOST_OF_A_TENANT)
+    .toSorted((a, b) => rank(a.entry) - rank(b.entry) || a.place - b.place)
+    .slice(0, MOST_ENTRIES)
+    .map(({ entry }) => entry);
 }
 
 /** A Secret's data with as many of the first entries as fit. */

@@ -1,11 +1,10 @@
 // Reads one repository of a registry, for one piece of work.
 import { createHash } from "node:crypto";
-import { DOCKER_HUB } from "../../../kube/image.ts";
 import { fieldsOf, listOf, textOf, type Fields } from "../../../support/json.ts";
 import { MINUTE } from "../../../support/time.ts";
 import { Rejected, Unreachable } from "../errors.ts";
 import type { Recent } from "../recent.ts";
-import { DIGEST, DOCKER_HUB_API, type Reference } from "../reference.ts";
+import { apiHostOf, DIGEST, type Reference } from "../reference.ts";
 import { authorize, isPassing } from "./authorize.ts";
 import { jsonIn, type Login } from "./credentials.ts";
 import { maySpeakHttp, MIB, type Reply, type Request, type Route, type Transport } from "./transport.ts";
@@ -123,9 +122,8 @@ export class Repository {
 
   async #enter(path: string, request: Omit<Request, "url">): Promise<Reply> {
     const { transport, route, entrances } = this.#around;
-    const { host, path: name } = this.#reference;
-    const urlWith = (protocol: string) =>
-      new URL(`${protocol}//${host === DOCKER_HUB ? DOCKER_HUB_API : host}/v2/${name}/${path}`);
+    const { path: name } = this.#reference;
+    const urlWith = (protocol: string) => new URL(`${protocol}//${apiHostOf(this.#reference)}/v2/${name}/${path}`);
     const known = entrances.get(this.#key);
     const entrance: Entrance =
       known && known.until > Date.now() ? { ...known } : { protocol: "https:", until: Date.now() + MINUTE };

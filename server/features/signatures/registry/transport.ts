@@ -69,6 +69,11 @@ export class Transport {
     await Promise.all(Object.values(this.#agents).map((agent) => agent.destroy()));
   }
 
+  /** For how many milliseconds the host has owed an answer and given none. */
+  silenceOf(host: string): number {
+    return performance.now() - (this.#silences.get(host)?.since ?? performance.now());
+  }
+
   async send(request: Request, route: Route): Promise<Reply> {
     let { url } = request;
     for (let hops = 0; hops <= MOST_REDIRECTS; hops++) {
@@ -108,8 +113,8 @@ export class Transport {
   /** A host that hangs is sent few requests at a time. Writes that waited for it would fill the API server's seats. */
   async #unlessSilent<T>(host: string, open: () => Promise<T>): Promise<T> {
     const silence = this.#silences.get(host) ?? { since: performance.now(), requests: 0 };
-    const isHanging = () => performance.now() - silence.since > PATIENCE;
-    if (silence.requests >= REQUESTS_IN_SILENCE && isHanging()) throw new Unreachable(`${host} does not answer`);
+    if (silence.requests >= REQUESTS_IN_SILENCE && this.silenceOf(host) > PATIENCE)
+      throw new Unreachable(`${host} does not answer`);
     this.#silences.set(host, silence);
     silence.requests++;
     try {

@@ -42,6 +42,7 @@ export async function verifyImage(from: Repository, digest: string, trust: Trust
 
   const statements: Fields[] = [];
   const faults: string[] = [];
+  let rejection: Rejected | undefined;
   for (const candidate of candidates) {
     try {
       const signature = await candidate.read();
@@ -54,11 +55,14 @@ export async function verifyImage(from: Repository, digest: string, trust: Trust
     } catch (error) {
       // Leaving out one that could not be fetched might hide the attestation that fails a condition.
       if (error instanceof Unreachable) throw error;
-      faults.push(error instanceof Rejected ? error.message : `it cannot be read: ${truncate(messageOf(error), 100)}`);
+      if (error instanceof Rejected) rejection ??= error;
+      else faults.push(`it cannot be read: ${truncate(messageOf(error), 100)}`);
     }
     await setImmediate();
   }
   if (statements.length > 0) return { statements };
+  // A verdict would end the trust in a signature that was only withheld.
+  if (rejection) throw rejection;
   const what = type ? `attestation of type ${type}` : "signature";
   const fault = faults.find((one) => one !== NOT_THIS_KEY) ?? faults[0];
   return { cause: fault ? `its ${what} does not count: ${fault}` : `it has no ${what}` };

@@ -107,7 +107,8 @@ async function withEveryRule(
     if (client) return withStoredRules(base, settings, client);
     if (paths.length === 0) return base;
     const { withPolicies } = await import("../features/policies/offline/check.ts");
-    return (await withPolicies(base, settings, { paths, objects, namespace: flags.namespace })).ruleSet;
+    const { activateAsRegistered: activate } = await import("../features/policies/offline/as-registered.ts");
+    return (await withPolicies(base, settings, { paths, objects, namespace: flags.namespace, activate })).ruleSet;
   }
   const ruleSet = await under(config);
   // A policy that the Config turns off leaves no trace in the rule set.

@@ -19,6 +19,8 @@ export interface ActiveRule extends RuleDescription {
   ownMatch?(review: Review): Promise<{ result: string; exceptions?: string[] } | undefined>;
   /** A compiled rule has this in place of a `skipIf`. */
   skip?: CompiledSkip;
+  /** For `explain`: why compliant writes still need a replica, as a sentence. Undefined if they do not. */
+  whyNoSkip?(): string | undefined;
   /** Set if the rule is in two entries: this one runs it only in the namespaces where it has this policy. */
   onlyUnder?: FailurePolicy;
   /** For a Pod rule on a workload: the mutators that its Pods will pass through. */

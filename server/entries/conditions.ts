@@ -14,7 +14,7 @@ import { namespacesUnder } from "./failure-policy.ts";
 import { IS_PLAIN_TEMPLATE } from "./plain-template.ts";
 import { podMeets, skipIfsOf, skipOf, skipOfPodMutator, type Skip } from "./skips.ts";
 
-const NEEDS_REVIEW = "gatehouse.dev/needs-review";
+export const NEEDS_REVIEW = "gatehouse.dev/needs-review";
 
 const IS_PROBE = `request.dryRun && (request.operation == "DELETE" ? oldObject : object).?metadata.?annotations[?"${PROBE_ANNOTATION}"].hasValue()`;
 

@@ -108,7 +108,7 @@ async function whyNotAbout(rule: ActiveRule, { question: { hasObject }, review }
   const own = await rule.ownMatch?.(review);
   if (own?.exceptions?.length) return `the PolicyException ${own.exceptions.join(", ")} excuses this write`;
   if (own?.result === "unmatched") {
-    return `its own match leaves out ${hasObject ? "this object" : "an object here that has no labels"}`;
+    return `its own match leaves out ${hasObject ? "this object" : "an object here that has no labels and an ordinary name"}`;
   }
   const isMet = !hasObject || rule.conditions === "advisory" || meets(rule.matchConditions, review.request, true);
   return isMet ? undefined : "this object does not meet its matchConditions";

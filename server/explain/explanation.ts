@@ -51,9 +51,9 @@ export interface LeftOutRule {
 export interface Outage {
   /** Which of these writes go through with every replica down. For a manifest it is `all` or `none`. */
   survive: "all" | "some" | "none";
-  /** The rules for whose sake the API server calls a replica. */
-  callers: { rule: string; for: Calls }[];
+  /** The rules for whose sake the API server calls a replica. `reason` says why a policy has no short cut. */
+  callers: { rule: string; for: Calls; reason?: string }[];
 }
 
 /** The writes for which a rule needs a replica. */
-export type Calls = "violations" | "its-conditions" | "every-write" | "too-large" | "this-write";
+export type Calls = "violations" | "its-match" | "every-write" | "too-large" | "this-write";

@@ -4,8 +4,8 @@ import { sparesSome } from "./outage.ts";
 import { indented, namesOf } from "./text-of-writes.ts";
 
 const WHY: Record<Calls, string> = {
-  violations: "needs a replica where its skipIf does not hold",
-  "its-conditions": "has no skipIf, and needs a replica for each write that meets its matchConditions",
+  violations: "needs a replica for a write that does not plainly comply",
+  "its-match": "has no skipIf, and needs a replica for each write that it matches",
   "every-write": "has no skipIf, and needs a replica for every write",
   "too-large": "shares a condition that is too large for the API server, and needs a replica for every write",
   "this-write": "needs a replica for it",
@@ -15,7 +15,7 @@ const WHY: Record<Calls, string> = {
 const VERDICTS = [
   "Every write fails",
   "This write fails",
-  "Some writes go through",
+  "Only some writes go through",
   "Compliant writes go through",
   "Every write goes through",
   "This write goes through",
@@ -24,7 +24,9 @@ const VERDICTS = [
 function verdictOf({ name, outage: { survive, callers } }: Explanation): (typeof VERDICTS)[number] {
   const subject = name === undefined ? "Every write" : "This write";
   if (survive !== "some") return survive === "all" ? `${subject} goes through` : `${subject} fails`;
-  return callers.every((one) => one.for === "violations") ? "Compliant writes go through" : "Some writes go through";
+  return callers.every((one) => one.for === "violations")
+    ? "Compliant writes go through"
+    : "Only some writes go through";
 }
 
 export function outageLines(all: readonly Explanation[]): string[] {
@@ -40,7 +42,10 @@ function callerLines(writes: readonly Explanation[]): string[] {
   const calls = writes.flatMap((write) =>
     write.outage.callers
       .filter((caller) => write.outage.survive === "some" || !sparesSome(caller))
-      .map((caller) => ({ line: `${caller.rule} ${WHY[caller.for]}`, write })),
+      .map((caller) => ({
+        line: `${caller.rule} ${WHY[caller.for]}${caller.reason ? ` (${caller.reason})` : ""}`,
+        write,
+      })),
   );
   return [...groupBy(calls, ({ line }) => line)].map(([line, group]) =>
     group.length === writes.length ? line : `${line}: ${namesOf(group.map(({ write }) => write))}`,

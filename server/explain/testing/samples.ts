@@ -5,8 +5,8 @@ import { compliantContainer, HARDENED, object, pod, workload } from "../../../te
 import { matching, validating } from "../../../test/policies/cluster.ts";
 import { containers, definePodRule, defineRule, kinds, z, type RawObject, type Rule } from "../../api.ts";
 import { podSecurity } from "../../features/library/rules/pod-security.ts";
-import { activatePolicy } from "../../features/policies/activate.ts";
 import { compilePolicy } from "../../features/policies/compile.ts";
+import { activateAsRegistered } from "../../features/policies/offline/as-registered.ts";
 import { worldAmong } from "../../features/policies/offline/world.ts";
 import type { PolicyRule } from "../../features/policies/policy.ts";
 import { knownRulesAmong } from "../../ruleset/known-rule.ts";
@@ -104,7 +104,7 @@ export function load(written: object, hasPolicy: boolean) {
   const base = ruleSetOf(parts, config, []);
   const policy = { ...compiled, rules: hasPolicy ? compiled.rules.map(recordedJudge) : [] };
   const activated = (settings: typeof config) =>
-    activatePolicy(policy, settings, { lookups: SERVED, worldOf: ({ state }) => worldAmong([state], SERVED) });
+    activateAsRegistered(policy, settings, { lookups: SERVED, worldOf: ({ state }) => worldAmong([state], SERVED) });
   const known = [...base.known, ...knownRulesAmong(activated({ ...config, rules: {}, overrides: [] }))];
   return { config, ruleSet: { ...withRules(base, activated(config), config), known } };
 }

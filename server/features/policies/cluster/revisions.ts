@@ -13,7 +13,7 @@ import { carryingRules } from "../../generation/requests/outbox.ts";
 import { activatePolicy } from "../activate.ts";
 import { describeError } from "../field-errors.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
-import { skipFor } from "../skips/skips.ts";
+import { activateWithSkips } from "../skips/activate.ts";
 import { isOnPolicies, spelledOut } from "./matches.ts";
 import { isKubernetesOwn, type Prepared } from "./prepare.ts";
 import { Confinement } from "./tenants/confine.ts";
@@ -55,12 +55,7 @@ export class Activator {
     const worldOf = (context: Context) => this.#worldOf(cached, context);
     const around = { worldOf, lookups: [...cached, ...namespacesFor(policy)] };
     const activate = (rules: PolicyRule[], traits: Partial<Traits> = {}) =>
-      rules.flatMap((rule) =>
-        activatePolicy({ ...policy, rules: [rule] }, this.#config, around, traits).map((active) => ({
-          ...active,
-          skip: skipFor(policy, rule, active),
-        })),
-      );
+      activateWithSkips({ ...policy, rules }, this.#config, around, traits);
     const inAudits = { onlyInAudits: true } as const;
 
     const byName = activate(

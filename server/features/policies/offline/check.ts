@@ -22,10 +22,12 @@ export interface PolicyInput {
   objects: readonly RawObject[];
   /** For the objects that name none. */
   namespace: string;
+  activate?: typeof activatePolicy;
 }
 
 /** It rejects with a UsageError if a policy cannot run. */
-export async function withPolicies(base: LoadedRuleSet, config: Config, { paths, objects, namespace }: PolicyInput) {
+export async function withPolicies(base: LoadedRuleSet, config: Config, input: PolicyInput) {
+  const { paths, objects, namespace, activate = activatePolicy } = input;
   const files = sortOut(await readManifests(paths));
   if (files.policies.length === 0) {
     throw new UsageError(`there is no policy in ${paths.join(", ")}. Name a file or a folder that holds one.`);
@@ -46,11 +48,10 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, { paths,
       Object.assign(worldAmong([context.state, given], served), { images: () => readerIn(context) }),
   };
   const rules = policies.flatMap((policy) => {
-    if (policy.kind.endsWith("AdmissionPolicy"))
-      return activatePolicy(policy, config, around, { ignoresExemptions: true });
-    if (config.policies.mode !== "audit") return activatePolicy(policy, config, around);
+    if (policy.kind.endsWith("AdmissionPolicy")) return activate(policy, config, around, { ignoresExemptions: true });
+    if (config.policies.mode !== "audit") return activate(policy, config, around);
     const auditing = policy.rules.map((rule) => ({ ...rule, mode: "audit" as const }));
-    return activatePolicy({ ...policy, rules: auditing }, { ...config, rules: {}, overrides: [] }, around);
+    return activate({ ...policy, rules: auditing }, { ...config, rules: {}, overrides: [] }, around);
   });
   const ruleSet = { ...withRules(base, rules, config), lookups: distinctKinds([...base.lookups, ...served]) };
   const reason = "this PolicyException excuses nothing, since it is outside policies.exceptionNamespaces";

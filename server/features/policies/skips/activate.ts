@@ -1,0 +1,20 @@
+import type { Config } from "../../../config/schema.ts";
+import type { ActiveRule, Traits } from "../../../engine/active-rule.ts";
+import { activatePolicy, type Surroundings } from "../activate.ts";
+import type { Policy } from "../policy.ts";
+import { describeSkip } from "./describe.ts";
+import { skipFor } from "./skips.ts";
+
+/** The policy's rules, each with what lets the API server skip it. */
+export function activateWithSkips(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
+  return policy.rules.flatMap((rule): ActiveRule[] =>
+    activatePolicy({ ...policy, rules: [rule] }, config, around, traits).map((active) => ({
+      ...active,
+      skip: skipFor(policy, rule, active),
+      whyNoSkip() {
+        const description = describeSkip(policy, rule);
+        return "reason" in description ? description.reason : undefined;
+      },
+    })),
+  );
+}

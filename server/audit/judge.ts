@@ -6,8 +6,7 @@ import { admit, type Admission } from "../offline/admit.ts";
 import type { State } from "../rules/state.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
 import { groupBy } from "../support/collections.ts";
-
-export const AUDITOR = { username: "gatehouse-audit", groups: [] };
+import { AUDITOR } from "./user.ts";
 
 export interface Auditor {
   /** A kind comes twice if two rules read it at different versions. */

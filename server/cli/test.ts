@@ -1,4 +1,3 @@
-import { parseConfig } from "../config/load.ts";
 import { exitCodeOf, formatReports, runSuites } from "../features/policies/suites/run.ts";
 import { formatJson } from "../support/text.ts";
 import { finishWith } from "./finish.ts";
@@ -13,8 +12,9 @@ export async function run(
 }
 
 async function readers() {
-  const [{ readersForTests }, { FEATURES }] = await Promise.all([
+  const [{ readersForTests }, { parseConfig }, { FEATURES }] = await Promise.all([
     import("../features/signatures/local.ts"),
+    import("../config/load.ts"),
     import("./features.ts"),
   ]);
   return readersForTests(parseConfig({}, FEATURES));

@@ -1,5 +1,5 @@
 // What a policy reads while the controller runs it.
-import { AUDITOR } from "../../audit/judge.ts";
+import { AUDITOR } from "../../audit/user.ts";
 import type { User } from "../../kube/admission-review.ts";
 import type { Ref } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";

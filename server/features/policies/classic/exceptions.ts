@@ -1,5 +1,5 @@
 // The PolicyExceptions of `kyverno.io`.
-import { AUDITOR } from "../../../audit/judge.ts";
+import { AUDITOR } from "../../../audit/user.ts";
 import { isKind, keyOf, type RawObject } from "../../../kube/object.ts";
 import { fieldsOf, listOf } from "../../../support/json.ts";
 import { fieldError, parseFields, type FieldError } from "../field-errors.ts";

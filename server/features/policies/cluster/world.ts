@@ -1,5 +1,5 @@
 // What a policy of the cluster reads: caches where the replica keeps one, and otherwise the API server.
-import { AUDITOR } from "../../../audit/judge.ts";
+import { AUDITOR } from "../../../audit/user.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { kinds } from "../../../kube/kinds.ts";

@@ -1,5 +1,5 @@
 // The one place that confines a tenant's policy while it runs: what it judges, what it reads, and for how long.
-import { AUDITOR } from "../../../../audit/judge.ts";
+import { AUDITOR } from "../../../../audit/user.ts";
 import type { ActiveRule, Call } from "../../../../engine/active-rule.ts";
 import { pathOf, type KubeClient } from "../../../../kube/client.ts";
 import { kinds } from "../../../../kube/kinds.ts";

@@ -70,7 +70,10 @@ export async function auditCluster(
 const nameOf = (kind: Resource) => groupKindOf({ apiVersion: apiVersionOf(kind), kind: kind.kind });
 
 /** What a replica would hold now. */
-async function readState(client: KubeClient, { lookups, scopeKinds, rules, features }: LoadedRuleSet): Promise<State> {
+export async function readState(
+  client: KubeClient,
+  { lookups, scopeKinds, rules, features }: LoadedRuleSet,
+): Promise<State> {
   const kinds = distinctLookups([...lookups, ...scopeKinds, ...rules.flatMap(({ liveLookups }) => liveLookups)]);
   const objects = await Promise.all(kinds.map((kind) => listStored(client, kind, selectionOf(kind))));
   return stateOf(objects.flat(), await Promise.all(features.flatMap(({ state }) => state?.read(client) ?? [])));

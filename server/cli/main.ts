@@ -146,6 +146,20 @@ command("test", "run the tests of policies, as written for Kyverno's CLI", "gate
 
 withCluster(
   command(
+    "migrate",
+    "say what a move from Kyverno takes, and print the chart's values; it writes nothing",
+    "gatehouse migrate",
+    "gatehouse migrate -o values > values.yaml",
+    "gatehouse migrate policies/",
+  ),
+)
+  .argument("[path...]", "files or folders of policies, in place of a cluster")
+  .option("--kyverno-namespace <name>", "where Kyverno is installed", namespaceName, "kyverno")
+  .addOption(output("text", "json", "values"))
+  .action(async (paths, flags) => (await import("./migrate.ts")).run(paths, flags));
+
+withCluster(
+  command(
     "audit",
     "list what in a cluster breaks the rules now",
     "gatehouse audit --config config.yaml",

@@ -106,7 +106,7 @@ test("docs/config.md lists every field and every built-in rule's options, and no
 test("docs/config.md gives the real defaults", () => {
   for (const [, field, fallback] of rows.filter(([, name]) => !name.startsWith("rules."))) {
     const given = fallback && field.split(".").reduceRight((value, key) => ({ [key]: value }), parse(fallback));
-    const valueIn = (config) => field.split(".").reduce((parent, key) => parent[key], config);
+    const valueIn = (config) => field.split(".").reduce((parent, key) => parent?.[key], config);
     expect(given && valueIn(parseConfig(given)), field).toEqual(valueIn(parseConfig()));
   }
 });

@@ -11,6 +11,7 @@ import { printable } from "../../../support/text.ts";
 import { hasBackgroundRules } from "../background.ts";
 import { checkException } from "../compile.ts";
 import { describeError, fieldError, type FieldError } from "../field-errors.ts";
+import { checkFilters } from "../filters.ts";
 import { compileEntry } from "../global-context.ts";
 import { GLOBAL_ENTRIES, isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
 import { AS_STORED } from "../offline/files.ts";
@@ -25,6 +26,7 @@ const NO_CLUSTER = { served: [], kinds: Object.values(kinds) as Resource[], find
 
 /** It rejects with a UsageError that names each fault's file and line. Objects that are not policies are left out. */
 export async function readFiles(config: Config): Promise<FeatureFiles | undefined> {
+  checkFilters(config);
   const { files } = config.policies;
   if (files.length === 0) return undefined;
   const { manifests, broken } = await findManifests(files, [], AS_STORED);

@@ -6,6 +6,7 @@ import type { RawObject } from "../../../kube/object.ts";
 import { reachErrors } from "../../generation/tenants.ts";
 import { compilePolicy } from "../compile.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
+import { withFilters } from "../filters.ts";
 import { MUTATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICIES } from "../kinds.ts";
 import { MOST_MATCHES } from "../limits.ts";
 import type { CompileOptions, Policy, PolicyRule } from "../policy.ts";
@@ -27,7 +28,7 @@ export function prepare(
   config: Config,
   related: Omit<CompileOptions, "served"> = {},
 ): Prepared {
-  const compiled = compilePolicy(object, { ...related, served: api.kinds });
+  const compiled = withFilters(compilePolicy(object, { ...related, served: api.kinds }), config, api.kinds);
   const { namespace } = compiled;
   if (namespace && isExempt(config, namespace)) {
     const error = errorAt("metadata.namespace", "This namespace is exempt from every rule.", "Delete the policy.");

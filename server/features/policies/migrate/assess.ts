@@ -1,0 +1,121 @@
+// From what a team has to its plan. It is pure.
+import type { Config, ConfigInput } from "../../../config/schema.ts";
+import type { RawObject } from "../../../kube/object.ts";
+import { groupBy } from "../../../support/collections.ts";
+import { fieldsOf } from "../../../support/json.ts";
+import { prepare, type Prepared } from "../cluster/prepare.ts";
+import { pastQuota } from "../cluster/quota.ts";
+import { toStored } from "../cluster/stored.ts";
+import { checkException } from "../compile.ts";
+import { describeError } from "../field-errors.ts";
+import { cautionsOf } from "./cautions.ts";
+import { configMapIn, homeOf, honouredAmong, namespacesOf } from "./installation.ts";
+import type { Inventory } from "./inventory.ts";
+import { outagesOf } from "./outage.ts";
+import { titleOf, type Assessment, type Outage, type Plan, type Rights } from "./plan.ts";
+import { isOpenEnded, merged, rightsOf } from "./rights.ts";
+import { settingsOf, type Settings } from "./settings.ts";
+
+/** Every policy's rule has a colon in its name, and no other rule has. */
+const EVERY_POLICY = "*:*";
+
+export function planFor(inventory: Inventory, parseConfig: (input: ConfigInput) => Config): Plan {
+  const { api, globalEntries, installed } = inventory;
+  const configMap = configMapIn(installed);
+  const settings = settingsOf(fieldsOf(configMap?.["data"]));
+  const { problems, notes } = settings;
+  if (!configMap) {
+    const isOfFiles = inventory.policies.some(({ file }) => file);
+    const remedy = isOfFiles ? "Put it among the files." : "Give its namespace with --kyverno-namespace.";
+    (isOfFiles ? notes : problems).push(`Kyverno's ConfigMap was not found, so the values have no filters. ${remedy}`);
+  }
+  const exceptions = exceptionsIn(inventory, settings);
+  const input = configOf(settings, namespacesOf(exceptions));
+  // The plan is about the end of the move, when the policies are enforced.
+  const config = parseConfig({ ...input, policies: { ...input.policies, mode: "enforce" } });
+
+  const found = inventory.policies.toSorted((a, b) => (titleOfObject(a.object) < titleOfObject(b.object) ? -1 : 1));
+  const past = pastLimits(found.map(({ object }) => object));
+  const prepared = found.map(({ object }) => prepare(object, api, config, { exceptions, globalEntries }));
+  const outages = outagesOf(prepared);
+  const policies = found.map(({ object, file }, index): Assessment => {
+    const policy = prepared[index] as Prepared;
+    const { kind, name, namespace } = policy;
+    const errors = [...policy.errors, ...[past.get(titleOfObject(object)) ?? []].flat()];
+    const rights = rightsOf(policy, api);
+    return {
+      kind,
+      name,
+      namespace,
+      file,
+      runs: errors.length === 0,
+      errors: errors.map(({ field, cause, remedy }) => ({ field, message: `${cause} ${remedy}`.trim() })),
+      rights,
+      outage: outages[index] as Outage,
+      ...cautionsOf(object, policy, rights),
+    };
+  });
+  const networkPolicy = prepared.some(generatesNetworkPolicies) ? ({ enabled: true } as const) : undefined;
+  return { policies, values: { config: input, rights: rightsOfAll(policies), networkPolicy }, problems, notes };
+}
+
+const titleOfObject = ({ kind, metadata }: RawObject) => titleOf({ kind, ...metadata });
+
+/** Those that will count. It adds to the problems and the notes. */
+function exceptionsIn({ exceptions, installed }: Inventory, { problems, notes }: Settings): RawObject[] {
+  const honoured = honouredAmong(exceptions, installed);
+  const kept = honoured ?? exceptions;
+  if (!honoured && kept.length > 0) {
+    const remedy = "Take out of policies.exceptionNamespaces each one in which a tenant may write.";
+    problems.push(
+      `Nothing says whose exceptions Kyverno honours. Some are in ${namespacesOf(kept).join(", ")}. ${remedy}`,
+    );
+  }
+  const ignored = new Set(exceptions.filter((one) => !kept.includes(one)).map(homeOf));
+  if (ignored.size > 0)
+    notes.push(`Kyverno ignores the exceptions in ${[...ignored].join(", ")}, and so do these values.`);
+  for (const one of kept) {
+    problems.push(...checkException(one).map((error) => `${titleOfObject(one)}: ${describeError(error)}`));
+  }
+  return kept;
+}
+
+function configOf({ exemptNamespaces, overrides, filters }: Settings, exceptionNamespaces: string[]): ConfigInput {
+  return withoutEmpty({
+    exemptNamespaces,
+    overrides: overrides.map((where) => ({ rules: [EVERY_POLICY], where, mode: "off" as const })),
+    policies: {
+      enabled: true,
+      mode: "audit",
+      ...withoutEmpty({ exceptionNamespaces, filters: withoutEmpty(filters) }),
+    },
+  } as const);
+}
+
+function withoutEmpty<T extends object>(fields: T): Partial<T> {
+  const filled = Object.entries(fields).filter(([, value]) => Object.keys((value as object) ?? {}).length > 0);
+  return Object.fromEntries(filled) as Partial<T>;
+}
+
+/** No tenant's text may widen them, and no wildcard. */
+function rightsOfAll(policies: readonly Assessment[]): Partial<Rights> {
+  const ofCluster = policies.filter(({ namespace }) => !namespace);
+  const all = (key: keyof Rights) =>
+    merged(ofCluster.flatMap(({ rights }) => rights[key]).filter((rule) => !isOpenEnded(rule)));
+  return withoutEmpty({ lookups: all("lookups"), audits: all("audits"), generation: all("generation") });
+}
+
+/** By title. The oldest have room first. */
+function pastLimits(objects: readonly RawObject[]) {
+  const ageOf = ({ metadata }: RawObject) => String(metadata?.creationTimestamp ?? "");
+  const oldestFirst = objects.toSorted((a, b) => ageOf(a).localeCompare(ageOf(b)));
+  const homes = groupBy(oldestFirst, ({ metadata }) => metadata?.namespace ?? "");
+  const sizeOf = (object: RawObject) => ({ id: titleOfObject(object), bytes: toStored(object).bytes });
+  return new Map([...homes].flatMap(([namespace, all]) => [...pastQuota(all.map(sizeOf), namespace)]));
+}
+
+/** Kyverno would put one in Gatehouse's new namespace too. */
+function generatesNetworkPolicies({ background }: Prepared): boolean {
+  const writes = background.flatMap((rule) => (rule.background.does === "generate" ? rule.background.writes : []));
+  return writes.some(({ kind }) => kind.kind.endsWith("NetworkPolicy"));
+}

@@ -4,7 +4,14 @@ import { newAuthority, newLeaf } from "../../../../test/certificates.ts";
 import { generate, generatePods, OTHER_EDITS, SECURITY_EDITS } from "../../../../test/library/generate.ts";
 import { compliantContainer, HARDENED, object, pod, workload, WORKLOADS } from "../../../../test/library/objects.ts";
 import { CONFIGURATION } from "../../../../test/names.ts";
-import { enforceAll, lacksLabel, matching, openCrdOf, untilPoliciesAreChecked, validating } from "../../../../test/policies/cluster.ts";
+import {
+  enforceAll,
+  lacksLabel,
+  matching,
+  openCrdOf,
+  untilPoliciesAreChecked,
+  validating,
+} from "../../../../test/policies/cluster.ts";
 import { enforcingPodSecurity, POD_SECURITY_SETS } from "../../../../test/policies/pod-security.ts";
 import { startSystem } from "../../../../test/system.ts";
 import { admit, startWebhook } from "../../../../test/webhook-server.ts";
@@ -34,7 +41,12 @@ afterAll(() => system?.stop());
 
 function creating(body, namespace = "shop", kind = kinds[body.kind] ?? WIDGETS) {
   const place = { namespace: kind.namespaced ? namespace : undefined };
-  return { method: "POST", path: pathOf(kind, place), query, body: { ...body, metadata: { ...body.metadata, ...place } } };
+  return {
+    method: "POST",
+    path: pathOf(kind, place),
+    query,
+    body: { ...body, metadata: { ...body.metadata, ...place } },
+  };
 }
 
 /** Gives each target a webhook that is called where its skip is true, and judges the request that one more is always sent. */
@@ -53,10 +65,16 @@ async function tryWrites(tally: Tally, targets, writes) {
   const resources = new Map(writes.map(([resource]) => [resource.plural, resource]));
   const webhooks = [
     ...targets.map(({ match, textOf }, index) => webhookOf(index, match, textOf())),
-    ...[...resources].map(([plural, resource]) => webhookOf(`${plural}-${port}`, { resource, operations: ["*"] }, "true")),
+    ...[...resources].map(([plural, resource]) =>
+      webhookOf(`${plural}-${port}`, { resource, operations: ["*"] }, "true"),
+    ),
     webhookOf("ready", { resource: kinds.Namespace, operations: ["CREATE"] }, "true"),
   ];
-  await client.apply(kinds.ValidatingWebhookConfiguration, object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", { webhooks }), "test");
+  await client.apply(
+    kinds.ValidatingWebhookConfiguration,
+    object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", { webhooks }),
+    "test",
+  );
   await waitUntil("the API server has the webhooks", async () => {
     await client.send(creating(object("v1", "Namespace")));
     return calls.some(({ path }) => path === "/ready");
@@ -80,7 +98,10 @@ describe("no write is skipped that would have been refused, and no skip fails", 
   const removeWebhooks = () =>
     onTestFinished(async () => {
       await client.call({ method: "DELETE", path: pathOf(kinds.ValidatingWebhookConfiguration, { name: "web" }) });
-      await waitUntil("they are gone", async () => (await client.send(creating(object("v1", "Namespace")))).status === 201);
+      await waitUntil(
+        "they are gone",
+        async () => (await client.send(creating(object("v1", "Namespace")))).status === 201,
+      );
     });
 
   test("under generated policies", async () => {
@@ -100,7 +121,13 @@ describe("no write is skipped that would have been refused, and no skip fails", 
       const writes = generate(40, SEED + round, (pick) => {
         const body = widget(pick);
         const path = pathOf(WIDGETS, pick(stored).metadata);
-        const patch = { method: "PATCH", path, query, headers, body: { spec: body.spec, metadata: { labels: body.metadata.labels } } };
+        const patch = {
+          method: "PATCH",
+          path,
+          query,
+          headers,
+          body: { spec: body.spec, metadata: { labels: body.metadata.labels } },
+        };
         const create = creating(body, body.metadata.namespace);
         return [WIDGETS, pick([create, create, patch, { method: "DELETE", path, query }])];
       });
@@ -111,7 +138,10 @@ describe("no write is skipped that would have been refused, and no skip fails", 
 
   test.skipIf(!LIBRARY)("under Kyverno's public policies, on their suites' resources with edits", async () => {
     removeWebhooks();
-    const isBuiltIn = ({ kind, apiVersion }) => kinds[kind] && !/Lease|Webhook|Definition/.test(kind) && /^(v1$|apps|batch|policy\/|rbac|networking.k8s)/.test(apiVersion);
+    const isBuiltIn = ({ kind, apiVersion }) =>
+      kinds[kind] &&
+      !/Lease|Webhook|Definition/.test(kind) &&
+      /^(v1$|apps|batch|policy\/|rbac|networking.k8s)/.test(apiVersion);
     const library = readLibrary(SCALE > 1 ? /./ : /^(pod-security|best-practices)(-vpol)?\//)
       .map((one) => ({ ...one, samples: one.samples.filter(isBuiltIn) }))
       .filter(({ samples }) => samples.length > 0);
@@ -127,7 +157,8 @@ describe("no write is skipped that would have been refused, and no skip fails", 
           return [resource, creating(pick([sample, edited(sample, others, wordsIn(policy), pick)]), "shop", resource)];
         }),
       );
-      const isTried = ({ match }) => !match.subresource && (isWildcard(match) || writes.some(([{ plural }]) => plural === match.resource.plural));
+      const isTried = ({ match }) =>
+        !match.subresource && (isWildcard(match) || writes.some(([{ plural }]) => plural === match.resource.plural));
       await tryWrites(tally, batch.flatMap(({ policy }) => targetsOf(policy)).filter(isTried), writes);
     }
     tally.expectSound({ skipped: 300 * SCALE, refused: 100 * SCALE });
@@ -138,7 +169,11 @@ const classic = (name, kind, rule, validationFailureAction = "Enforce") => ({
   apiVersion: "kyverno.io/v1",
   kind: "ClusterPolicy",
   metadata: { name },
-  spec: { validationFailureAction, background: false, rules: [{ name, match: { any: [{ resources: { kinds: [kind] } }] }, ...rule }] },
+  spec: {
+    validationFailureAction,
+    background: false,
+    rules: [{ name, match: { any: [{ resources: { kinds: [kind] } }] }, ...rule }],
+  },
 });
 
 const labelled = (label, more = {}) => ({ metadata: { labels: { [label]: "true" } }, ...more });
@@ -157,13 +192,18 @@ const POLICIES = [
   classic("audits", "ConfigMap", { validate: { deny: {} } }, "Audit"),
   classic("quotes", "ConfigMap", { validate: { pattern: { "=(data)": { "=(text)": QUOTES } } } }),
   validating("asks-for-the-bank", "namespaceObject.metadata.name != ''", {
-    matchConstraints: { ...matching(["configmaps"]), namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "bank" } } },
+    matchConstraints: {
+      ...matching(["configmaps"]),
+      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "bank" } },
+    },
   }),
   mutating("marks-yellow", applying("Object{metadata: Object.metadata{annotations: {'seen': 'yes'}}}"), {
     matchConstraints: { ...matching(["secrets"]), objectSelector: { matchLabels: { yellow: "true" } } },
   }),
   validating("tenant", lacksLabel("tenants-own-text"), { namespace: "shop-2" }),
-  validating("costly", `object.spec.l.all(a, a.s.all(b, b.matches('${REGEX}')))`, { matchConstraints: matching(["widgets"], ["example.com"]) }),
+  validating("costly", `object.spec.l.all(a, a.s.all(b, b.matches('${REGEX}')))`, {
+    matchConstraints: matching(["widgets"], ["example.com"]),
+  }),
 ];
 
 const outcomeOf = async (...write) => {
@@ -177,16 +217,26 @@ describe("in the entries", { timeout }, () => {
 
   beforeAll(async () => {
     const sets = LIBRARY ? await Promise.all(POD_SECURITY_SETS.map((set) => enforcingPodSecurity(LIBRARY, set))) : [];
-    const renamed = sets.flatMap((set, index) => set.map((one) => ({ ...one, metadata: { name: `${one.metadata.name}-${index}` } })));
+    const renamed = sets.flatMap((set, index) =>
+      set.map((one) => ({ ...one, metadata: { name: `${one.metadata.name}-${index}` } })),
+    );
     await enforceAll(client, [...POLICIES, ...renamed]);
   }, timeout);
 
   test("no write is refused for what a skip costs", async () => {
     const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
-    for (const [outer, inner] of [[16, 8], [32, 16], [32, 32], [64, 32], [128, 64]]) {
+    for (const [outer, inner] of [
+      [16, 8],
+      [32, 16],
+      [32, 32],
+      [64, 32],
+      [128, 64],
+    ]) {
       // The replica has a limit too, so only the first list is long and slow to test.
       const l = times(outer, (index) => ({ s: times(index < 16 ? inner : 0, () => "a".repeat(256)) }));
-      expect(await outcomeOf(object("example.com/v1", "Widget", { spec: { l } }))).not.toMatch(/matchConditions|expression '/);
+      expect(await outcomeOf(object("example.com/v1", "Widget", { spec: { l } }))).not.toMatch(
+        /matchConditions|expression '/,
+      );
       const ports = times(inner, (index) => ({ containerPort: index + 1 }));
       const securityContext = { ...HARDENED, capabilities: { drop: [...times(inner - 1, () => "KILL"), "ALL"] } };
       const containers = times(outer, (index) => ({ ...compliantContainer(`c${index}`), ports, securityContext }));
@@ -210,7 +260,11 @@ describe("in the entries", { timeout }, () => {
     test.for([
       ["a compliant write, which a policy that only audits would flag", configMap(), "admitted"],
       ["one that a ValidatingPolicy refuses", configMap("red"), "needs a replica"],
-      ["the same, if it is excused", { ...configMap(), metadata: { name: "excused", labels: { red: "true" } } }, "admitted"],
+      [
+        "the same, if it is excused",
+        { ...configMap(), metadata: { name: "excused", labels: { red: "true" } } },
+        "admitted",
+      ],
       ["one that a ClusterPolicy refuses", configMap("blue"), "needs a replica"],
       ["one that a wildcard refuses", secret("green"), "needs a replica"],
       ["one that a mutator's selector leaves out", secret(), "admitted"],

@@ -24,6 +24,8 @@ export function describeSkip(policy: Policy, rule: PolicyRule): SkipDescription 
 /** Many rules leave out every deletion, which says nothing of the writes that they are for. */
 const firstOperationOf = (match: Match): Match => ({ ...match, operations: match.operations?.slice(0, 1) });
 
+const complying = (rule: PolicyRule, match: Match) => formulaFor(rule, firstOperationOf(match), ["complies"]);
+
 function whyNoCompliantWrite(policy: Policy, rule: PolicyRule): string | undefined {
   if (policy.namespace) return "It is a tenant's policy, and no tenant's text enters an entry.";
   if (policy.errors.length > 0) return "The policy has errors.";
@@ -31,10 +33,11 @@ function whyNoCompliantWrite(policy: Policy, rule: PolicyRule): string | undefin
   if (!rule.written) return "Only a replica can run this kind of rule.";
   if (rule.match.length === 0) return "It matches no resource that is served.";
 
-  const isUntranslated = (match: Match) => formulaFor(rule, firstOperationOf(match), ["complies"]) === NEVER;
-  const match = rule.match.find(isUntranslated);
+  const match = rule.match.find((one) => complying(rule, one) === NEVER);
   if (!match) return undefined;
-  const lacking = whatIsLacking(() => isUntranslated(match));
+  // A copy is translated afresh.
+  const copy = { ...rule, written: { ...rule.written } };
+  const lacking = whatIsLacking(() => complying(copy, match));
   if (lacking.length > 0) return `The API server cannot evaluate ${lacking.join(", ")} in a condition.`;
   return "It refuses all that it matches, or its test is too large or too intricate for a condition.";
 }

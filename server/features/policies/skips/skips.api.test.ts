@@ -62,7 +62,7 @@ async function tryWrites(tally: Tally, targets, writes) {
     sideEffects: "None",
     admissionReviewVersions: ["v1"],
   });
-  const resources = new Map(writes.map(([resource]) => [resource.plural, resource]));
+  const resources = new Map<string, object>(writes.map(([resource]) => [resource.plural, resource]));
   const webhooks = [
     ...targets.map(({ match, textOf }, index) => webhookOf(index, match, textOf())),
     ...[...resources].map(([plural, resource]) =>

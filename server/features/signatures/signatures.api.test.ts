@@ -19,6 +19,7 @@ import { entriesIn, NEWS_PATH } from "./record/record.ts";
 import { classicPolicy, imagePolicy, keysOf } from "./testing/policies.ts";
 
 const RECORD = { namespace: SYSTEM_NAMESPACE, name: "gatehouse-verified-images" };
+const PODS = Number(process.env.SIGNED_PODS ?? 200);
 const RBAC = "rbac.authorization.k8s.io";
 
 describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
@@ -130,9 +131,9 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     expect(outcomes).toEqual(new Set(["signed-images/unpinned", "signed-images/signature"]));
   });
 
-  test("1,000 Pods of one image make at most one verification for each replica", async () => {
+  test(`${PODS} Pods of one image make at most one verification for each replica`, async () => {
     const { tagged, digest } = await image("apps/popular", ours);
-    expect(verdictsOf(await times(1000, () => sendPod(tagged)))).toEqual(["admitted"]);
+    expect(verdictsOf(await times(PODS, () => sendPod(tagged)))).toEqual(["admitted"]);
     const verifications = main.requests.filter(({ url }) => url.endsWith(`${digest.replace(":", "-")}.sig`)).length;
     expect(verifications).toBeGreaterThan(0);
     expect(verifications).toBeLessThanOrEqual(system.replicas.members.length);

@@ -16,8 +16,12 @@ import { typicalPod } from "./support/typical-pod.ts";
 const WRITES_IN_A_ROUND = 100;
 const WARM_UP_ROUNDS = 3;
 
-/** Each has a namespace of its own. The trivial rule is called for a host that it cannot tell by CEL. */
-const WAYS = ["trivial", "signed"] as const;
+/**
+ * Each has a namespace of its own. The trivial validator is called for a host that it cannot tell by CEL.
+ * A mutator is called for every Pod, so that it is called again after an injector, and `signed-images` has one.
+ */
+const WAYS = ["trivial", "trivial-pair", "signed"] as const;
+const CALLS = 1 + 2 + 2;
 
 async function timed(work: () => Promise<unknown>): Promise<number> {
   const start = performance.now();
@@ -48,6 +52,8 @@ export function run(args: string[]): Promise<boolean> {
     });
     const overrides = [
       only("allowed-registries", "trivial", { registries: ["registry.example.com"] }),
+      only("allowed-registries", "trivial-pair", { registries: ["registry.example.com"] }),
+      only("image-mirror", "trivial-pair", { mirrors: { "unused.example.com": "mirror.example.com" } }),
       only("signed-images", "signed", { images: [host], keyless: [{ issuer: ISSUER, subject: ALICE }] }),
     ];
     const config = { signatures: { trustedRoot: rig.sigstore.trustedRoot }, overrides };
@@ -86,19 +92,19 @@ export function run(args: string[]): Promise<boolean> {
       );
     }
 
-    const imageOf = { trivial: inDoubt, signed: images[0] ?? "" };
+    const imageOf = { trivial: inDoubt, "trivial-pair": inDoubt, signed: images[0] ?? "" };
     const before = await countReviews(system);
-    const rounds = [];
+    const rounds: Record<(typeof WAYS)[number], number[]>[] = [];
     for (let round = -WARM_UP_ROUNDS; round < roundCount; round++) {
-      const times = { trivial: [] as number[], signed: [] as number[] };
+      const times = { trivial: [] as number[], "trivial-pair": [] as number[], signed: [] as number[] };
       for (let write = 0; write < WRITES_IN_A_ROUND; write++) {
         for (const way of write % 2 ? WAYS : WAYS.toReversed())
           times[way].push(await timed(() => create(way, imageOf[way])));
       }
       if (round >= 0) rounds.push(times);
     }
-    const writes = WAYS.length * WRITES_IN_A_ROUND * (roundCount + WARM_UP_ROUNDS);
-    const otherCalls = (await countReviews(system)) - before - writes;
+    const calls = CALLS * WRITES_IN_A_ROUND * (roundCount + WARM_UP_ROUNDS);
+    const otherCalls = (await countReviews(system)) - before - calls;
 
     console.log(
       `\nOne writer, keyless signatures with a log's proof, and a registry on loopback. ${describeMachine()}.`,
@@ -114,6 +120,10 @@ export function run(args: string[]): Promise<boolean> {
         rounds.flatMap(({ trivial }) => trivial),
       ),
       rowOf(
+        "A Pod under that and a trivial mutator",
+        rounds.flatMap((one) => one["trivial-pair"]),
+      ),
+      rowOf(
         "A Pod of a verified digest",
         rounds.flatMap(({ signed }) => signed),
       ),
@@ -121,14 +131,12 @@ export function run(args: string[]): Promise<boolean> {
       rowOf("cosign verify", first.cosign),
     ]);
     const isRefused = verdictOf(await dryRunOn(client, kinds.Pod, unsigned)) === "refused";
+    const over = (way: (typeof WAYS)[number]) => median(rounds.map((one) => median(one.signed) / median(one[way])));
     return judge([
-      {
-        what: "a verified digest, over the trivial rule",
-        value: median(rounds.map((one) => median(one.signed) / median(one.trivial))),
-        atMost: 1.1,
-      },
+      { what: "a verified digest, over the trivial rule", value: over("trivial"), atMost: 1.1 },
+      { what: "a verified digest, over that rule and a trivial mutator", value: over("trivial-pair"), atMost: 1.1 },
       { what: "a first verification, over cosign's", value: median(first.ours) / median(first.cosign), atMost: 1 },
-      { what: "calls, other than one for each Pod", value: Math.abs(otherCalls), atMost: 0 },
+      { what: "calls, other than one for each validator and mutator", value: Math.abs(otherCalls), atMost: 0 },
       {
         what: "wrong verdicts, ours on an unsigned image or cosign's",
         value: Number(!isRefused) + cosignFailures,

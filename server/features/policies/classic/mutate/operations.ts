@@ -27,10 +27,13 @@ export function applyOperations(object: unknown, operations: unknown, meter: Met
 /** A list has no place such as `-` or `name`, so to remove one is a mistake. */
 function isAbsent(document: Document, path: string): boolean {
   const keys = keysOf(path);
-  const [last = "", parent] = [keys.at(-1), keys.slice(0, -1).reduce(childOf, document.root)];
+  const [last = "", parent] = [keys.at(-1), keys.slice(0, -1).reduce(existingChildOf, document.root)];
   if (Array.isArray(parent) && !INDEX.test(last)) fail(`cannot remove ${quoted(path)}: a list has no such place`);
-  return document.find(path) === undefined;
+  return keys.length > 0 && childOf(parent, last) === undefined;
 }
+
+const existingChildOf = (parent: unknown, key: string) =>
+  key === "-" && Array.isArray(parent) ? undefined : childOf(parent, key);
 
 /** A parent is a list if an index follows it. A list that is too short for its index is filled up with nulls. */
 function addParents(document: Document, path: string): void {

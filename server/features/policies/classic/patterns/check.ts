@@ -38,7 +38,9 @@ export function compilePatternCheck(
 
   const template = compileTemplate(written, path, errors);
   const compile = (resolved: unknown) =>
-    (isAny && Array.isArray(resolved) ? resolved : [resolved]).map((one) => compilePattern(parsePattern(one)));
+    (isAny && Array.isArray(resolved) ? resolved : [resolved]).map((one) =>
+      compilePattern(parsePattern(one, { hasOnlyFloats: isAny })),
+    );
   let constant: ReturnType<typeof compile> | undefined;
 
   function matchersIn(scope: Scope) {

@@ -137,7 +137,7 @@ describe.skipIf(!KYVERNO)("as Kyverno judges them", { timeout: 120_000 }, () => 
   test("each scalar pattern, on each scalar", async () => {
     const patterns = [...SCALARS, ...AMOUNTS, ...TEXTS, ...RANGES].map((a) => ({ pattern: { spec: { a } } }));
     const values = [...SCALARS, ...AMOUNTS, undefined, [], [1, 2], {}].map((a) => ({ spec: { a } }));
-    await compare(patterns, values);
+    await compare([...patterns, { anyPattern: [{ spec: { a: 1 } }] }], values);
   });
 
   test.each(BATCHES)("anchors in maps and lists, seed %i", async (seed) => {
@@ -146,6 +146,23 @@ describe.skipIf(!KYVERNO)("as Kyverno judges them", { timeout: 120_000 }, () => 
       return pick([true, true, false]) ? { pattern: one() } : { anyPattern: some(pick, one) };
     });
     const values = generate(30, 1000 + seed, (pick) => ({ spec: { a: valueOf(pick, 1), ...mapOf(pick, 2) } }));
+    expect([...(await compare(checks, values))]).toEqual(expect.arrayContaining(["pass", "fail", "skip"]));
+  });
+
+  test("a skip below each anchor, beside each other", async () => {
+    const inner = [{ "(a)": 1 }, { "<(a)": 1 }, { "(a)": { "<(a)": 1 } }].flatMap((one) => [
+      one,
+      [one],
+      [{ "(b)": 1, ...one }],
+    ]);
+    const beside = [{}, { "X(c)": null }, { "=(b)": [{ "(a)": 1 }] }, { "(z)": "*" }, { "^(b)": [{ a: 2 }] }];
+    const checks = inner.flatMap((one) =>
+      beside.map((more) => ({ pattern: { spec: { "=(a)": one, ...more, z: 1 } } })),
+    );
+    const values = [{ a: 2 }, { a: { a: 2 } }, [{ a: 2, b: 1 }, {}], [{ a: { a: 2 } }, { a: 1 }]].flatMap((a) => [
+      { spec: { a, z: 2 } },
+      { spec: { a, b: [{ a: 2 }], c: 1, z: 1 } },
+    ]);
     expect(await compare(checks, values)).toEqual(new Set(["pass", "fail", "skip", "error"]));
   });
 

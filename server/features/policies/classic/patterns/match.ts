@@ -12,8 +12,8 @@ export type Outcome =
   | { result: "fail" | "error"; path: string };
 
 interface Mismatch {
-  /** `inapplicable` is a skip. `present` and `short` are failures that `compilePattern` tells from the rest. */
-  cause: "inapplicable" | "different" | "present" | "short";
+  /** The first two are skips, by their anchor. `present` and `short` are failures that `compilePattern` tells apart. */
+  cause: "conditional" | "global" | "different" | "present" | "short";
   path: string;
 }
 
@@ -28,7 +28,10 @@ type Matcher<T = unknown> = (value: T, walk: Walk) => Mismatch | undefined;
 const PASS: Outcome = { result: "pass" };
 const SKIP: Outcome = { result: "skip" };
 const DIFFERENT: Mismatch = { cause: "different", path: "/" };
-const INAPPLICABLE: Mismatch = { cause: "inapplicable", path: "/" };
+const UNMET: Mismatch = { cause: "conditional", path: "/" };
+const UNMET_GLOBALLY: Mismatch = { cause: "global", path: "/" };
+
+const isSkip = ({ cause }: Mismatch) => cause === "conditional" || cause === "global";
 
 const under = (step: string | number, { cause, path }: Mismatch): Mismatch => ({ cause, path: `/${step}${path}` });
 
@@ -38,8 +41,8 @@ export function compilePattern(pattern: Pattern): (value: unknown, meter: Meter)
     const walk: Walk = { meter };
     const mismatch = matcher(value, walk);
     if (!mismatch) return PASS;
+    if (isSkip(mismatch)) return SKIP;
     const { cause, path } = mismatch;
-    if (cause === "inapplicable") return SKIP;
     // Kyverno calls a failure an error if it never met the key of some anchor, wherever that anchor stands.
     const isError = cause === "short" || (cause === "different" && [...(walk.found?.values() ?? [])].includes(false));
     return { result: isError ? "error" : "fail", path };
@@ -76,10 +79,10 @@ function compileList({ items }: ListPattern): Matcher {
     let skipped = 0;
     for (let index = 0; index < length; index++) {
       const mismatch = (byPlace?.[index] ?? matchesFirst)(value[index], walk);
-      if (mismatch?.cause === "inapplicable") skipped++;
-      else if (mismatch) return under(index, mismatch);
+      if (mismatch && !isSkip(mismatch)) return under(index, mismatch);
+      if (mismatch) skipped++;
     }
-    return skipped > 0 && skipped === length ? INAPPLICABLE : undefined;
+    return skipped > 0 && skipped === length ? UNMET : undefined;
   };
 }
 
@@ -99,8 +102,8 @@ function compileMap({ fields }: MapPattern): Matcher {
     let skipped = 0;
     for (const { matches, isEquality } of matchers) {
       const mismatch = matches(value, walk);
-      // A skip below an equality anchor skips the map only if all of its anchors end so.
-      if (isEquality && mismatch?.cause === "inapplicable" && ++skipped < anchors) continue;
+      // A skip below an equality anchor counts only if all the anchors end so, or if a global one outside a list is its cause.
+      if (isEquality && mismatch?.cause === "conditional" && ++skipped < anchors) continue;
       if (mismatch) return mismatch;
     }
     return undefined;
@@ -135,11 +138,12 @@ function compileEntry({ anchor, pattern }: Field): (key: string, value: unknown,
     return (_, value) => (value === undefined || value === null ? DIFFERENT : undefined);
   }
   const matches = anchor === "existence" ? compileExistence(pattern) : compile(pattern);
-  const isConditional = isCondition(anchor);
   return (key, value, walk) => {
-    if (anchor && value === undefined) return anchor === "conditional" ? INAPPLICABLE : undefined;
+    if (anchor && value === undefined) return anchor === "conditional" ? UNMET : undefined;
     const mismatch = matches(value ?? null, walk);
-    return mismatch && (isConditional ? INAPPLICABLE : under(key, mismatch));
+    if (!mismatch) return undefined;
+    if (anchor === "global") return UNMET_GLOBALLY;
+    return anchor === "conditional" ? UNMET : under(key, mismatch);
   };
 }
 

@@ -15,16 +15,16 @@ const DECIMAL = /^[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?$/i;
 const AMOUNT_COST = 10;
 
 export function compileScalar(pattern: ScalarPattern): Predicate {
-  if (pattern.kind === "literal") return compileLiteral(pattern.value);
+  if (pattern.kind === "literal") return compileLiteral(pattern.value, pattern.isFloat);
   const alternatives = pattern.alternatives.map((tests) => tests.map(compileTest));
   return (value, meter) =>
     value === pattern.text || alternatives.some((tests) => tests.every((test) => test(value, meter)));
 }
 
-function compileLiteral(literal: number | boolean | null): Predicate {
+function compileLiteral(literal: number | boolean | null, isFloat: boolean): Predicate {
   if (literal === null) return (value) => !value;
   if (typeof literal === "boolean") return (value) => value === literal;
-  const spelling = Number.isInteger(literal) ? INTEGER : DECIMAL;
+  const spelling = isFloat ? DECIMAL : INTEGER;
   return (value, meter) => {
     if (typeof value !== "string") return value === literal;
     meter.charge(value.length / 100);

@@ -23,7 +23,7 @@ export interface ListPattern {
 }
 
 export type ScalarPattern =
-  | { kind: "literal"; value: number | boolean | null }
+  | { kind: "literal"; value: number | boolean | null; isFloat: boolean }
   /** It matches the text itself, or else all the tests of one alternative. */
   | { kind: "text"; text: string; alternatives: Test[][] };
 
@@ -34,15 +34,27 @@ export type Test =
   /** The ends are within the range. */
   | { operator: "within" | "outside"; low: string; high: string };
 
+interface Place {
+  /** Kyverno reads every number of an `anyPattern` as a float, so that 1 there matches "1.0". */
+  hasOnlyFloats?: boolean;
+  /** The two nearest keys above. */
+  parents?: string[];
+}
+
 /** Variables must have been replaced. One that has not is read as text. */
-export function parsePattern(written: unknown, parents: string[] = []): Pattern {
-  if (Array.isArray(written)) return { kind: "list", items: written.map((item) => parsePattern(item)) };
-  if (isFields(written)) return { kind: "map", fields: parseFields(written, parents) };
-  if (typeof written !== "string") return { kind: "literal", value: (written ?? null) as number | boolean | null };
+export function parsePattern(written: unknown, place: Place = {}): Pattern {
+  const { hasOnlyFloats = false } = place;
+  if (Array.isArray(written))
+    return { kind: "list", items: written.map((item) => parsePattern(item, { hasOnlyFloats })) };
+  if (isFields(written)) return { kind: "map", fields: parseFields(written, place) };
+  if (typeof written !== "string") {
+    const value = (written ?? null) as number | boolean | null;
+    return { kind: "literal", value, isFloat: hasOnlyFloats || !Number.isInteger(value) };
+  }
   return { kind: "text", text: written, alternatives: written.split("|").map((all) => all.split("&").map(parseTest)) };
 }
 
-function parseFields(written: Fields, [parent, grandparent]: string[]): Field[] {
+function parseFields(written: Fields, { hasOnlyFloats, parents: [parent, grandparent] = [] }: Place): Field[] {
   const areLabels = grandparent === "metadata" && (parent === "labels" || parent === "annotations");
   const fields = Object.keys(written)
     // Among labels, Kyverno passes over a value that is not text.
@@ -51,7 +63,7 @@ function parseFields(written: Fields, [parent, grandparent]: string[]): Field[] 
     .map((name): Field => {
       const parsed = parseKey(name);
       const { anchor, key } = parsed.anchor === "add" ? { anchor: undefined, key: name } : parsed;
-      const pattern = parsePattern(written[name], [key, parent ?? ""]);
+      const pattern = parsePattern(written[name], { hasOnlyFloats, parents: [key, parent ?? ""] });
       return { anchor, key, isWildcard: areLabels && /[*?]/.test(key), pattern };
     });
   const ranked = (rank: number) => fields.filter((field) => rankOf(field) === rank);

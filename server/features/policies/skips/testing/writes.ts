@@ -152,6 +152,7 @@ export function edited(object, others, words: string[], pick: Pick) {
   const copy = structuredClone(object);
   const [donor, base] = [pick(others), pick([0, 1, 2]) === 0 ? copy : undefined];
   const path = pick(pathsIn(base ?? donor).filter(([first]) => first !== "apiVersion" && first !== "kind"));
+  if (!path) return copy;
   const key = path.at(-1);
   const parent = path.slice(0, -1).reduce((owner, step, index) => {
     if (typeof owner[step] !== "object" || owner[step] === null)

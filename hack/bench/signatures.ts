@@ -53,7 +53,7 @@ export function run(args: string[]): Promise<boolean> {
     const overrides = [
       only("allowed-registries", "trivial", { registries: ["registry.example.com"] }),
       only("allowed-registries", "trivial-pair", { registries: ["registry.example.com"] }),
-      only("image-mirror", "trivial-pair", { mirrors: { "unused.example.com": "mirror.example.com" } }),
+      only("default-resources", "trivial-pair", {}),
       only("signed-images", "signed", { images: [host], keyless: [{ issuer: ISSUER, subject: ALICE }] }),
     ];
     const config = { signatures: { trustedRoot: rig.sigstore.trustedRoot }, overrides };

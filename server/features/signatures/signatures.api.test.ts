@@ -171,6 +171,19 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     }
   });
 
+  test("a rule that the controller runs is refused if it reads images", async () => {
+    const context = [{ name: "data", imageRegistry: { reference: "app" } }];
+    const generate = {
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      name: "{{ data.identifier }}",
+      namespace: "shop",
+      data: {},
+    };
+    const policy = classicPolicy({}, { context, generate, verifyImages: undefined });
+    await expect(client.create(policyKinds.CLUSTER_POLICIES, policy)).rejects.toThrow("asks no registry");
+  });
+
   test("a tenant cannot forge the record of a verification", async () => {
     const own = newSigner(rig.registry);
     const { pinned, digest } = await image("apps/tenants", own);

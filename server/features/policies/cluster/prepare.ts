@@ -49,6 +49,9 @@ export function prepare(
   for (const rule of compiled.background) {
     const alone = { ...compiled, rules: [], reads: rule.background.reads };
     refused.push(...unsupportedIn(alone));
+    const { imageData } = alone.reads.uses;
+    if (imageData)
+      refused.push(errorAt(imageData, "The controller asks no registry.", "Read images only in admission."));
     if (namespace) refused.push(...tenantErrors(alone, [], api), ...reachErrors(rule, namespace));
   }
   const unmatchable = unmatchableIn(object["spec"]);

@@ -1,5 +1,5 @@
-import { createReadStream } from "node:fs";
-import { readdir, realpath, stat } from "node:fs/promises";
+// Files are read synchronously. Nothing else runs meanwhile, and waiting for each call was half of `gatehouse test`.
+import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { messageOf, UsageError } from "../support/errors.ts";
@@ -35,9 +35,9 @@ export async function findManifests(
   for (const path of paths) {
     let [isFolder, isEmpty] = [true, true];
     try {
-      for await (const { file, real } of path === "-" ? [{ file: "<stdin>", real: "-" }] : filesAt(path)) {
-        const open = () => (path === "-" ? process.stdin : createReadStream(file));
-        const content = byRealPath.get(real) ?? contentOf(await bytesOf(open(), file), file, schemas, options);
+      for (const { file, real } of path === "-" ? [{ file: "<stdin>", real: "-" }] : filesAt(path)) {
+        const read = () => (path === "-" ? bytesOf(process.stdin, file) : bytesAt(file));
+        const content = byRealPath.get(real) ?? contentOf(await read(), file, schemas, options);
         byRealPath.set(real, content);
         isFolder = path !== "-" && file !== path;
         isEmpty &&= isFolder ? !hasManifests(content) : content.hasNoDocument;
@@ -74,18 +74,26 @@ function contentOf(bytes: Buffer, file: string, schemas: readonly KindSchema[], 
   return { ...parsed, size: bytes.length, hasNoDocument };
 }
 
-async function* filesAt(path: string, above: string[] = []): AsyncGenerator<{ file: string; real: string }> {
-  const kind = await stat(path);
+function* filesAt(path: string, above: string[] = []): Generator<{ file: string; real: string }> {
+  const kind = statSync(path);
   // A pipe, as from `<(kustomize build)`, has no real path.
-  const real = kind.isFIFO() || kind.isSocket() ? path : await realpath(path);
+  const real = kind.isFIFO() || kind.isSocket() ? path : realpathSync.native(path);
   if (!kind.isDirectory()) return yield { file: path, real };
   if (above.includes(real)) return;
-  for (const name of (await readdir(path)).toSorted()) {
+  for (const name of readdirSync(path).toSorted()) {
     if (name.startsWith(".") || name === "node_modules") continue;
     const child = join(path, name);
-    const isFolder = (await stat(child).catch(() => undefined))?.isDirectory();
+    const isFolder = existsSync(child) && statSync(child).isDirectory();
     if (isFolder || /\.(ya?ml|json)$/i.test(name)) yield* filesAt(child, [...above, real]);
   }
+}
+
+/** A pipe has no size until it has been read. */
+function bytesAt(file: string): Buffer | Promise<Buffer> {
+  const kind = statSync(file);
+  return kind.isFile() && kind.size <= MAX_FILE_MIB * 2 ** 20
+    ? readFileSync(file)
+    : bytesOf(createReadStream(file), file);
 }
 
 async function bytesOf(stream: Readable, file: string): Promise<Buffer> {

@@ -1,4 +1,4 @@
-import { readdir, readFile, stat } from "node:fs/promises";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, isAbsolute, join } from "node:path";
 import type { ZodType } from "zod";
 import { validateSettings } from "../../../config/validate.ts";
@@ -15,9 +15,9 @@ export interface Document<T> {
 
 /** The file itself, or each test file below the folder. Those of a policy are often in a hidden folder. */
 export async function testFilesAt(path: string): Promise<string[]> {
-  if (!(await stat(path).catch(cannotRead(path))).isDirectory()) return [path];
+  if (!reading(path, () => statSync(path)).isDirectory()) return [path];
   const found = [];
-  for (const entry of await readdir(path, { withFileTypes: true }).catch(cannotRead(path))) {
+  for (const entry of reading(path, () => readdirSync(path, { withFileTypes: true }))) {
     const child = join(path, entry.name);
     if (TEST_FILE.test(entry.name)) found.push(child);
     else if (entry.isDirectory() && !/^(\.git|node_modules)$/.test(entry.name))
@@ -28,7 +28,7 @@ export async function testFilesAt(path: string): Promise<string[]> {
 
 /** There is at least one. It rejects with a UsageError that names the file, the line and the field. */
 export async function readDocuments<T>(file: string, schema: ZodType<T>): Promise<[Document<T>, ...Document<T>[]]> {
-  const [first, ...rest] = parseStream(await readFile(file).catch(cannotRead(file))).map(({ lineOf, ...parsed }) => {
+  const [first, ...rest] = parseStream(reading(file, () => readFileSync(file))).map(({ lineOf, ...parsed }) => {
     if (parsed.error) throw new UsageError(`${file}:${parsed.error.line}: ${parsed.error.message}`);
     return { file, lineOf, value: validateSettings(schema, parsed.value, (path) => `${file}:${lineOf(path)}`) };
   });
@@ -39,6 +39,11 @@ export async function readDocuments<T>(file: string, schema: ZodType<T>): Promis
 /** A path as one file writes it. */
 export const beside = (file: string, path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
 
-const cannotRead = (path: string) => (error: unknown) => {
-  throw new UsageError(`cannot read ${path}: ${messageOf(error)}`);
-};
+/** Synchronously, since waiting for each of thousands of small reads takes longer than the suites do. */
+function reading<T>(path: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`cannot read ${path}: ${messageOf(error)}`);
+  }
+}

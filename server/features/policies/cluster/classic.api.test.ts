@@ -13,7 +13,7 @@ import { install } from "../../../dev/install/install.ts";
 import { digestOf } from "../../../entries/paths.ts";
 import { pathOf } from "../../../kube/client.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import { isKind } from "../../../kube/object.ts";
+import { isKind, splitApiVersion } from "../../../kube/object.ts";
 import { compilePolicy } from "../compile.ts";
 import { AUTOGEN_ANNOTATION, CLASSIC_EXCEPTIONS, CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
 import { objectsOf, readManifests } from "../offline/files.ts";
@@ -60,7 +60,10 @@ async function grant(account, rules, namespace?: string) {
   ]);
 }
 
-const kindOf = (object) => [...KINDS, ...BUILT_IN].find((kind) => isKind(object, kind));
+const kindOf = (object) => ({
+  ...[...KINDS, ...BUILT_IN].find((kind) => isKind(object, kind)),
+  versions: [splitApiVersion(object.apiVersion).version],
+});
 const apply = (object, as = client) => as.apply(kindOf(object), object, "test");
 const ready = async (policy) => readyOf(await client.get(kindOf(policy), policy.metadata));
 
@@ -246,11 +249,15 @@ test.skipIf(!LIBRARY)("the library's policies give the verdicts that check gives
         .toBeDefined();
       namespaces.add(metadata.namespace);
     }
-    await enforce(policy);
+    const unready = await enforce(policy).catch(async (error) => `${error.message} ${(await ready(policy))?.message}`);
+    if (unready) {
+      differences.push(`${folder}: ${unready}`);
+      continue;
+    }
 
     // What the API server itself turns down gets no verdict of ours.
     const replies = await pMap(objects, async (object) => ({ object, reply: await send(object) }), { concurrency: 4 });
-    const judged = replies.filter(({ reply }) => reply.status < 300 || reply.body.message.includes("gatehouse"));
+    const judged = replies.filter(({ reply }) => reply.status < 300 || reply.body.message?.includes("gatehouse"));
     const valid = judged.map(({ object }) => object);
     // In one run of check, a lookup would see the other manifests.
     const isApart = reads.lookups.length > 0 || new Set(valid.map(titleOf)).size < valid.length;

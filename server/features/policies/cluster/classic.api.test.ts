@@ -249,7 +249,9 @@ test.skipIf(!LIBRARY)("the library's policies give the verdicts that check gives
         .toBeDefined();
       namespaces.add(metadata.namespace);
     }
-    const unready = await enforce(policy).catch(async (error) => `${error.message} ${(await ready(policy))?.message}`);
+    const unready = await enforce(policy).catch(
+      async (error) => `${error.message} ${JSON.stringify(await ready(policy))}`,
+    );
     if (unready) {
       differences.push(`${folder}: ${unready}`);
       continue;

@@ -112,6 +112,8 @@ test("the replicas come back with the rules off", async () => {
   await apply();
   await settled();
   await passGate();
-  for (const name of components) await kubectl("delete", "-k", `${ROOT}overlays/components/${name}`);
+  const folderOf = (name: string) => `${ROOT}overlays/components/${name}`;
+  await kubectl("label", "-k", folderOf("policy-crds"), "gatehouse.dev/keep-");
+  for (const name of components) await kubectl("delete", "-k", folderOf(name));
   expect(verdictOf(await dryRun(kinds.Pod, pod({ image: "nginx" }, {}, { namespace: TENANT })))).toBe("admitted");
 });

@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startControlPlane, type ControlPlane } from "../server/dev/control-plane/control-plane.ts";
 import { CHART, HELM, helm } from "../test/helm/helm.ts";
+import { applyPolicy, validating } from "../test/policies/cluster.ts";
 import { gatehouse } from "../test/run.ts";
 
 describe.skipIf(!HELM)("releases in one cluster", () => {
@@ -92,5 +93,18 @@ describe.skipIf(!HELM)("releases in one cluster", () => {
     expect(await ofRelease("one")).toEqual([]);
     expect(await ofRelease("two")).toEqual(before);
     expect(await names("crds")).toHaveLength(3);
+  });
+
+  test("an uninstall leaves the CRDs of policies and reports, and so the policies", async () => {
+    const flags = "--set=config.policies.enabled=true,crds.reports=true";
+    expect(await upgrade("three", NO_DOMAINS, flags)).toMatchObject({ code: 0 });
+    await plane.kubectl(["wait", "--for=condition=Established", "crds", "--all"]);
+    const crds = await names("crds");
+    expect(crds).toEqual(expect.arrayContaining(["clusterpolicies.kyverno.io", "policyreports.wgpolicyk8s.io"]));
+    const { metadata } = await applyPolicy(plane.client, validating("kept", "true"));
+
+    expect(await inOwnNamespace("uninstall", "three")).toMatchObject({ code: 0 });
+    expect(await names("crds")).toEqual(crds);
+    expect((await get("validatingpolicy/kept")).metadata.uid).toBe(metadata.uid);
   });
 });

@@ -68,7 +68,7 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+            capabilities: { drop: [ALL, NET_RAW] }
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - { name: config, mountPath: /etc/gatehouse, readOnly: true }

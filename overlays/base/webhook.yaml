@@ -87,7 +87,8 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+            # ALL takes in NET_RAW, but a common policy looks for that name.
+            capabilities: { drop: [ALL, NET_RAW] }
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - { name: config, mountPath: /etc/gatehouse, readOnly: true }

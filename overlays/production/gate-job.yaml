@@ -44,5 +44,5 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+            capabilities: { drop: [ALL, NET_RAW] }
           terminationMessagePolicy: FallbackToLogsOnError

@@ -47,7 +47,7 @@ resources: {{- toYaml (get $root.Values (index . 1)).resources | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
-  capabilities: { drop: [ALL] }
+  capabilities: { drop: [ALL, NET_RAW] }
 terminationMessagePolicy: FallbackToLogsOnError
 {{- end }}
 

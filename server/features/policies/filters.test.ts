@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { loadRuleSet, parseConfig } from "../../../test/config.ts";
 import { validating } from "../../../test/policies/cluster.ts";
+import { gatehouse } from "../../../test/run.ts";
+import { folderOf } from "../../../test/scratch.ts";
 import { compilePolicy } from "./compile.ts";
 import { withFilters } from "./filters.ts";
 import { servedAmong } from "./offline/served.ts";
@@ -9,7 +11,7 @@ import { classic, deny, on } from "./testing/classic.ts";
 const served = servedAmong([]);
 const everything = { resourceRules: [{ apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["*"] }] };
 const REFUSING = [
-  classic("classic", { match: on("*/*"), ...deny() }),
+  classic("classic", { match: on("*/*"), ...deny(undefined, { allowExistingViolations: false }) }),
   validating("cel", "false", { matchConstraints: everything }),
 ];
 
@@ -69,4 +71,17 @@ test("a filter that cannot work is refused with its place", async () => {
   await expect(loadRuleSet(parseConfig({ policies: { enabled: true, filters } }))).rejects.toThrow(
     "matchConditions[0]",
   );
+});
+
+test("check heeds them", async () => {
+  const configMap = (name) => JSON.stringify({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } });
+  const dir = folderOf({
+    "config.yaml": JSON.stringify({ kind: "Config", policies: { filters: only("[ConfigMap,*,scratch]") } }),
+    "policy.yaml": JSON.stringify(validating("none", "false")),
+    "objects.yaml": ["scratch", "web"].map(configMap).join("\n---\n"),
+  });
+  const flags = [`--config=${dir}/config.yaml`, `--policies=${dir}/policy.yaml`];
+  const { stdout } = await gatehouse("check", ...flags, `${dir}/objects.yaml`);
+  expect(stdout).toContain("default/web: none says no.");
+  expect(stdout).not.toContain("default/scratch");
 });

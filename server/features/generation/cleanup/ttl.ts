@@ -15,7 +15,7 @@ import { printable } from "../../../support/text.ts";
 import { parseDuration, pause, SECOND } from "../../../support/time.ts";
 import type { Metrics } from "../metrics.ts";
 
-const TTL_LABEL = "cleanup.kyverno.io/ttl";
+export const TTL_LABEL = "cleanup.kyverno.io/ttl";
 const PROPAGATION = "cleanup.kyverno.io/propagation-policy";
 
 const RULES_REVIEWS = resource("authorization.k8s.io/v1", "SelfSubjectRulesReview", { clusterScoped: true });

@@ -114,6 +114,7 @@ describe("Kyverno's settings", () => {
     [["--enablePolicyException=true", "--exceptionNamespace=platform"], ["platform"], 0],
     [["--enablePolicyException", "--exceptionNamespace", "*"], ["platform", "shop"], 0],
     [["--enablePolicyException=false"], undefined, 0],
+    [["--imagePullSecrets=registry"], undefined, 1],
     [["--enablePolicyException=true"], ["platform", "shop"], 1],
   ])("with the flags %j, exceptions count in %j", async (args, namespaces, problems) => {
     const exceptions = ["platform", "shop"].map((namespace) => exceptionFor("plain", ["*"], {}, namespace));

@@ -3,13 +3,14 @@ import type { Config, ConfigInput } from "../../../config/schema.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { groupBy } from "../../../support/collections.ts";
 import { fieldsOf } from "../../../support/json.ts";
+import { TTL_LABEL } from "../../generation/cleanup/ttl.ts";
 import { prepare, type Prepared } from "../cluster/prepare.ts";
 import { pastQuota } from "../cluster/quota.ts";
 import { toStored } from "../cluster/stored.ts";
 import { checkException } from "../compile.ts";
 import { describeError } from "../field-errors.ts";
 import { cautionsOf } from "./cautions.ts";
-import { configMapIn, homeOf, honouredAmong, namespacesOf } from "./installation.ts";
+import { configMapIn, flagIn, homeOf, honouredAmong, namespacesOf } from "./installation.ts";
 import type { Inventory } from "./inventory.ts";
 import { outagesOf } from "./outage.ts";
 import { titleOf, type Assessment, type Outage, type Plan, type Rights } from "./plan.ts";
@@ -29,6 +30,7 @@ export function planFor(inventory: Inventory, parseConfig: (input: ConfigInput) 
     const remedy = isOfFiles ? "Put it among the files." : "Give its namespace with --kyverno-namespace.";
     (isOfFiles ? notes : problems).push(`Kyverno's ConfigMap was not found, so the values have no filters. ${remedy}`);
   }
+  problems.push(...beyondPolicies(inventory));
   const exceptions = exceptionsIn(inventory, settings);
   const input = configOf(settings, namespacesOf(exceptions));
   // The plan is about the end of the move, when the policies are enforced.
@@ -60,6 +62,22 @@ export function planFor(inventory: Inventory, parseConfig: (input: ConfigInput) 
 }
 
 const titleOfObject = ({ kind, metadata }: RawObject) => titleOf({ kind, ...metadata });
+
+/** What Kyverno does that no policy's text shows. */
+function beyondPolicies({ installed, expiring }: Inventory): string[] {
+  const problems = [];
+  const secrets = flagIn(installed, "imagePullSecrets");
+  if (secrets) {
+    const remedy = "Copy them to Gatehouse's namespace, and name them in each policy's credentials.";
+    problems.push(`--imagePullSecrets=${secrets} is not kept. ${remedy}`);
+  }
+  // Any tenant can set that label, so it widens no right by itself.
+  if (expiring.length > 0) {
+    const remedy = "To have them deleted, add get, list, watch and delete on those kinds under rights.generation.";
+    problems.push(`Some ${expiring.join(", ")} have the label ${TTL_LABEL}. ${remedy}`);
+  }
+  return problems;
+}
 
 /** Those that will count. It adds to the problems and the notes. */
 function exceptionsIn({ exceptions, installed }: Inventory, { problems, notes }: Settings): RawObject[] {

@@ -26,6 +26,10 @@ export function cautionsOf(
     problems.push("It reads or writes kinds that its text does not name. Add the rights for those to the values.");
   }
   if (policy.reads.uses.read) notes.push(`${policy.reads.uses.read} reads a path of the API, which may take a right.`);
+  if (policy.reads.uses.imageData) {
+    const secrets = "Copy each Secret that it names with no namespace from Kyverno's namespace to Gatehouse's.";
+    notes.push(`It reads registries. ${secrets} List a private one under signatures.registries.`);
+  }
   if (rights.audits.some(isOpenEnded)) notes.push("Audits cover those of its kinds that are under rights.audits.");
 
   for (const { field, isGuarded } of insertionsIn(object)) {

@@ -19,18 +19,19 @@ export function configMapIn(installed: readonly RawObject[]): RawObject | undefi
 
 export const homeOf = ({ metadata }: RawObject) => metadata?.namespace ?? "default";
 
+/** One with no value is "true". */
+export function flagIn(installed: readonly RawObject[], name: string): string | undefined {
+  const args = listOf(admissionContainerIn(installed)?.["args"]).map(String);
+  const index = args.findLastIndex((arg) => arg.replace(/^--?|=.*/gs, "") === name);
+  const [, value] = args[index]?.split("=") ?? [];
+  return index < 0 ? undefined : (value ?? args[index + 1]?.replace(/^-.*/s, "true") ?? "true");
+}
+
 /** An exception that Kyverno ignores must not come to life. Undefined if nothing says which it honours. */
 export function honouredAmong(exceptions: readonly RawObject[], installed: readonly RawObject[]) {
-  const container = admissionContainerIn(installed);
-  if (!container) return undefined;
-  const args = listOf(container["args"]).map(String);
-  function flag(name: string): string | undefined {
-    const index = args.findLastIndex((arg) => arg.replace(/^--?|=.*/gs, "") === name);
-    const [, value] = args[index]?.split("=") ?? [];
-    return index < 0 ? undefined : (value ?? args[index + 1]?.replace(/^-.*/s, "true") ?? "true");
-  }
-  const home = flag("exceptionNamespace");
-  if (flag("enablePolicyException") !== "true") return [];
+  if (!admissionContainerIn(installed)) return undefined;
+  if (flagIn(installed, "enablePolicyException") !== "true") return [];
+  const home = flagIn(installed, "exceptionNamespace");
   // With no namespace given, older releases honour all and newer ones none.
   if (!home) return undefined;
   return exceptions.filter((one) => home === "*" || homeOf(one) === home);

@@ -1,10 +1,12 @@
 // What a team has today, read from a cluster or from files.
+import pMap from "p-map";
 import type { KubeClient } from "../../../kube/client.ts";
 import { Discovery } from "../../../kube/discovery.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
+import { distinctKinds, isKind, resourceName, type RawObject, type Resource } from "../../../kube/object.ts";
 import { listStored } from "../../../kube/stored.ts";
 import { UsageError } from "../../../support/errors.ts";
+import { TTL_LABEL } from "../../generation/cleanup/ttl.ts";
 import { isKubernetesOwn } from "../cluster/prepare.ts";
 import { EXCEPTION_KINDS, GLOBAL_ENTRIES, POLICY_KINDS } from "../kinds.ts";
 import { objectsOf, placeOf, readManifests, sortOut } from "../offline/files.ts";
@@ -17,6 +19,8 @@ export interface Inventory {
   globalEntries: RawObject[];
   /** The ConfigMaps and Deployments of Kyverno's namespace. */
   installed: RawObject[];
+  /** The resources of which some object has the label by which it is deleted in time. */
+  expiring: string[];
 }
 
 const INSTALLED = [kinds.ConfigMap, kinds.Deployment] as Resource[];
@@ -34,7 +38,19 @@ export async function readCluster(client: KubeClient, kyvernoNamespace: string):
     exceptions: await list(EXCEPTION_KINDS),
     globalEntries: await list([GLOBAL_ENTRIES]),
     installed: await list(INSTALLED, kyvernoNamespace),
+    expiring: await expiringIn(client, api),
   };
+}
+
+/** A kind that the caller may not list, or whose server is down, is passed over. */
+async function expiringIn(client: KubeClient, { served }: Discovery): Promise<string[]> {
+  const deletable = served.filter(({ verbs }) => verbs.includes("list") && verbs.includes("delete"));
+  const hasSome = async (kind: Resource) =>
+    (await client.list(kind, { labelSelector: TTL_LABEL }).catch(() => [])).length > 0;
+  const all = distinctKinds(deletable.map(({ resource }) => resource));
+  return (
+    await pMap(all, async (kind) => ((await hasSome(kind)) ? resourceName(kind) : []), { concurrency: 4 })
+  ).flat();
 }
 
 export async function readFolders(paths: readonly string[], kyvernoNamespace: string): Promise<Inventory> {
@@ -59,5 +75,6 @@ export async function readFolders(paths: readonly string[], kyvernoNamespace: st
     exceptions: objectsOf(files.exceptions),
     globalEntries: others.filter((object) => isKind(object, GLOBAL_ENTRIES)),
     installed: others.filter(isInstalled),
+    expiring: [],
   };
 }

@@ -11,6 +11,7 @@ import { UsageError } from "../../../support/errors.ts";
 import { readerIn } from "../../signatures/policies/judge.ts";
 import { activatePolicy, type Surroundings } from "../activate.ts";
 import { describeError } from "../field-errors.ts";
+import { withFilters } from "../filters.ts";
 import type { Policy } from "../policy.ts";
 import { compileFiles, objectsOf, placeOf, readManifests, sortOut } from "./files.ts";
 import { servedAmong } from "./served.ts";
@@ -41,7 +42,9 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, input: P
   const ignored = files.exceptions.filter((exception) => !counts(exception, config, namespace));
   const exceptions = objectsOf(files.exceptions.filter((exception) => !ignored.includes(exception)));
 
-  const policies = compileFiles(files, { served, exceptions }).toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
+  const policies = compileFiles(files, { served, exceptions })
+    .map((policy) => withFilters(policy, config, served))
+    .toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
   const around: Surroundings = {
     lookups: served,
     worldOf: (context) =>
@@ -72,6 +75,9 @@ const sortKey = ({ name, kind, namespace }: Policy) => [name, kind, namespace].j
 
 function warningsOf(policy: Policy): string[] {
   const title = `warning: ${policy.kind} ${keyOf(policy)}`;
+  if (policy.rules.length === 0 && policy.background.length > 0) {
+    return [`${title} runs in the controller, so it judges no manifest. Run it with gatehouse test.`];
+  }
   if (policy.rules.length === 0) return [`${title} has no binding, so it judges nothing. Add one to --policies.`];
   if (policy.rules.some((rule) => "judgeJson" in rule)) {
     return [`${title} is in JSON mode, so it judges no manifest. Run it with gatehouse test.`];

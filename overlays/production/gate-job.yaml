@@ -38,6 +38,8 @@ spec:
         - name: gate
           image: gatehouse
           args: [gate, --timeout, 5m, --namespace, gatehouse-system]
+          # Nothing waits for it, but a common policy refuses a Pod that has no probe.
+          readinessProbe: { exec: { command: [node, --version] }, periodSeconds: 60, timeoutSeconds: 10 }
           resources:
             requests: { cpu: 50m, memory: 64Mi }
             limits: { memory: 256Mi }

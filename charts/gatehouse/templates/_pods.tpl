@@ -126,6 +126,7 @@ spec:
   containers:
     - name: {{ index . 2 }}
       args: {{ slice . 2 | toJson }}
+      readinessProbe: { exec: { command: [node, --version] }, periodSeconds: 60, timeoutSeconds: 10 }
       {{- with $root.Values.env }}
       env: {{- toYaml . | nindent 8 }}
       {{- end }}

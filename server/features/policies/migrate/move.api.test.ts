@@ -5,12 +5,6 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { HELM, helm } from "../../../../test/helm/helm.ts";
 import { objectsIn, ROOT } from "../../../../test/helm/render.ts";
-import {
-  FORBIDDEN,
-  installRelease,
-  STAND_IN_REFUSAL,
-  startWebhook,
-} from "../../../../test/policies/kyverno-release.ts";
 import { gatehouse, run } from "../../../../test/run.ts";
 import { folderOf } from "../../../../test/scratch.ts";
 import { startSystem } from "../../../../test/system.ts";
@@ -22,6 +16,7 @@ import { kinds } from "../../../kube/kinds.ts";
 import { resource } from "../../../kube/object.ts";
 import { pause } from "../../../support/time.ts";
 import { CLUSTER_POLICIES, VALIDATING_POLICIES } from "../kinds.ts";
+import { FORBIDDEN, installRelease, STAND_IN_REFUSAL, startWebhook } from "../testing/kyverno-release.ts";
 
 const PAGE = readFileSync(join(ROOT, "docs/migrating.md"), "utf8");
 const COMMANDS = [...PAGE.matchAll(/^```sh\n(.*?)\n```$/gms)].flatMap(([, block]) =>

@@ -5,11 +5,11 @@ import { createServer } from "node:https";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect } from "vitest";
-import { classic, on } from "../../server/features/policies/testing/classic.ts";
-import { kinds } from "../../server/kube/kinds.ts";
-import { newAuthority, newLeaf } from "../certificates.ts";
-import { CHART, helm } from "../helm/helm.ts";
-import { lacksLabel, validating } from "./cluster.ts";
+import { newAuthority, newLeaf } from "../../../../test/certificates.ts";
+import { CHART, helm } from "../../../../test/helm/helm.ts";
+import { lacksLabel, validating } from "../../../../test/policies/cluster.ts";
+import { kinds } from "../../../kube/kinds.ts";
+import { classic, on } from "./classic.ts";
 
 /** Each is the name of a policy, and the label of a ConfigMap that it forbids. */
 export const FORBIDDEN = Array.from({ length: 50 }, (_, index) => `forbidden-${index}`);
@@ -54,13 +54,17 @@ export async function installRelease(plane, dir, settings) {
 
 export const STAND_IN_REFUSAL = "The stand-in says no.";
 
+async function answer(incoming, reply) {
+  const { request, ...review } = await json(incoming);
+  const allowed = !FORBIDDEN.some((label) => label in (request.object.metadata.labels ?? {}));
+  const response = { uid: request.uid, allowed, status: allowed ? undefined : { message: STAND_IN_REFUSAL } };
+  reply.setHeader("content-type", "application/json").end(JSON.stringify({ ...review, response }));
+}
+
 export async function startWebhook(client, signal) {
   const authority = await newAuthority();
-  const server = createServer(await newLeaf(authority, "127.0.0.1"), async (incoming, reply) => {
-    const { request, ...review } = await json(incoming);
-    const allowed = !FORBIDDEN.some((label) => label in (request.object.metadata.labels ?? {}));
-    const response = { uid: request.uid, allowed, status: allowed ? undefined : { message: STAND_IN_REFUSAL } };
-    reply.setHeader("content-type", "application/json").end(JSON.stringify({ ...review, response }));
+  const server = createServer(await newLeaf(authority, "127.0.0.1"), (incoming, reply) => {
+    answer(incoming, reply).catch(() => reply.destroy());
   });
   await once(server.listen({ host: "127.0.0.1", port: 0, signal }), "listening");
   const webhook = {

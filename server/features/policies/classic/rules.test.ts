@@ -373,3 +373,14 @@ test.for([
   expect(await rules[0].judge(create(configMap("a")), worldOf())).toEqual({ result: "unmatched" });
   expect(rules[0].match[0].resource).toMatchObject({ plural: kinds.Pod.plural });
 });
+
+test("an assertion reads the request, the namespace's labels and the context, and names what falls short", async () => {
+  const context = [{ name: "team", variable: { value: "shop" } }];
+  const assert = { operation: "CREATE", namespaceLabels: { team: "($team)" } };
+  const policy = classic("a", { context, validate: { assert } });
+  const among = (team) =>
+    worldOf([{ apiVersion: "v1", kind: "Namespace", metadata: { name: POD.metadata.namespace, labels: { team } } }]);
+  expect(await results(policy, create(POD), among("shop"))).toEqual(["pass"]);
+  const [{ findings }] = await judged(policy, create(POD), among("bank"));
+  expect(findings[0].message).toBe('namespaceLabels.team: Invalid value: "bank": Expected value: "shop"');
+});

@@ -43,15 +43,12 @@ export function run(args: string[]): Promise<boolean> {
       const violate = () => client.send({ method: "POST", path, query: { dryRun: "All" }, body });
       await waitUntil("a violation is refused", async () => (await violate()).status === 403);
 
-      // Its probes would count as calls.
-      await system.controllers.stop();
       for (let round = 0; round < WARM_UP_ROUNDS; round++) await timeRound(client, WAYS, `${set}-warm-up-${round}`);
-      const before = await countReviews(system);
+      const before = await countReviews(system, "pods");
       const rounds = [];
       for (let round = 0; round < Number(values.rounds); round++)
         rounds.push(await timeRound(client, WAYS, `${set}-${round}`));
-      rows.push({ set, rounds, calls: (await countReviews(system)) - before });
-      await system.controllers.add(1);
+      rows.push({ set, rounds, calls: (await countReviews(system, "pods")) - before });
       for (const policy of policies)
         await client.call({ method: "DELETE", path: pathOf(kindOfPolicy(policy), policy.metadata) });
     }

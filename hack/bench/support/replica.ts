@@ -7,7 +7,7 @@ import { waitForAdmission } from "../../../server/gate/gate.ts";
 import { kinds } from "../../../server/kube/kinds.ts";
 import { CONFIGURATION } from "../../../test/names.ts";
 
-function replicaOf({ replicas }: System) {
+export function replicaOf({ replicas }: System) {
   const [replica] = replicas.members;
   if (!replica) throw new Error("there is no replica");
   return replica;

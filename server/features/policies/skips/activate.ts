@@ -1,5 +1,6 @@
 import type { Config } from "../../../config/schema.ts";
 import type { ActiveRule, Traits } from "../../../engine/active-rule.ts";
+import { resourceName } from "../../../kube/object.ts";
 import { activatePolicy, type Surroundings } from "../activate.ts";
 import type { Policy } from "../policy.ts";
 import { describeSkip } from "./describe.ts";
@@ -8,13 +9,18 @@ import { skipFor } from "./skips.ts";
 /** The policy's rules, each with what lets the API server skip it. */
 export function activateWithSkips(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
   return policy.rules.flatMap((rule): ActiveRule[] =>
-    activatePolicy({ ...policy, rules: [rule] }, config, around, traits).map((active) => ({
-      ...active,
-      skip: skipFor(policy, rule, active),
-      whyNoSkip() {
-        const description = describeSkip(policy, rule);
-        return "reason" in description ? description.reason : undefined;
-      },
-    })),
+    activatePolicy({ ...policy, rules: [rule] }, config, around, traits).map((active) => {
+      // The text names other kinds and paths, so a skip that was made from it would leave out every such write.
+      const isCustom = !rule.match.some(({ resource }) => resourceName(resource) === resourceName(active.resource));
+      if (isCustom) return { ...active, whyNoSkip: () => "Only a replica can run a policy on a custom workload." };
+      return {
+        ...active,
+        skip: skipFor(policy, rule, active),
+        whyNoSkip() {
+          const description = describeSkip(policy, rule);
+          return "reason" in description ? description.reason : undefined;
+        },
+      };
+    }),
   );
 }

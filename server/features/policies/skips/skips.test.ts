@@ -1,12 +1,15 @@
 import * as k8s from "@kubernetes/client-node";
 import { expect, test } from "vitest";
+import { parseConfig } from "../../../../test/config.ts";
 import { pod } from "../../../../test/library/objects.ts";
 import { COMPILED_BUDGET } from "../../../entries/budget.ts";
 import { skipOfAll } from "../../../entries/compiled-skips.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import { compilePolicy } from "../compile.ts";
 import { servedAmong } from "../offline/served.ts";
+import { classic } from "../testing/classic.ts";
 import { applying, mutating, on, validating } from "../testing/objects.ts";
+import { activateWithSkips } from "./activate.ts";
 import { describeSkip } from "./describe.ts";
 import { itemShape, POD, typeOfShape } from "./shapes.ts";
 import { requestFor, targetsOf } from "./testing/writes.ts";
@@ -57,6 +60,20 @@ test("a mutator that would be called again is not skipped for an object that a l
   const skips = (reinvocationPolicy) =>
     onPods(mutating("it", marks, { matchConstraints, reinvocationPolicy })).skips(requestFor(kinds.Pod, pod()));
   expect([skips("Never"), skips("IfNeeded")]).toEqual([true, false]);
+});
+
+test.for([
+  classic("it", { validate: { pattern: { spec: { "=(hostPID)": false } } } }),
+  validating("it", "!has(object.spec.hostPID)"),
+])("a custom workload is never skipped by a $kind, whose text is about other kinds", (object) => {
+  const config = parseConfig({ workloads: [{ apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" }] });
+  const rules = activateWithSkips(compile(object), config, { worldOf: () => ({}) });
+  const [rollouts, deployments] = ["Rollout", "Deployment"].map((kind) =>
+    rules.find(({ resource }) => resource.kind === kind),
+  );
+  expect(rollouts.skip?.whole()).toBeUndefined();
+  expect(rollouts.whyNoSkip()).toContain("custom workload");
+  expect([deployments.skip !== undefined, deployments.whyNoSkip()]).toEqual([true, undefined]);
 });
 
 test("policies share one loop over all the containers", () => {

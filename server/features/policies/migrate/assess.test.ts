@@ -48,6 +48,13 @@ describe("a policy", () => {
     expect(values.rights).toEqual({});
   });
 
+  test("of a tenant that generates needs a person too", async () => {
+    const generate = { apiVersion: "v1", kind: "Secret", name: "made", namespace: "shop", data: { data: {} } };
+    const { policies, values } = await plan(classic("making", { generate }, { namespace: "shop" }));
+    expect(policies[0].problems).toEqual([expect.stringContaining("writes or deletes objects")]);
+    expect(values.rights).toEqual({});
+  });
+
   test("that generates NetworkPolicies gets its rights, and turns on Gatehouse's own", async () => {
     const target = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy", name: "deny", namespace: "shop" };
     const generate = { ...target, data: { spec: {} } };

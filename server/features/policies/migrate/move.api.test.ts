@@ -100,7 +100,7 @@ describe.skipIf(!HELM)("the move from Kyverno", () => {
     return lists.flat().map(({ metadata }) => metadata.uid);
   }
 
-  test("migrate lists the verdicts that differ from Kyverno's reports", async () => {
+  test("migrate lists the verdicts that differ from Kyverno's reports, and the kinds that expire", async () => {
     await report(
       ofClassic(FORBIDDEN[0], "pass"),
       ofCel(FORBIDDEN[1], "fail"),
@@ -108,8 +108,12 @@ describe.skipIf(!HELM)("the move from Kyverno", () => {
       ofClassic("gone", "fail"),
       { ...ofCel(FORBIDDEN[3], "fail"), source: "another-tool" },
     );
+    const expiring = { metadata: { namespace: "shop", name: "brief", labels: { "cleanup.kyverno.io/ttl": "1h" } } };
+    await system.client.create(kinds.Secret, expiring);
     const { code, stdout, stderr } = await gatehouse("migrate", "-o", "json", "--kubeconfig", system.kubeconfig);
+    await system.client.delete(kinds.Secret, expiring.metadata);
     expect({ code, stderr }).toEqual({ code: 1, stderr: "" });
+    expect(JSON.parse(stdout).problems).toEqual([expect.stringContaining("Some secrets have the label")]);
     expect(JSON.parse(stdout).comparison).toMatchObject({
       compared: 3,
       notCompared: 1,

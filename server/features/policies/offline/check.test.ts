@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { gatehouseInProcess } from "../../../../test/in-process.ts";
 import { folderOf } from "../../../../test/scratch.ts";
+import { classic, deny } from "../testing/classic.ts";
 import {
   applying,
   configMap,
@@ -187,4 +188,26 @@ test.for([
   ],
 ])("a policy that judges less than it seems to gets a warning: %s", async ([message, one]) => {
   expect(await check([one], [DEPLOYMENT])).toMatchObject({ status: 0, stderr: expect.stringContaining(message) });
+});
+
+test("a tenant's policy that reads another namespace is refused, as in a cluster", async () => {
+  const reading = (from) =>
+    classic(
+      "nosy",
+      { context: [{ name: "it", configMap: { name: "a", namespace: from } }], ...deny() },
+      { namespace: "shop" },
+    );
+  expect(await check([reading("other")], [POD])).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(
+      "all.yaml:1: Policy nosy: spec.rules[0].context[0].configMap: A namespaced policy cannot read outside",
+    ),
+  });
+  expect(await check([reading("shop")], [POD])).toMatchObject({ status: 1 });
+});
+
+test("podSecurity names the field that has the wrong type", async () => {
+  const policy = classic("pss", { validate: { podSecurity: { level: "baseline" } } });
+  const [{ failures }] = await resultsOf([policy], [{ ...POD, spec: { ...POD.spec, volumes: { name: "data" } } }]);
+  expect(failures[0].reason).toContain("spec.volumes: Invalid input: expected array");
 });

@@ -10,7 +10,8 @@ import { withRules } from "../../../ruleset/rule-set.ts";
 import { UsageError } from "../../../support/errors.ts";
 import { readerIn } from "../../signatures/policies/judge.ts";
 import { activatePolicy, type Surroundings } from "../activate.ts";
-import { describeError } from "../field-errors.ts";
+import { tenantErrors } from "../cluster/tenants/errors.ts";
+import { describeError, type FieldError } from "../field-errors.ts";
 import { withFilters } from "../filters.ts";
 import type { Policy } from "../policy.ts";
 import { compileFiles, objectsOf, placeOf, readManifests, sortOut } from "./files.ts";
@@ -42,7 +43,7 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, input: P
   const ignored = files.exceptions.filter((exception) => !counts(exception, config, namespace));
   const exceptions = objectsOf(files.exceptions.filter((exception) => !ignored.includes(exception)));
 
-  const policies = compileFiles(files, { served, exceptions })
+  const policies = compileFiles(files, { served, exceptions }, (policy) => errorsInCluster(policy, served))
     .map((policy) => withFilters(policy, config, served))
     .toSorted((a, b) => (sortKey(a) < sortKey(b) ? -1 : 1));
   const around: Surroundings = {
@@ -62,6 +63,13 @@ export async function withPolicies(base: LoadedRuleSet, config: Config, input: P
     ruleSet,
     warnings: [...policies.flatMap(warningsOf), ...ignored.map((one) => `${placeOf(one)}: warning: ${reason}`)],
   };
+}
+
+/** A cluster refuses a tenant's policy that reads beyond its namespace. Only a cluster can tell which versions it may match. */
+function errorsInCluster(policy: Policy, served: readonly Resource[]): FieldError[] {
+  if (!policy.namespace || policy.errors.length > 0) return policy.errors;
+  const find = (group: string, plural: string) => served.find((one) => one.group === group && one.plural === plural);
+  return tenantErrors({ ...policy, rules: [] }, [], { find });
 }
 
 /** Where a Config watches the cluster, an exception that is to be applied there counts only where it says. */

@@ -46,7 +46,7 @@ function roleOf(object: RawObject): keyof PolicyFiles {
 }
 
 /** One for each of `files.policies`. It throws a UsageError with the file, line and field of all that is wrong. */
-export function compileFiles(files: PolicyFiles, options: CompileOptions): Policy[] {
+export function compileFiles(files: PolicyFiles, options: CompileOptions, errorsOf = ({ errors }: Policy) => errors) {
   const globalEntries = objectsOf(files.others).filter((object) => isKind(object, GLOBAL_ENTRIES));
   const all = {
     exceptions: objectsOf(files.exceptions),
@@ -61,7 +61,7 @@ export function compileFiles(files: PolicyFiles, options: CompileOptions): Polic
   const seen = new Map<string, Manifest>();
   const policies = files.policies.map((manifest) => {
     const policy = compilePolicy(manifest.object, all);
-    problems.push(...linesOf(manifest, policy.errors));
+    problems.push(...linesOf(manifest, errorsOf(policy)));
     const key = `${policy.kind} ${keyOf(policy)}`;
     const twin = seen.get(key);
     if (twin) problems.push(`${placeOf(manifest)}: ${key} is also at ${placeOf(twin)}. Rename or remove one.`);

@@ -1,6 +1,7 @@
 // `validate.podSecurity`, by the controls of the library's rule.
 import type { Pod } from "../../../../api.ts";
 import { CelError } from "../../../../cel/cel.ts";
+import { customTemplateOf } from "../../../../engine/custom-template.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
 import { fieldsOf, listOf, valueAt, type Fields } from "../../../../support/json.ts";
 import { didYouMean } from "../../../../support/text.ts";
@@ -77,12 +78,21 @@ export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {}
     if (!path) throw new CelError(`podSecurity cannot judge a ${call.object.kind}`);
     const { metadata, spec } = fieldsOf(valueAt(call.object, path));
     const pod = { metadata: fieldsOf(metadata), spec: withoutNullItems(fieldsOf(spec)) } as unknown as Pod;
-    const without = (exclusions: readonly PodSecurityExclusion[], breaches: Breach[]) => {
-      call.meter.charge(10 * exclusions.length * breaches.length);
-      return exclusions.reduce((left, one) => leftBy(one, left, pod, call), breaches);
+    const without = (exclusions: readonly PodSecurityExclusion[], all: Breach[]) => {
+      call.meter.charge(10 * exclusions.length * all.length);
+      return exclusions.reduce((left, one) => leftBy(one, left, pod, call), all);
     };
 
-    const found = without(exclude, breachesOf(pod, controls, call));
+    const prefix = (call.template ?? path).map((key) => `${key}.`).join("");
+    let breaches: Breach[];
+    try {
+      breaches = breachesOf(pod, controls, call);
+    } catch (error) {
+      // No API server has checked the types in a manifest.
+      const { malformed } = error instanceof TypeError ? customTemplateOf(pod, []) : {};
+      throw malformed ? new CelError(`${prefix}${malformed.field}: ${malformed.message} ${malformed.remedy}`) : error;
+    }
+    const found = without(exclude, breaches);
     if (found.length === 0) return PASS;
     const { exceptions = [] } = call;
     const left = without(
@@ -90,7 +100,6 @@ export const compilePodSecurity: CompileBody = ({ validate: { podSecurity } = {}
       found,
     );
     if (left.length === 0) return { result: "skip", exceptions: exceptions.map(({ name }) => name) };
-    const prefix = (call.template ?? path).map((key) => `${key}.`).join("");
     const shown = left.slice(0, MOST_SHOWN).map(({ field, remedy }) => `${prefix}${field}: ${remedy}`);
     return failure(
       call,

@@ -7,6 +7,7 @@ import { enforcingPodSecurity } from "../../test/policies/pod-security.ts";
 import { startSystem } from "../../test/system.ts";
 import { policyLibrary } from "./support/kyverno.ts";
 import { describeMachine, memoryOf } from "./support/machine.ts";
+import { SHIPPED } from "./support/overlay.ts";
 import { countReviews, replicaOf } from "./support/replica.ts";
 import { figure, judge, median, printTable } from "./support/report.ts";
 import { withLifetime } from "./support/stage.ts";
@@ -40,6 +41,8 @@ const copiesOf = (policies: RawObject[], count: number, copy: (policy: RawObject
 export function run(args: string[]): Promise<boolean> {
   const { values } = parseArgs({ args, options: { rounds: { type: "string", default: "8" } } });
   const library = policyLibrary();
+  // The replica inherits it, and so has the young generation that it has in a pod.
+  Object.assign(process.env, SHIPPED.env);
   return withLifetime(async (lifetime) => {
     const system = await startSystem({ config, replicas: 1, controllers: 1, gatewayCrds: false });
     lifetime.onStop(system.stop);

@@ -58,6 +58,8 @@ export interface Traits {
   reinvoked?: boolean | "after-webhooks";
   /** Set for a tenant's rule: the only namespace whose writes it sees. Such rules share entries of their own. */
   tenant?: string;
+  /** Globs. The rule's own match leaves out the objects of every other namespace, so a replica does not run it on them. */
+  namespaces?: readonly string[];
   /** It has no entry, and runs only in audits. */
   onlyInAudits?: true;
   /** It stands for what the API server itself enforces, in the exempt namespaces too. */

@@ -4,6 +4,7 @@ import { decide } from "../engine/engine.ts";
 import { describeFailure } from "../engine/response.ts";
 import { nonceOf } from "../entries/evidence.ts";
 import type { AdmissionPath } from "../entries/layout.ts";
+import { rulesInNamespace } from "../ruleset/route.ts";
 import { messageOf } from "../support/errors.ts";
 import { SECOND } from "../support/time.ts";
 import type { ClusterState } from "./cluster-state.ts";
@@ -39,13 +40,14 @@ export function createDecider(cluster: ClusterState, timed: Review["timed"]): De
         ? { state: cluster.stateFor(request), cachedFeatures: cluster.features }
         : await cluster.catchUpFor(rules, request, deadline);
     const review = { request, bytes, state, deadline, checkConditions: isOutdated, confirmMisses: !isProbe, timed };
-    let decision = await decide(rules, review);
+    const reached = rulesInNamespace(rules, request);
+    let decision = await decide(reached, review);
 
     // A cache miss is not absence: a feature may have a refusal decided again, once its state has caught up.
     if (decision.violations.length > 0) {
       try {
         const waits = cachedFeatures.map((feature) => feature.beforeRefusal(decision.violations, request, deadline));
-        if ((await Promise.all(waits)).includes(true)) decision = await decide(rules, review);
+        if ((await Promise.all(waits)).includes(true)) decision = await decide(reached, review);
       } catch (error) {
         decision = unconfirmed(decision, (rule) => cluster.hasFeatureState(rule), messageOf(error));
       }

@@ -8,7 +8,7 @@ import { sentinelAt } from "../entries/sentinel.ts";
 import { tenantRulesFor, tenantTarget } from "../entries/tenants.ts";
 import { coveringRules, isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
-import { isGlob, matchesGlob } from "../support/glob.ts";
+import { isGlob, matchesAny, matchesGlob } from "../support/glob.ts";
 import type { RuleSet } from "./rule-set.ts";
 
 /** Undefined if this rule set has no rule for the write. */
@@ -17,6 +17,14 @@ export function route(ruleSet: RuleSet, url: string, request: AdmissionRequest):
   // A glob is in a condition, and an entry that is too large is registered without its conditions.
   const isExempt = ruleSet.exemptNamespaces.some((one) => isGlob(one) && matchesGlob(one, request.namespace ?? ""));
   return path && isExempt ? { ...path, rules: [], otherRules: [] } : path;
+}
+
+/** Leaves out the rules that are for other namespaces, so that a write does not pay for every team's policies. */
+export function rulesInNamespace(rules: readonly ActiveRule[], { namespace }: AdmissionRequest): readonly ActiveRule[] {
+  if (!namespace) return rules;
+  return rules.filter(
+    (rule) => !rule.namespaces || matchesAny(rule.namespaces, namespace) || !rule.resource.namespaced,
+  );
 }
 
 function pathFor(ruleSet: RuleSet, url: string, request: AdmissionRequest): AdmissionPath | undefined {

@@ -22,7 +22,7 @@ export function activatePolicy(policy: Policy, config: Config, around: Surroundi
   const rules = policy.rules.flatMap((rule) => [rule, ...workloads.flatMap((one) => onCustomWorkload(rule, one))]);
   return rules.flatMap((rule): ActiveRule[] => {
     const heading = { ...policy.heading, rule: rule.name || undefined };
-    const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits };
+    const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits, namespaces: rule.namespaces };
     return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits }).map((active) => ({
       ...active,
       async ownMatch(review) {

@@ -40,6 +40,8 @@ export interface PolicyRule {
   onError: OnError;
   /** No write falls under two of them. They may take in more than the rule does, since `judge` matches again. */
   match: Match[];
+  /** Globs, if its text has them. `judge` finds the objects of every other namespace unmatched. */
+  namespaces?: readonly string[];
   /** Whether audits run it. */
   audit: boolean;
   /** It is never called for a write. */

@@ -10,7 +10,7 @@ import { matchesFor } from "./entries.ts";
 import { KYVERNO, NAMESPACED_KYVERNO } from "./environments.ts";
 import { compileExceptions, excusing, type Exception } from "./exceptions.ts";
 import { Expressions, type Expression } from "./expressions.ts";
-import { isMatched, namespaceOf } from "./matching.ts";
+import { isMatched, namespaceOf, namespacesIn } from "./matching.ts";
 import { compileMutations } from "./mutations.ts";
 import { failureFor, noteSelector, orIgnored, requireResourceRules, settingsOf } from "./rule.ts";
 import { mutatingPolicy, outline, validatingPolicy, type MatchResources, type Named } from "./schemas.ts";
@@ -154,6 +154,7 @@ export function compile(
     ...settingsOf(spec),
     ...(admission?.enabled === false && { mode: "audit", onlyInAudits: true }),
     match,
+    namespaces: namespacesIn(constraints),
     audit: background?.enabled !== false,
     reinvoke: body?.reinvoke,
     isAutogen: autogen !== undefined,

@@ -18,6 +18,13 @@ export const selectsAll = ({ matchLabels = {}, matchExpressions = [] }: V1LabelS
 export const namespaceOf = (request: AdmissionRequest) =>
   writtenBy(request).resource.namespaced ? (request.namespace ?? "") : "";
 
+/** The only namespaces that it can select. Undefined if it does not select by name. */
+export function namespacesIn({ namespaceSelector }: MatchResources): string[] | undefined {
+  const { matchLabels = {}, matchExpressions = [] } = namespaceSelector ?? {};
+  const name = matchLabels[NAME_LABEL];
+  return name ? [name] : matchExpressions.find(({ key, operator }) => key === NAME_LABEL && operator === "In")?.values;
+}
+
 export function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Eventually<boolean> {
   const { resourceRules = [], excludeResourceRules = [], matchPolicy, objectSelector, namespaceSelector } = match;
   const resource = (matchPolicy === "Exact" && request.requestResource) || request.resource;

@@ -53,6 +53,7 @@ function joined(mutators: readonly PolicyRule[], parts: PolicyRule[]): PolicyRul
       ...first,
       name: "",
       written: undefined,
+      namespaces: undefined,
       match: joinMatches(mutators.flatMap(({ match }) => match)),
       judge,
       parts,

@@ -15,6 +15,15 @@ export const namesUsers = ({ subjects, roles, clusterRoles }: Filter) =>
 export const kindsIn = (match: Match | undefined) =>
   filtersOf(match).flatMap(([{ resources }]) => resources?.kinds ?? []);
 
+/** Globs for the only namespaces that it can match. Undefined if it may match any. */
+export function namespacesIn(match: Match): string[] | undefined {
+  const lists = filtersOf(match).map(([{ resources }]) => resources?.namespaces ?? []);
+  // A glob has no `?`.
+  const isGlobs = (list: string[]) => list.length > 0 && !list.some((pattern) => pattern.includes("?"));
+  if (!match.any?.length) return lists.find(isGlobs);
+  return lists.every(isGlobs) ? lists.flat() : undefined;
+}
+
 /** Whether its verdict depends on who writes. */
 export function readsUser(rule: Rule): boolean {
   const text = JSON.stringify({ ...rule, validate: { ...rule.validate, message: undefined } });

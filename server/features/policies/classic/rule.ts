@@ -14,7 +14,7 @@ import { compileContext } from "./context.ts";
 import { decide, type Steps } from "./decide.ts";
 import { resourceRulesOf } from "./entries.ts";
 import type { Exception } from "./exceptions.ts";
-import { kindsIn, readsUser } from "./filters.ts";
+import { kindsIn, namespacesIn, readsUser } from "./filters.ts";
 import { compileImageExtractors } from "./images.ts";
 import { compileGate } from "./loops.ts";
 import { compileMatch } from "./match.ts";
@@ -94,6 +94,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           mode,
           ...settings,
           match,
+          namespaces: namespacesIn(placement.match),
           judge,
           written,
           ...body.settings,

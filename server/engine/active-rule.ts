@@ -16,7 +16,7 @@ export interface ActiveRule extends RuleDescription {
   /** Calls the rule's function, on this thread or in a worker. It never throws or rejects. */
   run(call: Call): Outcome | Promise<Outcome>;
   /** For `explain`: what a policy, which matches writes by itself, makes of this one. Undefined if it cannot tell. */
-  ownMatch?(review: Review): Promise<{ result: string; exceptions?: string[] } | undefined>;
+  ownMatch?(review: Review): Promise<{ result: string; exceptions?: string[]; foundNothing?: true } | undefined>;
   /** A compiled rule has this in place of a `skipIf`. */
   skip?: CompiledSkip;
   /** For `explain`: why compliant writes still need a replica, as a sentence. Undefined if they do not. */

@@ -107,6 +107,7 @@ async function whyNotAbout(rule: ActiveRule, { question: { hasObject }, review }
   if (rule.onlyInAudits) return "Gatehouse runs it only in audits";
   const own = await rule.ownMatch?.(review);
   if (own?.exceptions?.length) return `the PolicyException ${own.exceptions.join(", ")} excuses this write`;
+  if (own?.foundNothing) return hasObject ? "it finds nothing to judge in this object" : undefined;
   if (own?.result === "unmatched") {
     return `its own match leaves out ${hasObject ? "this object" : "an object here that has no labels and an ordinary name"}`;
   }

@@ -65,7 +65,8 @@ export type BackgroundRule<Work = Background> = Pick<PolicyRule, "name" | "match
 
 /** Kyverno's results, and `unmatched` for a write that it would give none. */
 export type Judgement =
-  | { result: "unmatched" }
+  /** `foundNothing` is set if the match does take it in, and it lacks what the rule judges, such as a loop's elements. */
+  | { result: "unmatched"; foundNothing?: true }
   | { result: "skip"; exceptions?: string[] }
   | {
       result: "pass";

@@ -37,6 +37,7 @@ function run({ enter, exceptionsFor, body }: Steps, call: Call): Judgement | Pro
 }
 
 function conclude(steps: Steps, call: Call, found: Judgement): Judgement | Promise<Judgement> {
+  if (found.result === "unmatched") return { ...found, foundNothing: true };
   if (found.result !== "pass" && found.result !== "fail") return found;
   const judgement = steps.properties ? { ...found, properties: { ...steps.properties, ...found.properties } } : found;
   if (judgement.result === "fail") {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { gatehouseInProcess } from "../../../../test/in-process.ts";
 import { folderOf } from "../../../../test/scratch.ts";
-import { classic, deny } from "../testing/classic.ts";
+import { classic, deny, on as matching } from "../testing/classic.ts";
 import {
   applying,
   configMap,
@@ -210,4 +210,20 @@ test("podSecurity names the field that has the wrong type", async () => {
   const policy = classic("pss", { validate: { podSecurity: { level: "baseline" } } });
   const [{ failures }] = await resultsOf([policy], [{ ...POD, spec: { ...POD.spec, volumes: { name: "data" } } }]);
   expect(failures[0].reason).toContain("spec.volumes: Invalid input: expected array");
+});
+
+test("explain lists a rule that judges only a Pod's lists, on a custom workload too", async () => {
+  const foreach = [{ list: "request.object.spec.containers", pattern: { image: "!*:latest" } }];
+  const policy = classic("tags", { match: matching("Pod", { namespaces: ["shop"] }), validate: { foreach } });
+  const workloads = [{ apiVersion: "argoproj.io/v1alpha1", kind: "Rollout" }];
+  const cwd = folderOf({
+    "policy.yaml": yaml(policy),
+    "config.yaml": yaml({ apiVersion: "gatehouse.dev/v1alpha1", kind: "Config", workloads }),
+  });
+  async function applyingIn(name) {
+    const args = ["explain", "--policies=policy.yaml", "--config=config.yaml", "-n", name];
+    return (await gatehouseInProcess(args, { cwd })).stdout.split("Rules left out")[0];
+  }
+  expect(await applyingIn("shop")).toMatch(/autogen-rule-0: enforce\n.*Rollout[^]*tags:ClusterPolicy:rule-0: enforce/);
+  expect(await applyingIn("other")).not.toContain("tags:");
 });

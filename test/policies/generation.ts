@@ -1,18 +1,14 @@
 // Policies that generate, for tests and benchmarks.
 import pMap from "p-map";
 import { install } from "../../server/dev/install/install.ts";
-import { POLICY_KINDS } from "../../server/features/policies/kinds.ts";
 import { hasStatus, type KubeClient } from "../../server/kube/client.ts";
 import { kinds } from "../../server/kube/kinds.ts";
-import { isKind, splitApiVersion, type RawObject, type Resource } from "../../server/kube/object.ts";
+import type { RawObject, Resource } from "../../server/kube/object.ts";
 import type { Fields } from "../../server/support/json.ts";
 import { pause } from "../../server/support/time.ts";
 import { SYSTEM_NAMESPACE } from "../names.ts";
 
-export const kindOfPolicy = (policy: RawObject): Resource => ({
-  ...(POLICY_KINDS.find((kind) => isKind(policy, kind)) as Resource),
-  versions: [splitApiVersion(policy.apiVersion ?? "").version],
-});
+export { kindOfPolicy } from "./cluster.ts";
 
 /** With a namespace, it is a tenant's. */
 export function classic(name: string, rules: Fields[], { namespace, ...spec }: Fields = {}): RawObject {

@@ -29,6 +29,8 @@ export const numbered = (objects: RawObject[]): RawObject[] =>
 /** The text of a file for each flag, such as `--values-file`. */
 export type FlagFiles = Record<string, string>;
 
+const AS_REPORT = ["--policy-report", "--output-format=json"];
+
 /** One answer for each of the objects, which are `numbered`. It takes one process, unless Kyverno stops on an object. */
 export async function applyWithKyverno(
   kyverno: string,
@@ -36,11 +38,7 @@ export async function applyWithKyverno(
   objects: RawObject[],
   flags: FlagFiles = {},
 ): Promise<KyvernoAnswer[]> {
-  const { stdout, stderr } = await run(kyverno, {
-    ...flags,
-    policies: streamOf(policies),
-    "--resource": streamOf(objects),
-  });
+  const { stdout, stderr } = await runApply(kyverno, policies, objects, AS_REPORT, flags);
   const reports = stdout.match(/\{"kind":"\w*Report".*/g) ?? [];
   if (reports.length === 0 && stderr !== "") {
     if (!/^panic|failed to apply/m.test(stderr)) throw new Error(`Kyverno cannot run: ${stderr}`);
@@ -63,10 +61,24 @@ export async function applyWithKyverno(
 
 export const streamOf = (objects: object[]) => objects.map((object) => JSON.stringify(object)).join("\n---\n");
 
-/** If KYVERNO_ANSWERS names a folder, what Kyverno prints is kept there for the next run. */
-async function run(kyverno: string, files: FlagFiles): Promise<{ stdout: string; stderr: string }> {
+/** What `kyverno apply` prints. If KYVERNO_ANSWERS names a folder, that is kept there for the next run. */
+export async function runApply(
+  kyverno: string,
+  policies: object[],
+  objects: object[],
+  switches: string[],
+  flags: FlagFiles = {},
+): Promise<{ stdout: string; stderr: string }> {
+  const files = { ...flags, policies: streamOf(policies), "--resource": streamOf(objects) };
   const folder = process.env["KYVERNO_ANSWERS"];
-  const kept = folder && join(folder, createHash("sha256").update(JSON.stringify(files)).digest("hex"));
+  const kept =
+    folder &&
+    join(
+      folder,
+      createHash("sha256")
+        .update(JSON.stringify([files, switches]))
+        .digest("hex"),
+    );
   if (kept && existsSync(kept)) return JSON.parse(readFileSync(kept, "utf8"));
 
   const home = mkdtempSync(join(tmpdir(), "gatehouse-kyverno-"));
@@ -77,7 +89,7 @@ async function run(kyverno: string, files: FlagFiles): Promise<{ stdout: string;
   // With this home it finds no kubeconfig and no credentials.
   const options = { cwd: home, env: { HOME: home, GOGC: "400" }, maxBuffer: 2 ** 28 };
   const output = await new Promise<{ stdout: string; stderr: string }>((resolve, reject) => {
-    execFile(kyverno, ["apply", ...args, "--policy-report", "--output-format=json"], options, (error, stdout, stderr) =>
+    execFile(kyverno, ["apply", ...args, ...switches], options, (error, stdout, stderr) =>
       error && typeof error.code !== "number" ? reject(error) : resolve({ stdout, stderr }),
     );
   }).finally(() => rmSync(home, { recursive: true }));

@@ -11,7 +11,7 @@ import { testSchema } from "../suites/schemas.ts";
 import { loadSuite } from "../suites/suite.ts";
 import { classic, deny, equals, exceptionFor, on, say } from "../testing/classic.ts";
 import { configMap, CRON_JOB, DEPLOYMENT, namespace, POD, yaml } from "../testing/objects.ts";
-import { KYVERNO } from "./testing/apply.ts";
+import { KYVERNO } from "./testing/oracle.ts";
 
 const podWith = (name, spec, container = {}) => ({
   ...POD,

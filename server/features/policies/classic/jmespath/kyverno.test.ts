@@ -1,18 +1,16 @@
 // Queries, variables, operators and assertions, beside Kyverno's CLI.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { program } from "../../../../../test/programs/programs.ts";
 import { CelError, Evaluation } from "../../../../cel/cel.ts";
 import { compileAssertion } from "../assert/tree.ts";
 import { compileConditions } from "../conditions/conditions.ts";
 import { OPERATOR_NAMES } from "../conditions/operators.ts";
 import { CERTIFICATE, REQUEST } from "../testing/certificates.ts";
-import { resultsOf, scopeOf, thingOf } from "../testing/oracle.ts";
+import { KYVERNO, resultsOf, scopeOf, thingOf } from "../testing/oracle.ts";
 import { A, QUERIES } from "../testing/queries.ts";
 import { compileTemplate, compileText } from "../variables.ts";
 import { compileQuery } from "./query.ts";
 
-const KYVERNO = program("kyverno");
 const context = [{ name: "a", variable: { jmesPath: "request.object.spec" } }];
 
 function orError(run) {
@@ -46,7 +44,7 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
         },
       },
     }));
-    const [results] = await resultsOf(KYVERNO, rules, [A]);
+    const [results] = await resultsOf(rules, [A]);
     const theirs = results.map(({ result, message }) => (result === "error" ? result : message));
     const ours = pairs.map(([key, message]) =>
       orError(() => {
@@ -86,7 +84,6 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
   test("a certificate and a request have the same fields", async () => {
     const pems = [CERTIFICATE, REQUEST];
     const results = await resultsOf(
-      KYVERNO,
       [{ validate: { message: "={{ x509_decode(request.object.spec) }}", deny: {} } }],
       pems,
     );
@@ -122,7 +119,6 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
       const names = OPERATOR_NAMES.filter((name) => isDeprecated(name) === deprecated);
       const specs = deprecated ? pairs.filter(isSafe) : pairs;
       const results = await resultsOf(
-        KYVERNO,
         names.map((name) => ({ validate: { deny: { conditions: conditionsOf(name) } } })),
         specs,
       );
@@ -159,7 +155,6 @@ describe.skipIf(!KYVERNO)("as in Kyverno", () => {
       holds("from_items([[s, i]]).x", 3), holds("length(group_by(people, &n))", 3), holds("items(o, 'k', 'v')[0].k", "p"), holds("split('a,b', ',')", ["a", "b"]), holds("sum(['1Gi', '1Gi'])", "2Gi"),
     ].map((spec) => ({ object: { spec } }));
     const [results] = await resultsOf(
-      KYVERNO,
       trees.map((assert) => ({ context, validate: { assert } })),
       [A],
     );

@@ -8,7 +8,7 @@ import { stateOf } from "../../../../rules/state.ts";
 import { compilePolicy } from "../../compile.ts";
 import { worldAmong } from "../../offline/world.ts";
 import { POD } from "../../testing/objects.ts";
-import { KYVERNO, policyOf } from "../testing/apply.ts";
+import { KYVERNO, policyOf } from "../testing/oracle.ts";
 
 const LOOPS = parse(`
 merge-keeps-order:

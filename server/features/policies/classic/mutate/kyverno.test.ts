@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { generate } from "../../../../../test/library/generate.ts";
 import { CelError } from "../../../../cel/cel.ts";
-import { BATCHES, KYVERNO, kyvernoApply, policyOf, scopeOf } from "../testing/apply.ts";
+import { BATCHES, KYVERNO, outputOf, policyOf, scopeOfCreate } from "../testing/oracle.ts";
 import { compilePatch } from "./patch.ts";
 
 const PER_BATCH = 100;
@@ -122,7 +122,7 @@ function ourResult(mutate, object) {
   const patch = compilePatch(mutate, [], errors);
   expect(errors).toEqual([]);
   try {
-    const patched = patch(object, scopeOf(object));
+    const patched = patch(object, scopeOfCreate(object));
     return patched === object ? "skip" : patched;
   } catch (error) {
     if (error instanceof CelError) return "error";
@@ -142,7 +142,7 @@ async function compare(cases) {
       mutate,
     };
   });
-  const stdout = await kyvernoApply([policyOf("all", rules)], objects, "--stdin");
+  const stdout = await outputOf([policyOf("all", rules)], objects, "--stdin");
   const printed = stdout.split("Mutation has been applied successfully.").slice(0, -1);
   expect(printed).toHaveLength(cases.length);
 

@@ -4,14 +4,14 @@ import { CostError } from "../../../../cel/cel.ts";
 import { deepFreeze } from "../../../../support/json.ts";
 import { describeError } from "../../field-errors.ts";
 import { POD } from "../../testing/objects.ts";
-import { scopeOf } from "../testing/apply.ts";
+import { scopeOfCreate } from "../testing/oracle.ts";
 import { compilePatch } from "./patch.ts";
 
 function apply(fields, written, costBudget?) {
   const [errors, object] = [[], deepFreeze(structuredClone(written))];
   const patch = compilePatch(deepFreeze(fields), [], errors);
   expect(errors).toEqual([]);
-  return patch(object, scopeOf(object, costBudget));
+  return patch(object, scopeOfCreate(object, costBudget));
 }
 
 const merge = (spec, object = POD, costBudget?) => apply({ patchStrategicMerge: { spec } }, object, costBudget).spec;

@@ -2,14 +2,14 @@
 import { expect, test } from "vitest";
 import { CostError } from "../../../../cel/cel.ts";
 import { describeError } from "../../field-errors.ts";
-import { scopeOf } from "../testing/apply.ts";
+import { scopeOfCreate } from "../testing/oracle.ts";
 import { compilePatternCheck } from "./check.ts";
 
 function judge(pattern, object, costBudget?) {
   const errors = [];
   const check = compilePatternCheck({ pattern }, [], errors);
   expect(errors).toEqual([]);
-  return check(object, scopeOf(object, costBudget));
+  return check(object, scopeOfCreate(object, costBudget));
 }
 
 const labelled = (labels) => ({ metadata: { labels } });
@@ -43,7 +43,9 @@ test("the names of a prototype's fields are ordinary keys", () => {
 
 test("a variable is resolved for each object, and may give an operator or a key", () => {
   const check = compilePatternCheck({ pattern: { "{{ request.object.key }}": "<={{ request.object.most }}" } }, [], []);
-  const results = [1, 3].map((most) => ({ key: "size", most, size: 2 })).map((one) => check(one, scopeOf(one)).result);
+  const results = [1, 3]
+    .map((most) => ({ key: "size", most, size: 2 }))
+    .map((one) => check(one, scopeOfCreate(one)).result);
   expect(results).toEqual(["fail", "pass"]);
 });
 

@@ -1,7 +1,7 @@
 // Generated patterns, judged here and by Kyverno's CLI.
 import { describe, expect, test } from "vitest";
 import { generate } from "../../../../../test/library/generate.ts";
-import { BATCHES, KYVERNO, kyvernoApply, policyOf, scopeOf } from "../testing/apply.ts";
+import { BATCHES, KYVERNO, outputOf, policyOf, scopeOfCreate } from "../testing/oracle.ts";
 import { compilePatternCheck } from "./check.ts";
 
 const KEYS = ["a", "b", "c"];
@@ -115,7 +115,7 @@ async function compare(checks, fields) {
   const objects = fields.map(thing);
   const match = { resources: { kinds: ["Thing"] } };
   const policies = checks.map((validate, index) => policyOf(`${index}`, [{ name: "r", match, validate }]));
-  const stdout = await kyvernoApply(policies, objects, "--policy-report", "--output-format=json");
+  const stdout = await outputOf(policies, objects, "--policy-report", "--output-format=json");
   const { results } = JSON.parse(stdout.slice(stdout.indexOf('{"')));
   expect(results).toHaveLength(checks.length * objects.length);
 
@@ -124,7 +124,7 @@ async function compare(checks, fields) {
   expect(errors).toEqual([]);
   const differences = results.flatMap(({ policy, resources: [{ name }], result, message }) => {
     const object = objects[name.split("-")[1]];
-    const ours = compiled[policy](object, scopeOf(object));
+    const ours = compiled[policy](object, scopeOfCreate(object));
     const paths = [...message.matchAll(/(?:rule r|\]) failed at path (\S+)/g)].map(([, path]) => path);
     const isSame = ours.result === result && (result !== "fail" || paths.every((path) => ours.paths.includes(path)));
     return isSame ? [] : JSON.stringify({ check: checks[policy], object, ours, result, message });

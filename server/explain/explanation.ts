@@ -51,7 +51,7 @@ export interface LeftOutRule {
 export interface Outage {
   /** Which of these writes go through with every replica down. For a manifest it is `all` or `none`. */
   survive: "all" | "some" | "none";
-  /** The rules for whose sake the API server calls a replica. `reason` says why a policy has no short cut. */
+  /** The rules that make the API server call a replica. `reason` says why a policy has no skip. */
   callers: { rule: string; for: Calls; reason?: string }[];
 }
 

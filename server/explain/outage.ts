@@ -48,7 +48,7 @@ function isSent({ rules, namespaceSelector }: WebhookSettings, request: Admissio
   return isMatched && (!namespace || selects(namespaceSelector, { [NAME_LABEL]: namespace }));
 }
 
-/** The API server refuses a write on which a condition fails, which comes to the same. */
+/** A condition that fails counts as a call: in an outage the write is refused either way. */
 function isCalled(conditions: readonly MatchCondition[] = [], request: AdmissionRequest): boolean {
   try {
     return meets(conditions, request);
@@ -120,7 +120,7 @@ function callersOfKind(path: AdmissionPath, request: AdmissionRequest): Caller[]
   return callers.some((one) => one.for === "every-write") ? callers.filter((one) => one.for !== "too-large") : callers;
 }
 
-/** Those that the API server cannot rule out, since it goes by the namespace alone. */
+/** The variants that may apply in this namespace, as far as the API server can tell from its name alone. */
 function variantsIn(namespace: string, rule: ActiveRule): Variant[] {
   const here = rule.variants.filter((variant) => matchesAny(namespacesOf(variant, rule) ?? ["*"], namespace));
   return here.slice(0, here.findIndex((variant) => takesEveryWrite(variant, rule)) + 1);

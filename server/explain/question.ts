@@ -38,7 +38,7 @@ function kindsKnownTo({ rules, known }: Rules): Resource[] {
   return [...judged.filter(({ kind }) => kind !== ANY), ...(Object.values(kinds) as Resource[])];
 }
 
-/** Its creation. */
+/** The creation of that manifest. */
 export function aboutManifest(written: RawObject, ruleSet: Rules, asker: Asker): Question {
   const known = kindsKnownTo(ruleSet).find((one) => isKind(written, one));
   const resource = known ?? describe(written.apiVersion ?? "", written.kind ?? "");

@@ -1,4 +1,4 @@
-// Writes of which the same holds are told together.
+// Groups the writes that have the same explanation, so that it is printed once.
 import { groupBy } from "../support/collections.ts";
 import type { Explanation } from "./explanation.ts";
 

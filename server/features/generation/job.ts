@@ -19,7 +19,7 @@ export interface Shared extends ControllerContext {
 }
 
 export interface Job<Work = Background> extends Shared {
-  /** With no spec. */
+  /** The policy's object, without its spec. */
   policy: RawObject;
   policyKind: Resource;
   policyWritten: Moment;

@@ -58,7 +58,8 @@ export function mutator(job: Job<Mutating>, record: RuleRecord): Actor {
     async handle(trigger, due) {
       const { kind, seen } = trigger;
       if (!due) return;
-      // Each of ten thousand Namespaces would otherwise list and patch them all.
+      // If the patch ignores its trigger, all existing triggers share one run. Otherwise each would patch every target
+      // again.
       const isShared = due.isExisting && job.rule.background.ignoresTrigger;
       const [key, write] = isShared ? ["existing", ""] : [seen.uid, seen.stamp];
       const run = () =>

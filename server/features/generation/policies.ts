@@ -26,7 +26,7 @@ export class Policies {
   readonly #term: Term;
   readonly #shared: Shared;
   readonly #worldsOf: ReturnType<typeof backgroundWorlds>;
-  /** Of policies' names, and of the records that may be left over from them. */
+  /** Its keys are the names of policies, including deleted ones that have left a record behind. */
   readonly #queue: WorkQueue;
   readonly #wanted = new Map<string, Wanted>();
   /** The signature differs whenever the jobs would. */
@@ -109,7 +109,7 @@ export class Policies {
     const policy = wanted && !wanted.pastQuota ? prepare(wanted.object, api, config, wanted.related) : undefined;
     if (!wanted || !policy || policy.errors.length > 0) {
       await this.#stop(name);
-      // The replicas say what is wrong with it. What it has made stays as it is.
+      // The policy cannot run, and the replicas report why. What it has made stays as it is.
       if (wanted) return this.#term.board.report(wanted);
       await this.#clearAway(name, [], signal);
       return void this.#lastSeen.delete(name);

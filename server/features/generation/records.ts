@@ -10,7 +10,10 @@ const RECORD_LABEL = "gatehouse.dev/record-of";
 const CONFIG_MAPS = kinds.ConfigMap as Resource;
 const HEAD = "rule";
 
-/** A page takes new entries up to the first size, and keeps those that grow up to the second. A burst so rewrites little. */
+/**
+ * A ConfigMap takes new entries up to `forNew`, and lets them grow up to `forGrown`. Small pages keep a burst's writes
+ * small.
+ */
 const PAGE_BYTES = { forNew: 64 * 1024, forGrown: 512 * 1024 };
 
 /** A write, with the resourceVersion that tells it from others in the same second. */
@@ -39,7 +42,7 @@ export interface Entry {
   /** Set once the rule has generated for it. */
   operation?: "CREATE" | "UPDATE";
   user?: User;
-  /** Of all that the synchronized objects were made from. */
+  /** A fingerprint of all that the synchronized objects were made from. */
   inputs?: string;
   /** By the fingerprint of their names. */
   objects?: Record<string, [uid: string, stamp: string, wanted: string]>;

@@ -67,7 +67,7 @@ export function authorNeeds(policy: Compiled): Need[] {
   const needs = policy.background.flatMap(({ match, background }: BackgroundRule) => {
     const verbs = background.does === "delete" ? ["list", "delete"] : ["get"];
     const matched = match.flatMap(({ resource }) => on(resource, verbs, "spec"));
-    // Nothing says what a kind that comes later will be.
+    // The resource of a kind that is not served yet is unknown, so the author needs the right on every resource.
     if (policy.unserved.length > 0)
       matched.push(...verbs.map((verb) => ({ verb, group: ANY, resource: ANY, field: "spec" })));
     if (background.does === "delete") return matched;
@@ -87,7 +87,10 @@ function writeNeeds(background: Exclude<BackgroundRule["background"], { does: "d
   );
 }
 
-/** The API server and the apply check would take the controller for the author of these. */
+/**
+ * For roles, bindings and policies, escalation is checked against the controller that writes them. So the author is
+ * checked here.
+ */
 function escalationNeeds({ kind, namespace, field }: Touched): Need[] {
   const [roles, clusterRoles] = [kinds.Role as Resource, kinds.ClusterRole as Resource];
   const name = resourceName(kind);

@@ -73,7 +73,7 @@ export async function startPolicy(
       return { job, record };
     });
   try {
-    // Even if it cannot run yet, so that the triggers of the meantime count once it can.
+    // This is stored even if the policy cannot run yet, so that the triggers which come meanwhile count once it can.
     for (const { job, record } of triggered) await writeHead(job, record, firstStart);
   } catch (error) {
     running.abort();

@@ -14,7 +14,7 @@ export type Action = "Generated" | "Updated" | "Mutated" | "Deleted";
 /** An Event for each object would double the writes, so one sums up this long. */
 const SUMMARY_AFTER = 2 * SECOND;
 
-/** For an hour, which is how long the API server keeps them. */
+/** The most warning Events in an hour, which is how long the API server keeps them. */
 const MOST_WARNINGS = 25;
 
 export class Tally {

@@ -32,7 +32,10 @@ export interface ImageReader {
   /** Its signature, or with a type its attestations. An image that is `Rejected` gets a cause. */
   verify(image: string, attestor: Attestor, access: Access, predicateType?: string): Promise<Verdict>;
   dataOf(image: string, access: Access): Promise<ImageData>;
-  /** Call it before a refusal. True if an answer came from memory and may have changed, and the next are then fresh. */
+  /**
+   * Call it before a refusal. True if a remembered answer may be out of date, and later questions then go to the
+   * registry.
+   */
   lookAgain(): boolean;
   /** A question was left unasked, and the user has been told. */
   hasLeftOut?: boolean;

@@ -21,7 +21,7 @@ export interface RegistriesOptions {
   dockerConfig?: Fields;
 }
 
-/** One asker's way to one repository. */
+/** How one caller reaches one repository: with its credentials, and only the hosts that it may. */
 export interface Way {
   /** Equal for those whom the registry would treat alike. */
   key: string;

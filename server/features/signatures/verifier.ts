@@ -13,13 +13,19 @@ import { MIB } from "./registry/transport.ts";
 import { parseRoot, trustOf, type Root } from "./sigstore/trust.ts";
 import { verifyImage } from "./sigstore/verify.ts";
 
-/** A ReplicaSet tries again and again, and its registry is asked this seldom. An image that is then signed waits as long. */
+/**
+ * How long a refusal is remembered, so that a ReplicaSet's retries do not flood the registry. A new signature waits as
+ * long.
+ */
 export const BRIEFLY = 10 * SECOND;
 
-/** A tag whose last digest is known waits no longer for its registry, which leaves time to verify that digest. */
+/** How long a tag with a known digest waits for its registry. It leaves time to verify that digest. */
 const TAG_PATIENCE = 2 * SECOND;
 
-/** The same once another question has waited that long, so that one write does not wait for each of its rules in turn. */
+/**
+ * The shorter wait once the registry has already been silent that long, so that a write does not wait again for each
+ * rule.
+ */
 const PATIENCE_IN_SILENCE = 250;
 
 /** Far more than any Pod has, and few enough that one write cannot keep a replica busy. */
@@ -176,7 +182,7 @@ export class Verifier implements ImageSource {
   }
 }
 
-/** Whether a call has been answered from memory that may be out of date, and whether it now wants better. */
+/** Whether a call has had a remembered answer, and whether its next questions must go to the registry. */
 interface Look {
   usedMemory: boolean;
   afresh: boolean;

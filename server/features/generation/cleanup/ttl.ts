@@ -59,7 +59,7 @@ export async function expireObjects(context: ControllerContext, metrics: Metrics
         ),
       );
       const wanted = api.kinds.filter(
-        // The controller has rights on its own kinds that nobody granted for this.
+        // Gatehouse's own kinds are left out: the controller's rights on those were not granted for cleaning up.
         (kind) =>
           deletable.has(nameOf(kind)) &&
           kind.group !== "gatehouse.dev" &&

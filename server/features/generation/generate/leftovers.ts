@@ -13,7 +13,7 @@ import { mayBeDeleted, selectorFor, sourceOf, triggerUidOf } from "./objects.ts"
 export interface LastSeen {
   uid?: string;
   generation?: number;
-  /** It is there, it compiles, and it does not have the rule. */
+  /** The policy exists and compiles, but no longer has the rule. */
   lacksRule: boolean;
 }
 

@@ -5,7 +5,7 @@ const INTERVAL = 5 * SECOND;
 
 /** Slows the repairs for one trigger, so that a fight with another controller over an object cannot flood the API server. */
 export class Pace {
-  /** By trigger: when it will have earned back all its repairs. */
+  /** By trigger: the time at which its allowance of repairs is full again. */
   readonly #evenAt = new Map<string, number>();
 
   /** How many milliseconds it must wait. With none, a repair is counted. */

@@ -43,7 +43,7 @@ export class Sources {
     const read = async (from: Collection, name: string | undefined, live: () => Promise<readonly RawObject[]>) => {
       const kind = findKind(api, from);
       if (!kind || !rule.background.writes.some((one) => resourceName(one.kind) === resourceName(kind))) return live();
-      // A tenant's world comes first, since it is what refuses another namespace.
+      // A tenant always reads through its confined world, which is what refuses another namespace.
       const confined = tenant ? await live() : undefined;
       const watch = this.#watchOf(kind, from.namespace, name, uid);
       sourced.isUnwatched ||= !watch;

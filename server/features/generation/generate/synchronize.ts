@@ -57,7 +57,7 @@ export class Synchronizer implements Actor {
     if (!due && !entry?.operation && !mayTakeOver) return;
 
     const changed = this.#settled.get(uid);
-    // Most news is of the rule's own writes.
+    // Most watch events are the rule's own writes, which need no new judgement.
     if (changed && !due && entry?.stamp === stamp && this.#areAsLeft(uid, entry, changed)) return changed.clear();
     this.#settled.set(uid, new Set());
     try {
@@ -112,7 +112,7 @@ export class Synchronizer implements Actor {
     if (entry && wanted) {
       const { objects = {} } = entry;
       const keys = Object.keys(objects);
-      // The same inputs count, so that a rule with a random or a timed value comes to rest.
+      // Equal inputs count as no change, or a rule with a random or a timed value would rewrite its objects for ever.
       const isSame =
         entry.inputs === made.inputs ||
         (keys.length === wanted.length && wanted.every((one) => objects[one.key]?.[2] === fingerprint(one.object)));
@@ -151,7 +151,8 @@ export class Synchronizer implements Actor {
     const owned = [...this.#downstream.of(uid)];
     if (!wanted) {
       const { judgement, hasLookedUp } = verdict;
-      // A lookup may be of what the rule itself made, and an exception only says not to act.
+      // The objects are deleted only if the trigger itself stopped matching. A lookup may have seen the rule's own
+      // objects, and an exception only says not to act.
       const isLeftOut = judgement.result === "unmatched" || (judgement.result === "skip" && !judgement.exceptions);
       const isReleased = isLeftOut && !hasLookedUp && entry?.stamp !== seen.stamp;
       for (const [, one] of owned) {
@@ -170,7 +171,7 @@ export class Synchronizer implements Actor {
     }
     const isDone = errors.length === 0 && wanted.every(({ key }) => objects[key]);
     this.#record.set(uid, handled(job, trigger, { ...made, inputs: isDone ? made.inputs : undefined, objects }));
-    // What is to replace them may be missing.
+    // After a failed write nothing is deleted, since the object that replaces it may be missing.
     if (errors.length > 0) throw errors[0];
     for (const [key, one] of owned) if (!wanted.some((each) => each.key === key)) await remove(job, one);
     return isDone ? undefined : POLL_INTERVAL;

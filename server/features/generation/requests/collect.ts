@@ -22,7 +22,7 @@ const POLL_INTERVAL = 200;
 /** How soon a new replica is found. */
 const LOOK_AGAIN = 2 * SECOND;
 
-/** Long enough for every replica to have been asked, so that a rival or a refusal is known. */
+/** Long enough to have polled every replica, so that a competing request or a refusal is known. */
 const SETTLE = 3 * POLL_INTERVAL;
 
 /** The API server waits at most 30 s for another webhook. */
@@ -40,10 +40,13 @@ export async function collectRequests(shared: Shared, metrics: Metrics, takers: 
   const { client, installation, api, log } = shared;
   const connections = new Connections({ keepAlive: true });
   const active = new Set<string>();
-  /** By rivalry: the last request heard of. */
+  /** The last request heard of, by its `rivalryOf` key. */
   const latest = new Map<string, Carried>();
   const done = new Map<string, string[]>();
-  /** By replica. After a failure a new one makes it send again what may have been lost on the way. */
+  /**
+   * The name under which this leader polls each replica. After a failed poll it takes a new one, so that the replica
+   * sends again what may have been lost.
+   */
   const names = new Map<string, string>();
   const self = `system:serviceaccount:${installation.namespace}:${installation.controller}`;
 

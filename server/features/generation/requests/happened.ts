@@ -30,7 +30,7 @@ function hasChanges(before: unknown, after: unknown, now: unknown): boolean {
   return Object.keys({ ...was, ...after }).every((key) => hasChanges(was[key], after[key], is[key]));
 }
 
-/** Of the requests that share it, at most one took effect. For a connection, it joins the calls that were about one. */
+/** A key for competing requests, of which at most one took effect. All the calls about one CONNECT share it too. */
 export function rivalryOf({
   operation,
   resource,

@@ -15,7 +15,7 @@ export interface Situation extends Pick<Triggered, "onWrites" | "onExisting"> {
 }
 
 export interface Cause {
-  /** What to take it for. The first that the rule applies to counts. */
+  /** The operations to judge the trigger as. The first that the rule applies to counts. */
   operations: Write[];
   /** False if it is a trigger only because it exists. */
   isWrite: boolean;

@@ -148,7 +148,8 @@ export class TriggeredRun {
     });
     if (cause?.isWrite && background.needsUser) return undefined;
     const isOwn = cause?.isWrite && background.skipsOwnWrites && (await job.ownWrites.has(seen));
-    // A later write of its status would break that tie the other way.
+    // It was written in the rule's first second, but before the rule. Record that, since a write of its status would
+    // raise its resourceVersion and make it look later.
     const isTie = !cause && !entry && seen.writtenAt === since.at;
     if (isOwn || isTie) this.#record.set(seen.uid, handled(job, trigger, entry));
     if (!cause || isOwn) return undefined;

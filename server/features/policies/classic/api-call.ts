@@ -12,7 +12,10 @@ import type { ApiCall } from "./schema.ts";
 import type { Scope } from "./scope.ts";
 import { compileApiPath, compileTemplate, compileText, partsOf } from "./variables.ts";
 
-/** Resolves the variables, and gives what makes the call. Only a failure of the latter gives way to the default. */
+/**
+ * Resolves the variables, and returns a function that makes the call. `default` covers a failed call, but not a
+ * variable that fails.
+ */
 type Prepare = (call: Call, scope: Scope, body: unknown) => () => unknown;
 
 export function compileApiCall(written: ApiCall, at: Path, compilation: Compilation): Load {
@@ -86,7 +89,7 @@ function cannotRead(path: string): never {
   throw new CelError(`only a policy of the cluster can read ${path}, and only in a cluster`);
 }
 
-/** As the API server would answer: in the order of their keys. */
+/** Answers a list as the API server would, with the items in the order of their keys. */
 function listAt({ from, query }: ApiPath, call: Call, { served }: Compilation): RawObject {
   call.meter.charge(query.toString().length * 10);
   const { labels, isSelected } = selectionOf(query);

@@ -14,7 +14,7 @@ export interface Placement extends Pick<Rule, "name" | "match" | "exclude"> {
   isAutogen?: true;
 }
 
-/** The workloads that the policy's rules for Pods also judge. One rule that could not be moved to them rules out all. */
+/** The workloads that the policy's rules for Pods also judge. There are none if any rule cannot be applied to a workload. */
 export function workloadsOf({ metadata }: RawObject, { rules }: Pick<PolicySpec, "rules">): PodKind[] {
   const filters = rules.flatMap(({ match, exclude }) => [...filtersOf(match), ...filtersOf(exclude)]);
   const resources = filters.map(([filter]) => filter.resources ?? {});
@@ -46,14 +46,14 @@ export function autogenOf({ name, match, exclude, mutate }: Rule, workloads: rea
   };
   return Object.entries(groups).flatMap(([prefix, own]): Placement[] => {
     if (own.length === 0) return [];
-    // Any version, as manifests may have an older one.
+    // Any version matches, since a manifest may have an older one.
     const selectors = own.map((kind) => (kinds[kind].group ? `${kinds[kind].group}/*/${kind}` : `v1/${kind}`));
     const [on, but] = [moved(match, selectors), exclude && moved(exclude, selectors)];
     return [{ name: `${prefix}-${name}`.slice(0, 63), match: on, exclude: but, isAutogen: true }];
   });
 }
 
-/** A filter for another kind stays with the rule that was written. */
+/** The match with the workloads in place of Pod. Filters in `any` for other kinds are left to the original rule. */
 function moved(match: Match, selectors: string[]): Match {
   const isForOthers = ({ resources }: Filter) => resources?.kinds?.length && !resources.kinds.some(isPod);
   const move = <T extends Filter>(filter: T): T =>

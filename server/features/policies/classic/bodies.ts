@@ -13,7 +13,7 @@ import { compileCel } from "./validate/cel.ts";
 import { compileChecks } from "./validate/checks.ts";
 import { compilePodSecurity } from "./validate/pod-security.ts";
 
-/** Text in place of a compiler says what Gatehouse does not do. */
+/** A string in place of a compiler is the reason why that field is refused. */
 const BODIES: Record<string, CompileBody | string> = {
   "validate.manifests": "verify signed manifests",
   "validate.podSecurity": compilePodSecurity,

@@ -21,7 +21,7 @@ export interface PolicyCompilation extends Compilation {
 
 export interface Body {
   phase: PolicyRule["phase"];
-  /** In place of the rule's and the policy's. */
+  /** Overrides the failure action of the rule and of the policy. */
   failureAction?: FailureAction;
   /** It has nothing to say of a deletion, so none need be sent. */
   ignoresDeletions?: boolean;
@@ -29,7 +29,7 @@ export interface Body {
   allowsExisting?: boolean;
   /** An exception that lists Pod Security controls excuses only those, which it finds in `call.exceptions`. */
   takesExclusions?: boolean;
-  /** What its rules have beside, or in place of, what the policy says. */
+  /** Settings for the compiled rules, which override those that come from the policy. */
   settings?: Partial<PolicyRule>;
   /**
    * It throws a CelError for the result `error`. Until it first waits, it may also throw `Pending`, and is then run

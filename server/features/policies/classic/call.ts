@@ -12,7 +12,7 @@ import type { PodSecurityExclusion } from "./schema.ts";
 import type { Scope } from "./scope.ts";
 import { podOf, templatePathOf } from "./template.ts";
 
-/** As much as in CEL, so that a policy of the cluster makes at most a thousand. */
+/** The same as in CEL, which limits a cluster-wide policy to a thousand lookups for a write. */
 const LOOKUP_COST = 10_000;
 
 export interface CallOptions {

@@ -17,7 +17,7 @@ export function resourceRulesOf(
   const filters = filtersOf(match).map(([{ resources = {} }]) => resources);
   const allows = ({ operations = [] }: Resources, one: Operation) =>
     operations.length === 0 || operations.includes(one);
-  // A filter with no kinds takes those of the others, as no more than those are sent to Kyverno.
+  // A filter with no kinds applies to the kinds of the other filters, since Kyverno's webhook is sent only those.
   const forAnyKind = possible.filter((one) => filters.some((filter) => !filter.kinds?.length && allows(filter, one)));
   const byAll = possible.filter((one) => filters.every((filter) => allows(filter, one)));
   return filters.flatMap((filter) => {
@@ -46,7 +46,7 @@ export function unservedIn(match: Match, served: readonly Resource[]): string[] 
   return kindsIn(match).filter((text) => !isServed(parseKindSelector(text)));
 }
 
-/** All that the match names, or could once more kinds are served. */
+/** The groups and resources that the match names. A kind that is a wildcard, or not served yet, counts as any resource. */
 export function namedBy(match: Match, served: readonly Resource[]): Pick<ResourceRule, "apiGroups" | "resources">[] {
   const selectors = kindsIn(match).flatMap((text) => parseKindSelector(text) ?? []);
   return selectors.flatMap((selector) => {

@@ -26,12 +26,12 @@ const compile: Language["compile"] = (policy, options) => {
   const screen = compileScreen(compilation);
   const shared = { ...compilation, isOutline: !parsed, exceptionsOf: compileExceptions(compilation), screen };
 
-  // What the controller reads for a rule, the replicas need not.
+  // The controller runs a background rule, so its lookups are kept out of what the replicas must read.
   const sharedBy = (rule: unknown) => (isBackgroundRule(rule) ? { ...shared, reads: noReads() } : shared);
 
   const workloads = workloadsOf(policy, spec);
   const written = spec.rules.map((rule, index) => {
-    // Kyverno once stored the rules that it made, and now makes them again.
+    // Older releases of Kyverno stored their autogen rules in the spec. They are dropped if autogen makes them again.
     const isStored = rule.name.startsWith("autogen-");
     return { rule, index, isStored, autogen: isStored ? [] : autogenOf(rule, workloads) };
   });
@@ -90,7 +90,7 @@ function withinLimit(spec: PolicySpec, { served, errors, namespace }: LanguageOp
   return { ...spec, rules: spec.rules.slice(0, index) };
 }
 
-/** What a spec with errors still says of the writes that it is for, and of whether they may pass. */
+/** The part of an invalid spec that can still be read: which writes it matches, and whether they must be refused. */
 function outlineOf(written: unknown): PolicySpec {
   const rules = listOf(fieldsOf(written)["rules"]).slice(0, MOST_ITEMS);
   const outlines = rules.flatMap((rule, index) => {

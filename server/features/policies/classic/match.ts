@@ -92,7 +92,7 @@ function resourceTests(resources: Resources, at: Path, compilation: Compilation)
   return tests.filter((test) => typeof test === "function");
 }
 
-/** A Namespace is in itself. */
+/** The namespace that `namespaces` is matched against. For a Namespace, that is its own name. */
 function homeOf(call: Call): string {
   return isNamespace(subjectOf(call.request)) ? (metadataOf(call).name ?? "") : namespaceOf(call.request);
 }

@@ -30,7 +30,7 @@ export interface Shared extends PolicyCompilation {
   screen: Steps["screen"];
 }
 
-/** Gives what places the rule on its own kinds, or on workloads. The places share all that is compiled here. */
+/** Compiles the rule once. The function that it returns applies it to its own kinds, or to workloads. */
 export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: Placement) => PolicyRule[] {
   const { errors, reads, spec, served, screen } = shared;
   if (kindsIn(rule.match).length === 0) {
@@ -104,7 +104,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
   };
 }
 
-/** A rule that has no body for an error still tells which writes it is for. */
+/** If an error left the rule with no body, it gets an empty one, so that the writes which it matches are still known. */
 function bodiesOf(rule: Rule, at: Path, shared: Shared): Body[] {
   const bodies = shared.isOutline ? [] : compileBodies(rule, at, shared);
   if (bodies.length > 0 || shared.errors.length === 0 || rule.generate || rule.mutate?.targets) return bodies;

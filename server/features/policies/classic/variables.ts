@@ -26,7 +26,7 @@ export interface Template<T = unknown> {
   resolve: Resolve<T>;
 }
 
-/** Compiles, or notes why not and gives a function that fails for that reason. */
+/** If `compile` fails, this adds the error to `errors` and returns a function that throws it. */
 export function noting<T>(at: Path, errors: FieldError[], compile: () => T): T | (() => never) {
   try {
     return compile();

@@ -1,4 +1,4 @@
-// From what a team has to its plan. It is pure.
+// Works out the plan from the inventory. It is pure.
 import type { Config, ConfigInput } from "../../../config/schema.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { groupBy } from "../../../support/collections.ts";
@@ -79,7 +79,7 @@ function beyondPolicies({ installed, expiring }: Inventory): string[] {
   return problems;
 }
 
-/** Those that will count. It adds to the problems and the notes. */
+/** The exceptions that will count after the move. It adds to `problems` and `notes`. */
 function exceptionsIn({ exceptions, installed }: Inventory, { problems, notes }: Settings): RawObject[] {
   const honoured = honouredAmong(exceptions, installed);
   const kept = honoured ?? exceptions;
@@ -115,7 +115,10 @@ function withoutEmpty<T extends object>(fields: T): Partial<T> {
   return Object.fromEntries(filled) as Partial<T>;
 }
 
-/** No tenant's text may widen them, and no wildcard. */
+/**
+ * The rights for the chart's values. Tenants' policies and wildcards are left out, so that neither widens them
+ * unreviewed.
+ */
 function rightsOfAll(policies: readonly Assessment[]): Partial<Rights> {
   const ofCluster = policies.filter(({ namespace }) => !namespace);
   const all = (key: keyof Rights) =>
@@ -123,7 +126,7 @@ function rightsOfAll(policies: readonly Assessment[]): Partial<Rights> {
   return withoutEmpty({ lookups: all("lookups"), audits: all("audits"), generation: all("generation") });
 }
 
-/** By title. The oldest have room first. */
+/** The policies for which there would be no room, by title. The oldest have room first. */
 function pastLimits(objects: readonly RawObject[]) {
   const ageOf = ({ metadata }: RawObject) => String(metadata?.creationTimestamp ?? "");
   const oldestFirst = objects.toSorted((a, b) => ageOf(a).localeCompare(ageOf(b)));
@@ -132,7 +135,7 @@ function pastLimits(objects: readonly RawObject[]) {
   return new Map([...homes].flatMap(([namespace, all]) => [...pastQuota(all.map(sizeOf), namespace)]));
 }
 
-/** Kyverno would put one in Gatehouse's new namespace too. */
+/** Such a policy would put a NetworkPolicy in Gatehouse's new namespace too. */
 function generatesNetworkPolicies({ background }: Prepared): boolean {
   const writes = background.flatMap((rule) => (rule.background.does === "generate" ? rule.background.writes : []));
   return writes.some(({ kind }) => kind.kind.endsWith("NetworkPolicy"));

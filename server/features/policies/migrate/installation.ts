@@ -19,7 +19,7 @@ export function configMapIn(installed: readonly RawObject[]): RawObject | undefi
 
 export const homeOf = ({ metadata }: RawObject) => metadata?.namespace ?? "default";
 
-/** One with no value is "true". */
+/** The value of a flag of Kyverno's admission controller. A flag with no value gives "true". */
 export function flagIn(installed: readonly RawObject[], name: string): string | undefined {
   const args = listOf(admissionContainerIn(installed)?.["args"]).map(String);
   const index = args.findLastIndex((arg) => arg.replace(/^--?|=.*/gs, "") === name);

@@ -19,7 +19,7 @@ export interface Inventory {
   globalEntries: RawObject[];
   /** The ConfigMaps and Deployments of Kyverno's namespace. */
   installed: RawObject[];
-  /** The resources of which some object has the label by which it is deleted in time. */
+  /** The resources that have an object with the label `cleanup.kyverno.io/ttl`. */
   expiring: string[];
 }
 

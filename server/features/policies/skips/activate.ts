@@ -10,7 +10,8 @@ import { skipFor } from "./skips.ts";
 export function activateWithSkips(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
   return policy.rules.flatMap((rule): ActiveRule[] =>
     activatePolicy({ ...policy, rules: [rule] }, config, around, traits).map((active) => {
-      // The text names other kinds and paths, so a skip that was made from it would leave out every such write.
+      // The policy's text does not name the custom kind, so a skip made from that text would let all its writes
+      // through.
       const isCustom = !rule.match.some(({ resource }) => resourceName(resource) === resourceName(active.resource));
       if (isCustom) return { ...active, whyNoSkip: () => "Only a replica can run a policy on a custom workload." };
       return {

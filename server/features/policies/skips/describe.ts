@@ -35,7 +35,7 @@ function whyNoCompliantWrite(policy: Policy, rule: PolicyRule): string | undefin
 
   const match = rule.match.find((one) => complying(rule, one) === NEVER);
   if (!match) return undefined;
-  // A copy is translated afresh.
+  // Translations are memoized by rule, so a copy is needed to run this one again and see what it lacks.
   const copy = { ...rule, written: { ...rule.written } };
   const lacking = whatIsLacking(() => complying(copy, match));
   if (lacking.length > 0) return `The API server cannot evaluate ${lacking.join(", ")} in a condition.`;

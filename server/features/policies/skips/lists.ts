@@ -66,7 +66,7 @@ export function flatMap(source: Known, partFor: (item: Known) => Value): Value {
   );
 }
 
-/** Each later test of a list goes through its parts again, with the same variables for items. */
+/** Memoizes by the item's CEL, since every test of a list walks it again with the same loop variables. */
 function onceForEachTerm(compute: (item: Known) => Value): (item: Known) => Value {
   const byShape = memoized<Map<string, Value>, Term["shape"]>(() => new Map());
   return (item) => {
@@ -79,7 +79,7 @@ function onceForEachTerm(compute: (item: Known) => Value): (item: Known) => Valu
 
 export const concatenated = (...lists: Value[]) => flatMap({ kind: "list", items: lists }, just);
 
-/** A count is CEL of its own, whose loops cannot wait for the entry to choose their bounds. */
+/** A count is written as CEL at once, before the entry chooses its loops' bounds, so its own bound is fixed. */
 const MOST_COUNTED = 32;
 const COST_OF_A_COUNT = 20;
 

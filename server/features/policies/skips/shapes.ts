@@ -72,7 +72,7 @@ export const POD: Shape = {
 
 const KIND = strings("group version kind");
 
-/** Less `resource`: a condition is given the version that was asked for, and a replica the one that it is sent. */
+/** `resource` is left out, since its version can differ between what a condition sees and what a replica is sent. */
 export const REQUEST: Shape = {
   ...strings("name namespace subResource requestSubResource"),
   ...each(KIND, "kind requestKind"),

@@ -59,7 +59,7 @@ function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, oper
           : classicOutcomes(written as WrittenInClassic, write);
       return simplified(outcomes[outcome]());
     });
-  // A validation reads of its resource only where that keeps its Pod, which is the same for most workloads.
+  // A validation depends on the resource only for the path to its Pod, so workloads with the same path share a formula.
   const path = outcome === "complies" ? podPathOf(match) : undefined;
   return path ? shared(rule, `${operation} ${path.join(".")}`, translate) : translate();
 }

@@ -64,7 +64,7 @@ export function withLimitedSteps<T>(translate: () => T): T {
 
 let lacks: Set<string> | undefined;
 
-/** An unknown value, for want of something that a condition does not have. */
+/** An unknown value. `what` names the thing that a match condition cannot evaluate, for `whatIsLacking` to report. */
 export function lacking(what: string): Value {
   lacks?.add(what);
   return UNKNOWN;

@@ -17,7 +17,7 @@ export interface Write extends Match {
   oldObject?: Value;
   request: Value;
   isOfNamespace: Value;
-  /** A Namespace is not. */
+  /** False for a Namespace. */
   isNamespaced: Value;
   /** The strings by which it is matched. Each is empty if there is none. */
   parts: Record<"group" | "plural" | "subresource" | "name" | "namespace", Value>;

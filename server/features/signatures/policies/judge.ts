@@ -26,7 +26,7 @@ export function imagesIn(world: World): ImageReader {
   throw new Error("no registry can be asked here. In a test, add --registry");
 }
 
-/** Each call gets one reader. What is remembered refuses nothing until its registry has been asked again. */
+/** Gives each call one image reader. A refusal that rests on a remembered answer is checked with the registry first. */
 export function withImages<T extends Policy>(policy: T): T {
   if (!policy.reads.uses.imageData) return policy;
   const reading = (rule: PolicyRule): PolicyRule => ({

@@ -9,7 +9,7 @@ import { messageOf } from "../../../support/errors.ts";
 import { pause, SECOND } from "../../../support/time.ts";
 import { dataWith, entriesIn, entriesSchema, merged, NEWS_PATH, recordRef, type Entry } from "./record.ts";
 
-/** The most that a replica which crashes can take with it. */
+/** A replica that crashes loses at most the verifications of this interval. */
 const INTERVAL = SECOND;
 
 /** The replicas and their certificate are looked up again after this many passes. */

@@ -5,7 +5,7 @@ import { largestEntryOf, type Entry } from "./record.ts";
 
 const MIB = 2 ** 20;
 
-/** What the record has no room for is offered no longer than this. */
+/** How long an entry is offered to the leader, whose record may have no room for it. */
 const NEWS_FOR = 5 * MINUTE;
 const MOST_NEWS = 500;
 

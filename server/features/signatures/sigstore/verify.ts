@@ -61,7 +61,7 @@ export async function verifyImage(from: Repository, digest: string, trust: Trust
     await setImmediate();
   }
   if (statements.length > 0) return { statements };
-  // A verdict would end the trust in a signature that was only withheld.
+  // Throw, since a verdict of "unsigned" would end the trust in a signature that the registry only withheld.
   if (rejection) throw rejection;
   const what = type ? `attestation of type ${type}` : "signature";
   const fault = faults.find((one) => one !== NOT_THIS_KEY) ?? faults[0];

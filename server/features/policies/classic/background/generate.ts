@@ -115,7 +115,7 @@ function compilePattern(pattern: Pattern, at: Path, compilation: PolicyCompilati
   return { writes: [touched(kind)], make };
 }
 
-/** Nothing, if it would be its own source. */
+/** Empty if the clone would overwrite its own source. */
 function cloneOf(source: RawObject, namespace: string | undefined, name = source.metadata?.name): Generated[] {
   const placed = placedIn(namespace, source);
   const object = { ...placed, metadata: { ...placed.metadata, name } };

@@ -30,7 +30,7 @@ const target = fields({
   preconditions: z.unknown().optional(),
 });
 
-/** Those that are written as the whole object is. */
+/** The subresources that a target may name. Each takes the whole object as its body. */
 const SUBRESOURCES = ["status", "resize", "ephemeralcontainers"];
 
 export const compileTargets: CompileBody = (rule, ruleAt, compilation) => {

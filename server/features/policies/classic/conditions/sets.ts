@@ -96,7 +96,7 @@ function isSubset(key: unknown, value: unknown, meter: Meter): boolean | undefin
   return printAll(Array.isArray(key) ? key : [key], meter).every((one) => known.has(one));
 }
 
-/** Kyverno answers yes to both `In` and `NotIn` for this. */
+/** The key is a list of one string, and the value is that string. Kyverno then answers yes to both `In` and `NotIn`. */
 const isOnly = (key: unknown, value: unknown) =>
   Array.isArray(key) && key.length === 1 && typeof value === "string" && key[0] === value;
 

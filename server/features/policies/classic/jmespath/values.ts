@@ -6,7 +6,7 @@ import { type Fields, isFields } from "../../../../support/json.ts";
 export const CHARACTER_COST = 0.1;
 const MOST_NESTED = 500;
 
-/** At worst, a search compares all that it seeks at each place. */
+/** The worst case of a substring search, which compares all of `sought` at each position. */
 export const searchCost = (text: string, sought: string) => (text.length * sought.length) / 1000;
 
 export type JsonType = "string" | "number" | "boolean" | "null" | "array" | "object";

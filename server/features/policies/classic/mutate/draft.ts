@@ -23,7 +23,7 @@ export function plainOf(draft: Draft): unknown {
   return draft instanceof Map ? Object.fromEntries([...draft].map(([key, field]) => [key, plainOf(field)])) : draft;
 }
 
-/** At any depth: a condition or a `+()`, or else the one kind that is asked for. */
+/** Whether it has a condition or a `+()` anchor at any depth. With `only`, just that kind of anchor counts. */
 export function hasAnchor(draft: Draft, only?: "global"): boolean {
   if (Array.isArray(draft)) return draft.some((item) => hasAnchor(item, only));
   if (!(draft instanceof Map)) return false;

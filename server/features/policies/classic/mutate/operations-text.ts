@@ -13,7 +13,7 @@ import type { Template } from "../variables.ts";
 
 const OPERATIONS = ["add", "remove", "replace", "move", "copy", "test"];
 
-/** Starts a scalar that has variables and no quotes. It is no character, so no text has it. */
+/** Marks an unquoted scalar that has variables. It is a Unicode noncharacter, so ordinary text never has it. */
 const UNQUOTED = "\uFDEF";
 const PARSE_COST = 2;
 

@@ -12,7 +12,10 @@ export type Outcome =
   | { result: "fail" | "error"; path: string };
 
 interface Mismatch {
-  /** The first two are skips, by their anchor. `present` and `short` are failures that `compilePattern` tells apart. */
+  /**
+   * `conditional` and `global` are skips, named for their anchor. The others are failures, which `compilePattern` tells
+   * apart.
+   */
   cause: "conditional" | "global" | "different" | "present" | "short";
   path: string;
 }

@@ -70,7 +70,7 @@ function size(known: Known): Value {
   return only(isKnown(as(known, "list", "map", "string")), sizeOf(known));
 }
 
-/** Two such numbers cannot overflow. */
+/** Arithmetic on two integers of at most this size cannot overflow 64 bits. */
 const LARGEST = 2 ** 31 - 1;
 
 function calculated(a: Known, operator: string, b: Known): Value {

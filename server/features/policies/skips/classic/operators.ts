@@ -21,7 +21,7 @@ export function operate(name: string, key: Known, value: Known): Value {
   });
 }
 
-/** It has a character that no quantity and no duration has. */
+/** True only if the text cannot be read as a quantity or a duration. */
 function isNoAmount(text: Known) {
   const written = textIn(text);
   if (written !== undefined) return holds(constant(!isAmount(written)));

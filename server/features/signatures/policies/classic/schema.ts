@@ -87,7 +87,7 @@ export const verification = fields({
   imageRegistryCredentials: shared.credentials,
   validate: fields({ message: text, deny: fields({ conditions: z.unknown().optional() }).optional() }).optional(),
 
-  // From before there were attestors.
+  // The older fields, from before Kyverno had `attestors`.
   image: text,
   key: shared.keyOrSecret,
   issuer: text,

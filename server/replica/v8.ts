@@ -3,7 +3,9 @@ import { setFlagsFromString } from "node:v8";
 /** Settings for a process that is a replica and nothing else. Each was measured with `npm run bench -- throughput`. */
 export function tuneV8(): void {
   // Optimizing undici's WebAssembly parser takes 20 MiB, for the few calls that a replica makes.
-  setFlagsFromString("--liftoff-only");
+  // --liftoff-only would say both, but Node 24 heeds that only on its command line.
+  setFlagsFromString("--no-wasm-tier-up");
+  setFlagsFromString("--no-wasm-dynamic-tiering");
   // Left alone, V8 lets a busy replica's heap grow by a tenth, and so marks all of it often enough to set the p99.
   setFlagsFromString("--heap-growing-percent=60");
   // When V8 shrinks an idle heap, it also forgets the shapes of a call's objects, and the code that it then compiles

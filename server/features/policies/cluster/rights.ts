@@ -1,5 +1,4 @@
 // Whether the replicas may read what a policy looks up, and whether they can cache it.
-import { stringify } from "yaml";
 import type { AccessQuestion } from "../../../cel/cel.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import { isName } from "../../../kube/object.ts";
@@ -50,7 +49,7 @@ export async function rightsFor(client: KubeClient, served: Kinds, policy: Polic
       served.find(group, resource)?.versions[0] === lookup.versions[0];
     if (isCacheable && (await mayRead("list")) && (await mayRead("watch"))) cached.push(lookup);
     if ((await mayRead(verb)) !== false) continue;
-    missing.add(asYaml(rightTo(isCacheable ? ["get", "list", "watch"] : [verb], lookup)));
+    missing.add(await asYaml(rightTo(isCacheable ? ["get", "list", "watch"] : [verb], lookup)));
   }
   const isUnsure = (await Promise.all(answers.values())).includes(undefined);
   return { cached: distinctLookups(cached), missing: [...missing], isUnsure };
@@ -64,5 +63,8 @@ export function scopeOf({ namespace = "", name = "" }: Reads["lookups"][number],
   };
 }
 
-const asYaml = (rule: PolicyRule) =>
-  stringify(rule, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0 }).trim();
+/** A replica writes no other YAML, so one that lacks no right never loads the package. */
+async function asYaml(rule: PolicyRule): Promise<string> {
+  const { stringify } = await import("yaml");
+  return stringify(rule, { collectionStyle: "flow", flowCollectionPadding: false, lineWidth: 0 }).trim();
+}

@@ -10,7 +10,7 @@ import type { Steps } from "../support/steps.ts";
 import { canBeParsed, COMPILED_BUDGET } from "./budget.ts";
 import { failsClosed } from "./failure-policy.ts";
 
-export interface Reached {
+export interface Reached extends Pick<ActiveRule, "namespaces"> {
   skip: CompiledSkip;
   operations: readonly Operation[];
   /** CEL for the requests, of those operations, that reach the rule. */
@@ -33,13 +33,19 @@ const BOUNDS = [
 /** How much text to try, as a multiple of the budget. Sharing makes it shorter. */
 const ALLOWANCES = [4, 2, 1, 0.5, 0] as const;
 
+/** A rule for some namespaces has room last. Its match still skips most writes, where another's would skip none. */
+const inOrderOfRoom = <T extends Pick<ActiveRule, "namespaces">>(rules: readonly T[]) => [
+  ...rules.filter(({ namespaces }) => !namespaces),
+  ...rules.filter(({ namespaces }) => namespaces),
+];
+
 const made = new WeakSet<Formula>();
 
 /** Makes the formulas that the rules' entries will ask for, a step for each, so that no write waits for them all. */
 export function* makeSkips(rules: readonly ActiveRule[]): Steps<void> {
   for (const entry of groupBy(rules, ({ variants }) => variants.some(failsClosed)).values()) {
     let room = ALLOWANCES[0] * COMPILED_BUDGET.characters;
-    for (const skip of entry.flatMap((rule) => rule.skip ?? [])) {
+    for (const skip of inOrderOfRoom(entry).flatMap((rule) => rule.skip ?? [])) {
       const formula = room > 0 ? skip.whole() : skip.unmatched();
       if (!made.has(formula)) yield;
       made.add(formula);
@@ -65,7 +71,7 @@ export function skipOfAll(rules: readonly Reached[], operations: readonly Operat
 function joined(rules: readonly Reached[], asked: readonly Operation[], characters: number): Formula {
   let formula = ALWAYS;
   let hasRoom = characters > 0;
-  for (const { skip, operations, reach } of rules) {
+  for (const { skip, operations, reach } of inOrderOfRoom(rules)) {
     hasRoom &&= formula.size + skip.whole().size <= characters;
     const own = hasRoom ? skip.whole() : skip.unmatched();
     // What a reach costs is set aside in the budget.

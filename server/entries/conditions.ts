@@ -83,8 +83,8 @@ export function conditionsFor(
   return [...common];
 }
 
-const withCompiledSkip = ({ rule: { skip, operations, housekeeping }, reach }: Reached) =>
-  skip ? [{ skip, operations, reach: allOf(reach, not(housekeepingCel(housekeeping))) }] : [];
+const withCompiledSkip = ({ rule: { skip, operations, namespaces, housekeeping }, reach }: Reached) =>
+  skip ? [{ skip, operations, namespaces, reach: allOf(reach, not(housekeepingCel(housekeeping))) }] : [];
 
 /** A wildcard is sent any kind, and only a compiled skip is safe on them all. */
 export function conditionsForWildcards(rules: readonly ActiveRule[]): MatchCondition[] {

@@ -4,6 +4,7 @@ import { parseConfig } from "../../../../test/config.ts";
 import { pod } from "../../../../test/library/objects.ts";
 import { COMPILED_BUDGET } from "../../../entries/budget.ts";
 import { skipOfAll } from "../../../entries/compiled-skips.ts";
+import { conditionsFor } from "../../../entries/conditions.ts";
 import { kinds } from "../../../kube/kinds.ts";
 import { compilePolicy } from "../compile.ts";
 import { servedAmong } from "../offline/served.ts";
@@ -95,6 +96,21 @@ test("past the budget, a rule skips only by its match", () => {
   const text = textOfAll([...first, large(5, elsewhere)]);
   expect(text.length).toBeLessThan(COMPILED_BUDGET.characters);
   expect(text).toContain('"other"');
+});
+
+test("policies for some namespaces leave room for one that is for all, whatever their order", () => {
+  const large = (index, namespaces) =>
+    classic(`it-${index}`, {
+      match: { resources: { kinds: ["Pod"], namespaces } },
+      validate: { cel: { expressions: [{ expression: `object.metadata.name != '${String(index).repeat(9000)}'` }] } },
+    });
+  const policies = [...[1, 2, 3, 4, 5].map((team) => large(team, [`team-${team}`])), large(6)];
+  const rules = policies
+    .flatMap((object) => activateWithSkips(compile(object), parseConfig({}), { worldOf: () => ({}) }))
+    .filter(({ resource, subresource }) => resource.kind === "Pod" && !subresource);
+  const [condition] = conditionsFor(rules, "Fail", ["CREATE", "UPDATE"]);
+  expect(condition?.expression).toContain("6".repeat(9000));
+  expect(condition?.expression).toContain('"team-5"');
 });
 
 test("a policy whose variables double each other has no skip, and is soon done with", () => {

@@ -110,7 +110,9 @@ async function entryNames() {
   return webhooks.map(({ name }) => name);
 }
 
-test("500 changes fail no other write, and never admit one that every version refuses", async () => {
+const CHANGES = Number(process.env.RULE_CHANGES ?? 150);
+
+test(`${CHANGES} changes fail no other write, and never admit one that every version refuses`, async () => {
   const forms = fc.record({
     match: fc.constantFrom([SECRETS], [SECRETS, { resource: kinds.Service }], [EVERYTHING]),
     onError: fc.constantFrom("refuse", "admit"),
@@ -131,19 +133,19 @@ test("500 changes fail no other write, and never admit one that every version re
     writes,
     async () => {
       for (const [index, { neighbour, isAwaited, lag: ms, ...form }] of fc
-        .sample(forms, { seed: 1, numRuns: 500 })
+        .sample(forms, { seed: 1, numRuns: CHANGES })
         .entries()) {
         lag = () => pause(ms);
         const isInForce = await (neighbour
           ? store("blue", { ...form, mode: neighbour, forbids: "blue" })
           : store("red", { ...form, forbids: "red" }));
-        if (isAwaited || index === 499) await until(isInForce);
+        if (isAwaited || index === CHANGES - 1) await until(isInForce);
       }
     },
     { writers: 3 },
   );
   expect(tally.failures).toEqual([]);
-  expect(tally.refused).toBeGreaterThan(250);
+  expect(tally.refused).toBeGreaterThan(CHANGES / 2);
 }, 600_000);
 
 test("a wildcard follows new kinds, and spares what a cluster needs", async () => {

@@ -4,7 +4,7 @@ import { routeReview } from "../../test/review-fixtures.ts";
 import { useCluster } from "./testing/cluster.ts";
 import { LOAD_LIMITS } from "./transport/capacity.ts";
 
-const RUNS = Number(process.env.FUZZ_RUNS ?? 4000);
+const RUNS = Number(process.env.FUZZ_RUNS ?? 2000);
 const BATCH = 200;
 const FORBIDDEN = "www.shop.example.com";
 

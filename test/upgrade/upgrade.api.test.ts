@@ -119,7 +119,10 @@ describe.skipIf(isMissing)(`against ${RELEASE}`, () => {
   async function stored() {
     const lists = [DOMAINS, DOMAIN_CLAIMS, RULE_EXCEPTIONS].map((kind) => client.list(kind));
     const objects = await Promise.all([...lists, client.list(kinds.Secret, { namespace: SYSTEM_NAMESPACE })]);
-    return objects.flat().map(({ metadata: { name, uid }, spec, status, data }) => ({ name, uid, spec, status, data }));
+    return objects.flat().map(({ kind, metadata: { name, uid }, spec, status, data }) => {
+      // The release gave an exception no status. Today's is worked out again from its spec and the last audit.
+      return { name, uid, spec, status: kind === RULE_EXCEPTIONS.kind ? undefined : status, data };
+    });
   }
 
   async function replica() {

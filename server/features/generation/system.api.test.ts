@@ -1,6 +1,6 @@
 // With replicas, and with the rights that an installation has.
 import { readFileSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import pMap from "p-map";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../../../test/names.ts";
@@ -198,7 +198,7 @@ test.skipIf(!LIBRARY)(
         .create(kindOfPolicy(object), { ...object, metadata: { namespace: "team", ...object.metadata } }, DRY_RUN)
         .then(
           () => [],
-          (error) => [{ name: dirname(file).slice(LIBRARY.length + 1), error: String(error) }],
+          (error) => [{ name: relative(LIBRARY, dirname(file)), error: String(error) }],
         );
     const refused = (await pMap(policies, check, { concurrency: 4 })).flat();
     const manual = readFileSync("docs/policies.md", "utf8");

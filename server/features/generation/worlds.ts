@@ -14,9 +14,9 @@ import type { Shared } from "./job.ts";
 import { lookupsOf } from "./rights.ts";
 
 /** Returns what gives a policy its `worldFor`. A tenant's is confined by the same code as in a replica. */
-export function backgroundWorlds({ client, api }: Shared) {
+export function backgroundWorlds({ client, api, config }: Shared) {
   const confinement = new Confinement(client, api);
-  const ofCluster = clusterWorlds(client, api, true);
+  const ofCluster = clusterWorlds(client, api, config, true);
 
   return (policy: Policy, signal: AbortSignal) => {
     const { namespace } = policy;

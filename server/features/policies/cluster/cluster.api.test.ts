@@ -3,10 +3,11 @@ import { createServer } from "node:http";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { loadRuleSet, parseConfig } from "../../../../test/config.ts";
 import { dryRunOn, verdictOf, whileWriting } from "../../../../test/load/writers.ts";
-import { CONFIGURATION, CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../../../../test/names.ts";
+import { CA_SECRET, CONFIGURATION, CONTROLLER, SYSTEM_NAMESPACE, WEBHOOK } from "../../../../test/names.ts";
 import {
   lacksLabel,
   matching,
+  openCrdOf,
   readyOf,
   storeUnchecked,
   untilPoliciesAreChecked,
@@ -53,7 +54,7 @@ beforeAll(async () => {
     config: CONFIG,
     controllers: 1,
     gatewayCrds: false,
-    crds: [crdOf(REPORTS)],
+    crds: [openCrdOf(REPORTS)],
   });
   ({ client } = system);
   for (const name of ["team-a", "team-b", "team-c", "platform"]) {
@@ -77,21 +78,6 @@ afterEach(async () => {
 });
 
 afterAll(() => system?.stop());
-
-function crdOf({ group, versions: [name], kind, plural }) {
-  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { kind, plural },
-      versions: [{ name, served: true, storage: true, schema }],
-    },
-  };
-}
 
 async function grant(account, rules, namespace?: string) {
   const kind = namespace ? "Role" : "ClusterRole";
@@ -183,7 +169,7 @@ test("a policy is Ready only once its kind has come", async () => {
   const policy = validating("figs", "false", { matchConstraints: matching(["figs"], [figs.group]) });
   await apply(policy);
   await expect.poll(() => ready(policy)).toMatchObject({ status: "False", reason: "NothingToMatch" });
-  await install(client, [crdOf(figs)]);
+  await install(client, [openCrdOf(figs)]);
   await expect.poll(() => ready(policy)).toMatchObject({ status: "True" });
   const fig = { apiVersion: "example.test/v1", kind: "Fig", metadata: { name: "one", namespace: "team-a" } };
   expect(verdictOf(await dryRunOn(client, figs, fig))).toBe("refused");
@@ -207,6 +193,15 @@ test("a policy reads objects, its namespace and the authorizer, and a missing ri
   await letReplicasRead("podtemplates");
   await expect.poll(() => ready(policy)).toMatchObject({ status: "True" });
   expect([await verdict(undefined, "team-b"), await verdict(undefined, "team-a")]).toEqual(["admitted", "refused"]);
+});
+
+test("a name from a tenant's object cannot make a policy show Gatehouse's own key", async () => {
+  const secret = `resource.Get("v1", "secrets", "${SYSTEM_NAMESPACE}", object.metadata.name)`;
+  await client.create(kinds.Secret, { metadata: { namespace: SYSTEM_NAMESPACE, name: "one" }, data: { a: "Yg==" } });
+  await enforce(validating("shows", `!object.metadata.?labels.shows.hasValue() || size(${secret}.data) > 0`));
+  expect(await verdict("shows")).toBe("admitted");
+  const metadata = { namespace: "team-a", name: CA_SECRET, labels: { shows: "true" } };
+  expect((await dryRunOn(client, kinds.ConfigMap, { metadata })).body.message).toContain("own certificates");
 });
 
 test("a policy of the cluster may call a URL", async () => {

@@ -27,7 +27,7 @@ export class Activator {
 
   constructor({ client, config, isLocal }: RuleSourceContext, api: Discovery) {
     this.confinement = new Confinement(client, api);
-    this.#worldOf = clusterWorlds(client, api, !isLocal);
+    this.#worldOf = clusterWorlds(client, api, config, !isLocal);
     this.#api = api;
     // Under that mode, no override may make a policy enforce.
     this.#config = config.policies.mode === "audit" ? { ...config, rules: {}, overrides: [] } : config;

@@ -1,5 +1,7 @@
 // What a policy of the cluster reads: caches where the replica keeps one, and otherwise the API server.
 import { AUDITOR } from "../../../audit/user.ts";
+import { installationOf } from "../../../config/installation.ts";
+import type { Config } from "../../../config/schema.ts";
 import type { KubeClient } from "../../../kube/client.ts";
 import type { Discovery } from "../../../kube/discovery.ts";
 import { kinds } from "../../../kube/kinds.ts";
@@ -35,7 +37,11 @@ export function kindOf(served: Kinds, from: Collection): Resource {
 }
 
 /** Returns what makes the world of one call, for a policy of which the replica caches these lookups. */
-export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: boolean) {
+export function clusterWorlds(client: KubeClient, served: Kinds, config: Config, mayCallUrls: boolean) {
+  const own = installationOf(config.installation);
+  // The right to read signing keys there covers these too, and a lookup's name may come from a tenant's object.
+  const isOwnKey = ({ resource, namespace }: Collection, name: string) =>
+    resource === "secrets" && namespace === own.namespace && [own.caSecret, own.leafSecret].includes(name);
   const [ofWrites, ofAudits] = [new ReadBudget(), new ReadBudget()];
 
   return (cached: readonly Lookup[], context: Context): World => {
@@ -55,6 +61,7 @@ export function clusterWorlds(client: KubeClient, served: Kinds, mayCallUrls: bo
       get(from, name) {
         const kind = kindOf(served, from);
         if (!isName(name) || (kind.namespaced && !from.namespace)) return undefined;
+        if (isOwnKey(from, name)) throw new Error("no policy may read Gatehouse's own certificates");
         const { namespace } = from;
         return isCached(kind, { namespace, name })
           ? state.get(kind, name, namespace)

@@ -109,3 +109,12 @@ export function kindNamed(served: readonly Resource[], apiVersion: string | unde
   const named = resource(apiVersion || "v1", kind, { clusterScoped: /^Cluster[A-Z]/.test(kind) });
   return found ? { ...found, versions: [(apiVersion ? named : found).versions[0]] } : named;
 }
+
+/** For a policy that is one background rule. No replica runs it, so it can refuse no write. */
+export const ONLY_IN_BACKGROUND = {
+  name: "",
+  phase: "validate",
+  mode: "audit",
+  onError: "admit",
+  audit: false,
+} as const;

@@ -9,7 +9,7 @@ import type { Compilation } from "./classic/body.ts";
 import { Call } from "./classic/call.ts";
 import { parseDuration, secondsOf } from "./classic/durations.ts";
 import { compileProjection } from "./classic/projection.ts";
-import { apiCallFields, fields } from "./classic/schema.ts";
+import { apiCallFields, fields, withOneTarget } from "./classic/schema.ts";
 import { Scope } from "./classic/scope.ts";
 import { describeError, fieldError, parseFields, type FieldError } from "./field-errors.ts";
 import type { CompileOptions, Policy, PolicyRule } from "./policy.ts";
@@ -27,9 +27,9 @@ const entrySpec = fields({
     resource: filled,
     namespace: z.string().default(""),
   }).optional(),
-  apiCall: fields({ ...apiCallFields, refreshInterval: interval.prefault("10m"), retryLimit: z.int().optional() })
-    .refine(({ urlPath, service }) => Boolean(urlPath) !== Boolean(service), "Give either a urlPath or a service.")
-    .optional(),
+  apiCall: withOneTarget(
+    fields({ ...apiCallFields, refreshInterval: interval.prefault("10m"), retryLimit: z.int().optional() }),
+  ).optional(),
   projections: z.array(fields({ name: filled, jmesPath: filled })).default([]),
 }).refine((spec) => !spec.kubernetesResource !== !spec.apiCall, "Give either a kubernetesResource or an apiCall.");
 

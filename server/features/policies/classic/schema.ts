@@ -86,10 +86,10 @@ export const apiCallFields = {
   data: list(fields({ key: filled, value: json })),
 };
 
-const apiCall = fields({ ...apiCallFields, jmesPath: text, default: json }).refine(
-  ({ urlPath, service }) => Boolean(urlPath) !== Boolean(service),
-  "Give either a urlPath or a service.",
-);
+export const withOneTarget = <T extends z.ZodType<{ urlPath?: string; service?: unknown }>>(call: T) =>
+  call.refine(({ urlPath, service }) => Boolean(urlPath) !== Boolean(service), "Give either a urlPath or a service.");
+
+const apiCall = withOneTarget(fields({ ...apiCallFields, jmesPath: text, default: json }));
 
 const contextEntry = fields({
   name: filled,

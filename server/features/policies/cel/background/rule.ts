@@ -3,7 +3,7 @@ import type { Environment } from "../../../../cel/cel.ts";
 import { subjectOf, type AdmissionRequest } from "../../../../kube/admission-review.ts";
 import type { RawObject } from "../../../../kube/object.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
-import type { Background } from "../../background.ts";
+import { ONLY_IN_BACKGROUND, type Background } from "../../background.ts";
 import type { Judgement, LanguageOptions, PolicyRule } from "../../policy.ts";
 import { noReads, type World } from "../../world.ts";
 import { Call } from "../call.ts";
@@ -69,16 +69,7 @@ export function compileBackground(
       return (await call.meets(conditions)) ? run(call, request, world) : { result: "skip" };
     });
   };
-  const rule: PolicyRule = {
-    name: "",
-    phase: "validate",
-    mode: "audit",
-    onError: "admit",
-    audit: false,
-    match,
-    judge,
-    background,
-  };
+  const rule: PolicyRule = { ...ONLY_IN_BACKGROUND, match, judge, background };
   return { ...nothingOf(options), rules: [rule], unserved };
 }
 

@@ -1,5 +1,7 @@
 // CleanupPolicy and ClusterCleanupPolicy.
 import { z } from "zod";
+import { ONLY_IN_BACKGROUND } from "../../background.ts";
+import { nothingOf } from "../../cel/background/rule.ts";
 import { matchesFor } from "../../cel/entries.ts";
 import { fieldError, parseFields } from "../../field-errors.ts";
 import type { Language, PolicyRule } from "../../policy.ts";
@@ -26,7 +28,7 @@ const cleanupSpec = fields({
 export const compileCleanupPolicy: Language["compile"] = (policy, options) => {
   const { errors, served } = options;
   const spec = parseFields(cleanupSpec, policy["spec"], ["spec"], errors);
-  if (!spec) return { errors, rules: [], reads: noReads(), unserved: [] };
+  if (!spec) return nothingOf(options);
   if (kindsIn(spec.match).length === 0) {
     errors.push(fieldError(["spec", "match"], "It names no kind.", "List them under resources.kinds."));
   }
@@ -43,11 +45,7 @@ export const compileCleanupPolicy: Language["compile"] = (policy, options) => {
   const conditions = compileConditions(spec.conditions, ["spec", "conditions"], errors);
   const resourceRules = resourceRulesOf(spec.match, ["CREATE"], served);
   const rule: PolicyRule = {
-    name: "",
-    phase: "validate",
-    mode: "audit",
-    onError: "admit",
-    audit: false,
+    ...ONLY_IN_BACKGROUND,
     match: matchesFor({ resourceRules }, "validate", options).match.filter(({ subresource }) => !subresource),
     background: {
       does: "delete",

@@ -1,9 +1,9 @@
-import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import type { Dispatcher } from "undici";
 import { hideTokens } from "../entries/token.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
 import { unlessAborted } from "../support/time.ts";
+import { newAgent, newProxyAgent, type Pool } from "./agent.ts";
 import { IDENTITY_LIFETIME } from "./credentials.ts";
 import { TRUST_INTERMEDIATES, type Credentials, type Identity } from "./identity.ts";
 
@@ -54,9 +54,6 @@ interface CachedIdentity {
   staleAt: number;
 }
 
-/** With the first connection, since it would be a fifth of the start of `check`, which makes none. */
-const loadUndici = () => createRequire(import.meta.url)("undici") as typeof import("undici");
-
 /** Pooled, authenticated connections to one API server. */
 export class Transport {
   readonly #credentials: Credentials;
@@ -64,7 +61,7 @@ export class Transport {
   readonly #options: PoolOptions;
   readonly #closing = new AbortController();
   #identity?: CachedIdentity;
-  #pool?: { agent: Dispatcher; tls: Identity["tls"] };
+  #pool?: { agent: Pool; tls: Identity["tls"] };
 
   constructor(credentials: Credentials, options: PoolOptions = {}) {
     this.#credentials = credentials;
@@ -132,17 +129,16 @@ export class Transport {
     return read;
   }
 
-  #agentFor(tls: Identity["tls"]): Dispatcher {
+  #agentFor(tls: Identity["tls"]): Pool {
     if (this.#pool && (this.#pool.tls === tls || isDeepStrictEqual(this.#pool.tls, tls))) return this.#pool.agent;
     this.#pool?.agent.close().catch(() => {});
     // The API server keeps idle connections for 90 s; undici's default of 4 s would mean a handshake for most calls.
     const options = { ...this.#options, keepAliveTimeout: 60_000 };
     const connect = { ...tls, ...TRUST_INTERMEDIATES };
     const proxy = this.#credentials.proxyFor?.(this.#server);
-    const { Agent, ProxyAgent } = loadUndici();
     const agent = proxy
-      ? new ProxyAgent({ ...options, uri: proxy.href, requestTls: connect })
-      : new Agent({ ...options, connect });
+      ? newProxyAgent({ ...options, uri: proxy.href, requestTls: connect })
+      : newAgent({ ...options, connect });
     this.#pool = { tls, agent };
     return agent;
   }

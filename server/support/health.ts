@@ -1,5 +1,6 @@
 import fastify, { type FastifyInstance } from "fastify";
 import type { Registry } from "prom-client";
+import { WITHOUT_SCHEMAS } from "./fastify.ts";
 
 export interface HealthOptions {
   host: string;
@@ -11,7 +12,7 @@ export interface HealthOptions {
 
 /** Serves `/livez`, `/readyz` and `/metrics`. */
 export async function serveHealth({ host, port, registry, unreadyReasons }: HealthOptions): Promise<FastifyInstance> {
-  const app = fastify({ forceCloseConnections: true });
+  const app = fastify({ forceCloseConnections: true, ...WITHOUT_SCHEMAS });
   app.get("/livez", () => "ok\n");
   app.get("/readyz", (_, reply) => {
     const reasons = unreadyReasons();

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { finished } from "node:stream";
 import fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from "fastify";
 import { MalformedReview } from "../../kube/admission-review.ts";
+import { WITHOUT_SCHEMAS } from "../../support/fastify.ts";
 import type { Logger } from "../../support/log.ts";
 import { printable } from "../../support/text.ts";
 import { SECOND } from "../../support/time.ts";
@@ -67,6 +68,7 @@ export function createListener({ load, drain, metrics, log, askForClientCertific
     requestTimeout: ARRIVAL_TIMEOUT,
     return503OnClosing: false,
     forceCloseConnections: true,
+    ...WITHOUT_SCHEMAS,
   });
   app.server.maxConnections = MOST_CONNECTIONS;
   // This leaves the body unread until there is room for it.

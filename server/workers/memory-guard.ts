@@ -9,7 +9,7 @@ const INTERVAL = 50;
 /** The rest of a pod's memory is for the serving thread, its caches and the reviews in flight. */
 const SHARE_OF_POD = 0.5;
 
-/** Half of the chart's limit. Seven idle workers take under half of it. */
+/** Half of the chart's limit. Eight idle workers take under half of it. */
 const LEAST_TOTAL = 256;
 
 /** What all the workers together may use, in MiB. It is never less than one may. */

@@ -16,9 +16,9 @@ const configMap = (data, name = "m") => ({
   data,
 });
 
-async function write(ruleSet, data, { namespace = "a", state = stateOf([]), phase = "validate" } = {}) {
+async function write(ruleSet, data, { namespace = "a", state = stateOf([]), phase = "validate", username } = {}) {
   const deadline = new Deadline(60_000);
-  const request = { uid: "1", operation: "CREATE", namespace, object: configMap(data) };
+  const request = { uid: "1", operation: "CREATE", namespace, userInfo: { username }, object: configMap(data) };
   return decide(ruleSet.targets.get(`/${phase}/configmaps`).rules, { request, state, deadline }).finally(() =>
     deadline.release(),
   );
@@ -132,6 +132,19 @@ test("a user whose new Namespaces keep stalling a rule waits behind the others",
   }
   await Promise.all([...[1, 2, 3].map((index) => create(`preview-${index}`, "ci")), create("shop", "bystander")]);
   expect(order.at(-1)).toBe("ci");
+});
+
+test("a quarantined user's write to a sound namespace does not queue behind the namespaces that stall", async () => {
+  const ruleSet = await load(`validate({ data }) { while (data.bug); return []; }`, { timeBudget: "300ms" });
+  const apply = (data, namespace) => write(ruleSet, data, { namespace, username: "argo-cd" });
+  for (const namespace of ["first", "second"]) await apply({ bug: "loop" }, namespace);
+
+  const order = [];
+  const send = (data, namespace) => apply(data, namespace).finally(() => order.push(namespace));
+  const stalling = ["first", "second", "first", "second"].map((namespace) => send({ bug: "loop" }, namespace));
+  expect(await send({}, "sound")).toMatchObject({ failures: [] });
+  await Promise.all(stalling);
+  expect(order.indexOf("sound")).toBeLessThan(2);
 });
 
 test("a mutator's patch leaves a large integer where it is, and a new worker runs the code that was loaded", async () => {

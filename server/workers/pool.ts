@@ -6,7 +6,7 @@ import type { Config } from "../config/schema.ts";
 import type { ActiveRule, Call, Outcome } from "../engine/active-rule.ts";
 import { allowances, totalLimitFor } from "./memory-guard.ts";
 import { stalled, type Description } from "./protocol.ts";
-import { Quarantine } from "./quarantine.ts";
+import { Quarantines, type Quarantine } from "./quarantine.ts";
 import { TICK } from "./watchdog.ts";
 import { WorkerSet, type Role } from "./worker-set.ts";
 import { RuleWorker, type WorkerExit, type PendingCall, type WorkerEvents } from "./worker.ts";
@@ -22,6 +22,11 @@ export interface Incident {
   isRestart: boolean;
 }
 
+const STALLED_BY_OTHER_WRITES = {
+  "tenant-quarantine": "other writes from this namespace have stalled it",
+  "user-quarantine": "other writes by this user have stalled it",
+};
+
 interface OpenCall extends PendingCall {
   resolve(outcome: Outcome): void;
 }
@@ -34,7 +39,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   readonly #compiled: Description["compiled"];
   readonly #workers = new WorkerSet((role) => this.#start(role));
   readonly #open = new Map<number, OpenCall>();
-  readonly #quarantine: Quarantine;
+  readonly #quarantines: Quarantines;
   /** Random, so that no tenant can pick a namespace whose hash is another's. */
   readonly #seed = randomInt(2 ** 32);
   #timer?: NodeJS.Timeout;
@@ -47,7 +52,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     this.#config = config;
     this.#totalLimit = totalLimitFor(config.workers.memoryLimit);
     this.#compiled = compiled;
-    this.#quarantine = new Quarantine(rules);
+    this.#quarantines = new Quarantines(rules);
     this.rules = rules.map((rule, index) => ({ ...rule, run: (call) => this.#run(index, call) }));
   }
 
@@ -91,26 +96,33 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   }
 
   #dispatch(call: PendingCall): void {
-    if (this.#quarantine.has(call)) {
-      call.worker = undefined;
-      this.#quarantine.enqueue(call);
-      return this.#runNextInQuarantine();
-    }
-    this.#workers.forRule(this.#nameOf(call.rule) ?? "").send(call);
+    const quarantine = this.#quarantines.of(call);
+    if (!quarantine) return this.#workers.forRule(this.#nameOf(call.rule) ?? "").send(call);
+    call.worker = undefined;
+    quarantine.enqueue(call);
+    this.#runNextIn(quarantine);
   }
 
-  /** One tenant at a time, so that a stall there ends no other tenant's calls. */
-  #runNextInQuarantine(): void {
-    while (!this.#workers.get("quarantine")?.calls.size) {
-      const calls = this.#quarantine.nextTurn();
+  /** One tenant or user at a time, so that a stall there ends no other's calls. */
+  #runNextIn(quarantine: Quarantine): void {
+    while (!this.#workers.get(quarantine.role)?.calls.size) {
+      const calls = quarantine.nextTurn();
       if (!calls) return;
-      for (const call of calls) if (this.#open.has(call.id)) this.#workers.ensure("quarantine").send(call);
+      for (const call of calls.filter(({ id }) => this.#open.has(id))) {
+        // Its tenant may have stalled the rule, or have been released, while it waited.
+        if (this.#quarantines.of(call) === quarantine) this.#workers.ensure(quarantine.role).send(call);
+        else this.#dispatch(call);
+      }
     }
+  }
+
+  #runNextInQuarantines(): void {
+    for (const quarantine of this.#quarantines.all) if (!quarantine.isEmpty) this.#runNextIn(quarantine);
   }
 
   #start(role: Role): RuleWorker {
     this.#timer ??= setInterval(() => this.#tick(), TICK).unref();
-    const data = { config: this.#config, compiled: this.#compiled, sharesTime: role !== "quarantine" };
+    const data = { config: this.#config, compiled: this.#compiled, sharesTime: !role.endsWith("quarantine") };
     return new RuleWorker(data, this.#events);
   }
 
@@ -118,17 +130,15 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     this.#watchWorkers();
     for (const call of this.#open.values()) {
       if (call.call.review.deadline.remaining() > 0) continue;
-      const hasWaited = this.#quarantine.has(call) && !call.worker?.isLoaded;
-      this.#fail(
-        call,
-        hasWaited ? "other writes from this namespace have stalled it" : "it did not answer by the deadline",
-      );
+      const waitedIn = !call.worker?.isLoaded && this.#quarantines.of(call);
+      this.#fail(call, waitedIn ? STALLED_BY_OTHER_WRITES[waitedIn.role] : "it did not answer by the deadline");
     }
     if (this.#open.size === 0) this.#timer?.unref();
 
-    this.#quarantine.releaseExpired();
-    if (this.#quarantine.isEmpty) this.#workers.stopIfIdle("quarantine");
-    if (this.#isWarm) this.#workers.startMissing();
+    this.#quarantines.releaseExpired();
+    for (const { isEmpty, role } of this.#quarantines.all) if (isEmpty) this.#workers.stopIfIdle(role);
+    this.#workers.promoteSpare(!this.#quarantines.users.isEmpty);
+    if (this.#isWarm) this.#workers.startSpare();
   }
 
   #watchWorkers(): void {
@@ -143,8 +153,8 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     answered: (call, outcome) => this.#settle(call, outcome),
     handedBack: (call) => {
       const reason = "it has used more than its time budget on one namespace's writes";
-      if (!this.#quarantine.has(call)) this.#report({ cause: "slow", reason, isRestart: false }, call.rule, call);
-      this.#quarantine.add(call);
+      if (!this.#quarantines.of(call)) this.#report({ cause: "slow", reason, isRestart: false }, call.rule, call);
+      this.#quarantines.add(call);
       this.#dispatch(call);
     },
     strayError: (rule, reason) => this.#report({ cause: "stray-error", reason, isRestart: false }, rule),
@@ -164,11 +174,12 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     this.#report({ cause, reason, isRestart: true }, exit.rule, callAtFault);
     const name = this.#nameOf(exit.rule);
     if (name) {
-      this.#quarantine.add({ ...exit, user: callAtFault?.user });
+      this.#quarantines.add({ ...exit, user: callAtFault?.user });
       this.#workers.isolate(name);
     }
+    this.#workers.promoteSpare(!this.#quarantines.users.isEmpty);
     // After a leak, the last call gets another try, in a worker where it is alone.
-    if (callAtFault && (cause !== "leak" || role === "quarantine")) this.#fail(callAtFault, reason);
+    if (callAtFault && (cause !== "leak" || role === "tenant-quarantine")) this.#fail(callAtFault, reason);
 
     // The same tenant may have set off other rules too, so its calls wait until the others' are answered.
     const runAgain = (ofSameTenant: boolean) => {
@@ -178,7 +189,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     };
     runAgain(false);
     setTimeout(() => runAgain(true), 2 * TICK);
-    this.#runNextInQuarantine();
+    this.#runNextInQuarantines();
   }
 
   #reasonFor({ cause, detail = "", wasCrowded }: WorkerExit): string {
@@ -206,7 +217,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     this.#open.get(id)?.resolve(outcome);
     this.#open.delete(id);
     worker?.calls.delete(id);
-    if (!this.#quarantine.isEmpty) this.#runNextInQuarantine();
+    this.#runNextInQuarantines();
   }
 }
 

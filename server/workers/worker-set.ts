@@ -1,5 +1,6 @@
 // Which worker has which job, and which to start next.
 import { SECOND } from "../support/time.ts";
+import type { Quarantine } from "./quarantine.ts";
 import type { RuleWorker } from "./worker.ts";
 
 /** Each takes some 15 MiB. More rules than this that have stalled share them. */
@@ -8,8 +9,8 @@ const MOST_ISOLATED_WORKERS = 4;
 /** Between tries, while the modules will not load. */
 const RESTART_DELAY = SECOND;
 
-/** A worker runs most rules, or the quarantined calls, or waits to replace another, or runs rules that have stalled. */
-export type Role = "shared" | "quarantine" | "spare" | `isolated-${number}`;
+/** A worker runs most rules, or quarantined calls, or waits to replace another, or runs rules that have stalled. */
+export type Role = "shared" | Quarantine["role"] | "spare" | `isolated-${number}`;
 
 export class WorkerSet {
   /** By name, the rules that have moved to a worker of their own. */
@@ -34,8 +35,8 @@ export class WorkerSet {
   ensure(role: Role): RuleWorker {
     const present = this.#workers.get(role);
     if (present) return present;
-    // Quarantined calls are likely to end their worker, and the spare must be there when the shared one ends.
-    const spare = role === "quarantine" ? undefined : this.#workers.get("spare");
+    // A quarantined tenant is likely to end its worker, and the spare must be there when the shared one ends.
+    const spare = role === "tenant-quarantine" ? undefined : this.#workers.get("spare");
     if (spare) this.#workers.delete("spare");
     const worker = spare ?? this.#start(role);
     this.#workers.set(role, worker);
@@ -58,17 +59,21 @@ export class WorkerSet {
     const [role] = [...this.#workers].find(([, one]) => one === worker) ?? [];
     if (role) this.#workers.delete(role);
     if (!worker.isLoaded) this.#restartAt = performance.now() + RESTART_DELAY;
-    else if (role?.startsWith("isolated-") && this.#workers.get("spare")?.isLoaded) this.ensure(role);
     return role;
   }
 
-  /** Starts one worker at a time, since a start takes a core. It loads as the spare, and then takes a vacant role. */
-  startMissing(): void {
-    const isStarting = [...this.#workers].some(([role, worker]) => role !== "quarantine" && !worker.isLoaded);
-    if (isStarting || performance.now() < this.#restartAt) return;
-    if (!this.#workers.has("spare")) return void this.ensure("spare");
-    const missing = (["shared", ...this.isolated.values()] as const).find((role) => !this.#workers.has(role));
-    if (missing) this.ensure(missing);
+  /** Gives a loaded spare the first vacant role. An isolated worker is last, since the shared one stands in for it. */
+  promoteSpare(hasQuarantinedUsers: boolean): void {
+    if (!this.#workers.get("spare")?.isLoaded) return;
+    const wanted: Role[] = hasQuarantinedUsers ? ["shared", "user-quarantine"] : ["shared"];
+    const vacant = [...wanted, ...this.isolated.values()].find((role) => !this.#workers.has(role));
+    if (vacant) this.ensure(vacant);
+  }
+
+  /** Starts one worker at a time, since a start takes a core. */
+  startSpare(): void {
+    const isStarting = [...this.#workers].some(([role, worker]) => role !== "tenant-quarantine" && !worker.isLoaded);
+    if (!isStarting && performance.now() >= this.#restartAt) this.ensure("spare");
   }
 
   stopIfIdle(role: Role): void {

@@ -1,4 +1,3 @@
-import { Agent, request } from "undici";
 import type { HttpRequest } from "../world.ts";
 
 /** As much as Kyverno reads by default. */
@@ -6,6 +5,8 @@ export const MOST_BYTES = 2 * 2 ** 20;
 
 /** The JSON of the reply. It follows no redirect, so a policy calls only the host that it names. */
 export async function callUrl({ method, url, headers, body, caBundle }: HttpRequest, signal: AbortSignal) {
+  // Few policies call a URL, and loading this is an eighth of the start of `check`.
+  const { Agent, request } = await import("undici");
   const dispatcher = caBundle ? new Agent({ connect: { ca: caBundle } }) : undefined;
   const sent = body === undefined ? undefined : JSON.stringify(body);
   const typed = { ...(sent && { "content-type": "application/json" }), ...headers };

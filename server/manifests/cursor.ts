@@ -1,25 +1,25 @@
 import { YamlError } from "./tree.ts";
 
-const SPACE_AND_COMMENTS = /(?:[ \t\n]+|#[^\n]*)*/y;
 const DOCUMENT_MARKER = /(?:---|\.\.\.)(?![^ \t\n])/y;
+const REST_OF_LINE = /[^\n]*/y;
 
 /** A place in a text, which moves on as patterns are matched there. Each pattern must have the sticky flag. */
 export class Cursor {
   readonly #text: string;
   #offset = 0;
   #lineStart = 0;
-  #lineEnd: number;
+  /** Where the spaces that start this line end. */
+  #margin = 0;
+  #lineEnd = 0;
   line: number;
+  /** The character at this place. Undefined at the end of the text. */
+  next: string | undefined;
 
   constructor(text: string, firstLine: number) {
     this.#text = text;
-    this.#lineEnd = text.indexOf("\n");
     this.line = firstLine;
-  }
-
-  /** Undefined at the end of the text. */
-  get next(): string | undefined {
-    return this.#text[this.#offset];
+    this.#enterLine(0);
+    this.#moveTo(0);
   }
 
   get column(): number {
@@ -33,9 +33,7 @@ export class Cursor {
 
   /** Whether only spaces stand before this place on its line. */
   get isAtMargin(): boolean {
-    let offset = this.#lineStart;
-    while (offset < this.#offset && this.#text[offset] === " ") offset++;
-    return offset === this.#offset;
+    return this.#offset <= this.#margin;
   }
 
   get isAtDocumentEnd(): boolean {
@@ -51,21 +49,39 @@ export class Cursor {
   take(pattern: RegExp): string {
     const start = this.#offset;
     if (!this.sees(pattern)) return "";
-    this.#offset = pattern.lastIndex;
-    while (this.#lineEnd >= 0 && this.#lineEnd < this.#offset) {
-      this.line++;
-      this.#lineStart = this.#lineEnd + 1;
-      this.#lineEnd = this.#text.indexOf("\n", this.#lineStart);
-    }
+    this.#moveTo(pattern.lastIndex);
     return this.#text.slice(start, this.#offset);
   }
 
+  /** Moves past spaces, tabs and line breaks. */
+  skipBlanks(): void {
+    while (this.next === " " || this.next === "\n" || this.next === "\t") {
+      this.#moveTo(this.#offset + 1);
+      if (this.#offset < this.#margin) this.#moveTo(this.#margin);
+    }
+  }
+
+  /** Moves past comments too. */
   skipSpace(): void {
-    if (this.next === " " || this.next === "\n" || this.next === "\t" || this.next === "#")
-      this.take(SPACE_AND_COMMENTS);
+    for (this.skipBlanks(); this.next === "#"; this.skipBlanks()) this.take(REST_OF_LINE);
   }
 
   fail(message: string, line = this.line): never {
     throw new YamlError(line, message);
+  }
+
+  #moveTo(offset: number): void {
+    this.#offset = offset;
+    this.next = offset < this.#text.length ? this.#text[offset] : undefined;
+    for (; this.#lineEnd >= 0 && this.#lineEnd < offset; this.line++) this.#enterLine(this.#lineEnd + 1);
+  }
+
+  #enterLine(start: number): void {
+    const text = this.#text;
+    let margin = start;
+    while (margin < text.length && text[margin] === " ") margin++;
+    this.#lineStart = start;
+    this.#margin = margin;
+    this.#lineEnd = text.indexOf("\n", margin);
   }
 }

@@ -173,8 +173,9 @@ export async function readObjects(file: string): Promise<RawObject[]> {
 function dropNulls(value: unknown): void {
   if (Array.isArray(value)) value.forEach(dropNulls);
   if (!isFields(value)) return;
-  for (const key of Object.keys(value)) {
-    if (value[key] === null) delete value[key];
-    else dropNulls(value[key]);
+  for (const key in value) {
+    const field = value[key];
+    if (field === null) delete value[key];
+    else if (typeof field === "object") dropNulls(field);
   }
 }

@@ -5,24 +5,23 @@ import type { Cursor } from "./cursor.ts";
 export const IN_BRACKETS = -Infinity;
 
 /** A line break becomes a space, unless empty lines follow it. */
-function folded(space: string): string {
-  return "\n".repeat(space.split("\n").length - 2) || " ";
-}
+const folded = (breaks: number) => "\n".repeat(breaks - 1) || " ";
 
 export const PLAIN_START = /[^ \t\n,[\]{}#&*!|>'"%@`?:-]|[?:-][^ \t\n]/y;
 const PLAIN_LINE = /(?:[^ \t\n:]+|:(?=[^ \t\n])|[ \t]+(?=[^ \t\n#:]|:[^ \t\n]))+/y;
 const PLAIN_LINE_IN_BRACKETS = /(?:[^ \t\n:,[\]{}]+|:(?=[^ \t\n])|[ \t]+(?=[^ \t\n#:,[\]{}]|:[^ \t\n]))+/y;
-const LINE_BREAKS = /[ \t]*\n[ \t\n]*/y;
 
 export function plainText(cursor: Cursor, indent: number): string {
   const line = indent === IN_BRACKETS ? PLAIN_LINE_IN_BRACKETS : PLAIN_LINE;
   let text = cursor.take(line);
   for (;;) {
-    const space = cursor.take(LINE_BREAKS);
-    const goesOn = space && cursor.column > indent && cursor.next !== "#" && !cursor.isAtDocumentEnd;
+    const start = cursor.line;
+    cursor.skipBlanks();
+    const breaks = cursor.line - start;
+    const goesOn = breaks > 0 && cursor.column > indent && cursor.next !== "#" && !cursor.isAtDocumentEnd;
     const more = goesOn && cursor.take(line);
     if (!more) return text;
-    text += folded(space) + more;
+    text += folded(breaks) + more;
   }
 }
 
@@ -45,7 +44,7 @@ export function quotedText(cursor: Cursor): string {
   const quoted = cursor.take(isSingle ? SINGLE_QUOTED : DOUBLE_QUOTED) || cursor.fail("Missing closing quote. Add it.");
   return quoted.slice(1, -1).replace(isSingle ? QUOTE_OR_SPACE : ESCAPE_OR_SPACE, (match) => {
     if (match === "''") return "'";
-    if (!match.startsWith("\\")) return match.includes("\n") ? folded(match) : match;
+    if (!match.startsWith("\\")) return match.includes("\n") ? folded(match.split("\n").length - 1) : match;
     return (
       unescaped(match) ?? cursor.fail(`Unknown escape ${match}. Double the backslash, or use single quotes.`, line)
     );

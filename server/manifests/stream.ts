@@ -57,5 +57,5 @@ export function readSource({ text, firstLine }: Source): (Document & { warnings:
     const line = firstLine + body.split("\n").length - 1;
     warnings.push({ line, message: "ends the document, and kubectl ignores what follows. Write --- in place of ..." });
   }
-  return document && { ...document, warnings };
+  return document && { warnings, ...document };
 }

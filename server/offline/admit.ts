@@ -109,10 +109,12 @@ async function call(
   const { version } = splitApiVersion(apiVersion);
   const canRead = ({ resource }: ActiveRule) => write.subresource !== undefined || resource.versions.includes(version);
   const written = write.subresource ? first.resource : { ...first.resource, versions: [version] as const };
-  const request = { ...probeRequest({ ...write, resource: written }), userInfo: write.user, dryRun: false };
+  const { operation, object, oldObject, subresource } = write;
+  const probe = { resource: written, operation, object, oldObject, subresource };
+  const request = { ...probeRequest(probe), userInfo: write.user, dryRun: false };
 
   const deadline = new Deadline(BUDGET);
-  const decision = await decide(rules.filter(canRead), { ...review, request, deadline });
+  const decision = await decide(rules.filter(canRead), { request, deadline, ...review });
   deadline.release();
   for (const { name, resource, variants } of rules.filter((rule) => !canRead(rule))) {
     const mode = variants.findLast((variant) => variant.mode !== "off")?.mode as "enforce" | "warn" | "audit";

@@ -16,7 +16,7 @@ import type { Manifest } from "../manifests/parse.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
 import { admit, type Admission, type Write } from "./admit.ts";
 import { crdDefaulter } from "./api-server/crd-defaults.ts";
-import { asStored, beforeMutation, beforeValidation } from "./api-server/stages.ts";
+import { asStored, beforeMutation, beforeValidation, beforeValidationUnchanged } from "./api-server/stages.ts";
 import { InputState } from "./input-state.ts";
 
 export interface Applier {
@@ -106,10 +106,14 @@ export async function* apply(changes: readonly Change[], applier: Applier): Asyn
   }
 
   async function write(manifest: Manifest, serial: number, oldObject?: RawObject): Promise<Judged> {
-    const before = withLimitRanges(beforeMutation(placed(manifest), oldObject));
+    const defaulted = beforeMutation(placed(manifest), oldObject);
+    const before = withLimitRanges(defaulted);
     let after = before;
-    const afterMutation = (mutated: RawObject) =>
-      beforeValidation(withCrdDefaults((after = mutated)), serial, oldObject);
+    function afterMutation(mutated: RawObject): RawObject {
+      after = mutated;
+      if (mutated === defaulted) return beforeValidationUnchanged(mutated, serial, oldObject);
+      return beforeValidation(withCrdDefaults(mutated), serial, oldObject);
+    }
     const request: Write = {
       operation: oldObject ? "UPDATE" : "CREATE",
       object: before,

@@ -50,8 +50,9 @@ export async function checkManifests({ manifests, broken }: Manifests, options: 
 
 /** No rule matches an `HttpRoute`, and that must not read as a pass. */
 function misspelt({ object, file, lineOf }: Manifest, known: Resource<KubeObject>[]): Unreadable[] {
+  if (known.some((resource) => isKind(object, resource))) return [];
   const written = { ...object, kind: object.kind?.toLowerCase() };
   const meant = known.find((resource) => isKind(written, { ...resource, kind: resource.kind.toLowerCase() }));
-  if (!meant || meant.kind === object.kind) return [];
+  if (!meant) return [];
   return [{ file, line: lineOf(["kind"]), message: `there is no kind ${object.kind}. Write ${meant.kind}.` }];
 }

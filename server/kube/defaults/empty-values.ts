@@ -19,8 +19,9 @@ const MEANINGFUL_WHEN_EMPTY = setOf("storageClassName volumeAttributesClassName"
 /** A copy without the values that the API server would leave out. */
 export function withoutEmptyValues(map: Fields, name = ""): Fields {
   const kept: Fields = {};
-  for (const key of Object.keys(map)) {
-    if (key !== "__proto__" && !isEmpty(key, map[key], name)) kept[key] = copyOf(key, map[key]);
+  for (const key in map) {
+    const value = map[key];
+    if (key !== "__proto__" && !isEmpty(key, value, name)) kept[key] = copyOf(key, value);
   }
   return kept;
 }

@@ -8,26 +8,24 @@ const stepsOf = memoized((path) => (path ? path.split(".").map((step) => step.sp
 /** The maps at a path such as `containers.ports`, which goes through lists. A step such as `a|b` takes both. */
 export function mapsAt(root: unknown, path: string): Fields[] {
   if (!path && isFields(root)) return [root];
-  const steps = stepsOf(path);
   const found: Fields[] = [];
-  function visit(map: unknown, depth: number): void {
-    if (!isFields(map)) return;
-    const keys = steps[depth];
-    if (!keys) found.push(map);
-    else for (const key of keys) visitEach(map[key], depth + 1);
-  }
-  function visitEach(value: unknown, depth: number): void {
-    if (!Array.isArray(value)) visit(value, depth);
-    else for (const item of value) visit(item, depth);
-  }
-  visitEach(root, 0);
+  collect(root, stepsOf(path), 0, found);
   return found;
+}
+
+function collect(value: unknown, steps: string[][], depth: number, found: Fields[]): void {
+  const keys = steps[depth];
+  for (const map of Array.isArray(value) ? value : [value]) {
+    if (!isFields(map)) continue;
+    if (!keys) found.push(map);
+    else for (const key of keys) if (map[key]) collect(map[key], steps, depth + 1, found);
+  }
 }
 
 /** Sets the fields that are absent, in each map at the path. */
 export function fill(root: unknown, path: string, defaults: Fields): void {
   for (const map of mapsAt(root, path)) {
-    for (const key of Object.keys(defaults)) {
+    for (const key in defaults) {
       const value = defaults[key];
       if (value !== undefined) map[key] ??= copyOf(value);
     }
@@ -35,9 +33,9 @@ export function fill(root: unknown, path: string, defaults: Fields): void {
 }
 
 /** Most defaults that are maps are empty, and structuredClone is slow to start. */
-function copyOf(value: unknown): unknown {
+export function copyOf<T>(value: T): T {
   if (typeof value !== "object") return value;
-  return isFields(value) && Object.keys(value).length === 0 ? {} : structuredClone(value);
+  return isFields(value) && Object.keys(value).length === 0 ? ({} as T) : structuredClone(value);
 }
 
 /** For maps from a resource's name to its quantity. */

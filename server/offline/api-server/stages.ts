@@ -3,7 +3,9 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { fill, mapsAt } from "../../kube/defaults/fields.ts";
 import type { RawObject } from "../../kube/object.ts";
+import { memoizedLast } from "../../support/collections.ts";
 import { fieldsOf, listOf, type Fields } from "../../support/json.ts";
+import { SECOND } from "../../support/time.ts";
 import { hasDefaults, TEMPLATE_GENERATION, typeOf, withDefaults } from "./defaults.ts";
 import { emptyStatusOf, initialStatusOf } from "./status.ts";
 
@@ -23,7 +25,21 @@ export function beforeMutation(written: RawObject, stored?: RawObject): RawObjec
 
 /** As the validators get it. `serial` tells apart the objects that share a generateName. */
 export function beforeValidation(mutated: RawObject, serial: number, stored?: RawObject): RawObject {
-  const object = withDefaults({ ...mutated, metadata: { ...mutated.metadata, name: nameOf(mutated, serial) } });
+  const named = { ...mutated, metadata: { ...mutated.metadata, name: nameOf(mutated, serial) } };
+  return prepared(withDefaults(named), stored);
+}
+
+/** The same for what is still as `beforeMutation` gave it, and so has its defaults. */
+export function beforeValidationUnchanged(object: RawObject, serial: number, stored?: RawObject): RawObject {
+  // The specs of these two are about to be edited, and a Job's labels follow from the selector that it has got since.
+  const needsCopy = object.kind === "Job" || object.kind === "Namespace" || !object.metadata?.name;
+  return needsCopy ? beforeValidation(object, serial, stored) : prepared(object, stored);
+}
+
+/** Only the top level and the metadata are copied. */
+function prepared(defaulted: RawObject, stored?: RawObject): RawObject {
+  // On Node 20, adding a key to a spread's copy makes a new hidden class each time, which slows whatever reads it.
+  const object = { ...defaulted, metadata: Object.assign({}, defaulted.metadata) };
   if (stored) prepareForUpdate(object, stored);
   else prepareForCreate(object);
   return object;
@@ -73,10 +89,12 @@ export function nameOf({ metadata: { name, generateName } = {} }: RawObject, ser
 
 const WITHOUT_GENERATION = /^(v1 (?!Pod$|ReplicationController$)|rbac\.|storage\.|autoscaling\/)/;
 
+const timestampAt = memoizedLast((seconds: number) => new Date(seconds * SECOND).toISOString().replace(".000", ""));
+
 function prepareForCreate(object: RawObject): void {
   const metadata = (object.metadata ??= {});
   metadata.uid = randomUUID();
-  metadata.creationTimestamp = new Date().toISOString().replace(/\.\d+/, "");
+  metadata.creationTimestamp = timestampAt(Math.floor(Date.now() / SECOND));
   if (!WITHOUT_GENERATION.test(typeOf(object))) metadata.generation = 1;
   if (!hasDefaults(object)) return;
 
@@ -85,7 +103,7 @@ function prepareForCreate(object: RawObject): void {
   if (object.kind === "Job") addJobSelector(object);
   if (object.kind === "Namespace") addFinalizer(fieldsOf(object["spec"]), "kubernetes");
   if (object.kind === "DaemonSet" && metadata.annotations?.[TEMPLATE_GENERATION] === "0") {
-    metadata.annotations[TEMPLATE_GENERATION] = "1";
+    metadata.annotations = { ...metadata.annotations, [TEMPLATE_GENERATION]: "1" };
   }
 }
 

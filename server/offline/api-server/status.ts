@@ -1,5 +1,5 @@
 // The status of a built-in object that no controller has seen yet.
-import { mapsAt } from "../../kube/defaults/fields.ts";
+import { copyOf, mapsAt } from "../../kube/defaults/fields.ts";
 import type { RawObject } from "../../kube/object.ts";
 import { nanosOf } from "../../kube/quantity.ts";
 import { fieldsOf, type Fields } from "../../support/json.ts";
@@ -31,7 +31,7 @@ export function emptyStatusOf(object: RawObject): Fields | undefined {
 /** It replaces whatever status was written. */
 export function initialStatusOf(object: RawObject): Fields | undefined {
   if (object.kind === "PersistentVolumeClaim") return {};
-  if (object.kind !== "Pod") return structuredClone(emptyStatusOf(object));
+  if (object.kind !== "Pod") return copyOf(emptyStatusOf(object));
   return { phase: "Pending", qosClass: qosClassOf(fieldsOf(object["spec"])) };
 }
 

@@ -5,6 +5,7 @@ import { CelError } from "./errors.ts";
 import type { Library } from "./library.ts";
 import { Compiler } from "./run/compiler.ts";
 import { Evaluation } from "./run/evaluation.ts";
+import type { Step } from "./run/step.ts";
 import { parse } from "./syntax/parser.ts";
 import type { Node } from "./syntax/tree.ts";
 import type { Value } from "./values/value.ts";
@@ -55,33 +56,33 @@ export class Environment {
 
   /** Throws a `CelError`, whose message starts with the line and column. */
   compile(source: string, { returns = "dyn", isChecked = true }: CompileOptions = {}): Program {
-    return placingErrors(source, () => {
+    try {
       const tree = parse(source);
       const checker = new Checker(this.#declarations, this.#options.allowsMixedLiterals);
       const type = isChecked ? checker.typeOf(tree, new Map()) : DYN;
       expectType(declaredType(returns), type, tree);
       const compiler = new Compiler(this.#declarations, checker.fitting);
       const step = compiler.step(tree, new Map());
-      const { cost } = compiler;
-
-      const evaluate = (variables = {}, evaluation = new Evaluation()) =>
-        placingErrors(source, () =>
-          evaluation.limited(() => {
-            evaluation.charge(cost);
-            return step({ variables, slots: [], evaluation: evaluation as Evaluation<never> });
-          }),
-        );
+      const evaluate = evaluatorOf(source, step, compiler.cost);
       return { source, tree, type: printType(type), uses: checker.uses, evaluate };
-    });
+    } catch (error) {
+      throw placedIn(source, error);
+    }
   }
 }
 
-function placingErrors<T>(source: string, run: () => T): T {
-  try {
-    return run();
-  } catch (error) {
-    // A variable's JSON can be nested more deeply than the stack allows.
-    const failure = error instanceof RangeError ? new CelError(`a value is too large: ${error.message}`) : error;
-    throw failure instanceof CelError ? failure.placeIn(source) : failure;
-  }
+function evaluatorOf(source: string, step: Step, cost: number): Program["evaluate"] {
+  return (variables = {}, evaluation = new Evaluation()) => {
+    try {
+      return evaluation.limited(cost, step, { variables, slots: [], evaluation: evaluation as Evaluation<never> });
+    } catch (error) {
+      throw placedIn(source, error);
+    }
+  };
+}
+
+function placedIn(source: string, error: unknown): unknown {
+  // A variable's JSON can be nested more deeply than the stack allows.
+  const failure = error instanceof RangeError ? new CelError(`a value is too large: ${error.message}`) : error;
+  return failure instanceof CelError ? failure.placeIn(source) : failure;
 }

@@ -50,7 +50,7 @@ export const operators: Record<string, Implementation> = {
   })),
 
   "_+_(string, string) -> string": (a: string, b: string) => a + b,
-  "_+_(list<T>, list<T>) -> list<T>": (a: Value[], b: Value[]) => a.concat(b),
+  "_+_(list<T>, list<T>) -> list<T>": (a: Value[], b: Value[]) => (b.length === 0 ? a : a.concat(b)),
   "_+_(bytes, bytes) -> bytes": (a: Uint8Array, b: Uint8Array) => Buffer.concat([a, b]),
 
   "-_(int) -> int": (a: Int) => int(-bigintOf(a)),

@@ -3,9 +3,33 @@ import { fail } from "../errors.ts";
 import { describeKey, isMap, lookUp } from "../values/maps.ts";
 import { numberOf } from "../values/numbers.ts";
 import { isFields, isList, mismatch, Opaque, Optional, ownField, typeOf, type Value } from "../values/value.ts";
+import type { Step } from "./step.ts";
+
+/** One step of a chain such as `a.b.?c.d`. */
+export interface Selection {
+  field: string;
+  isOptional: boolean;
+  at: number;
+}
+
+/** Reads a whole chain, and makes one optional at most. With `otherwise` it makes none, and is the chain's `orValue`. */
+export function chainStep(start: Step, chain: readonly Selection[], otherwise?: Step): Step {
+  return (frame) => {
+    let value = start(frame);
+    let isOptional = false;
+    for (const selection of chain) {
+      const { field, at } = selection;
+      isOptional ||= selection.isOptional;
+      const found = isOptional ? find(value, field, at) : read(value, field, at);
+      if (found === undefined) return otherwise ? otherwise(frame) : Optional.NONE;
+      value = found;
+    }
+    return isOptional && !otherwise ? new Optional(value) : value;
+  };
+}
 
 export function read(container: Value, key: Value, at: number): Value {
-  const found = typeof key === "string" && isFields(container) ? ownField(container, key) : find(container, key, at);
+  const found = find(container, key, at);
   if (container instanceof Optional) return new Optional(found);
   if (found !== undefined) return found;
   if (isList(container)) return fail(`index out of bounds: ${describeKey(key)}`, at);
@@ -17,6 +41,7 @@ export function read(container: Value, key: Value, at: number): Value {
 
 /** Undefined if there is none, as there is none in a value that holds nothing. */
 export function find(container: Value, key: Value, at: number): Value | undefined {
+  if (typeof key === "string" && isFields(container)) return ownField(container, key);
   if (typeof key === "object" && numberOf(key) === undefined)
     mismatch("a string, a number or a bool for a key", key, at);
   if (isMap(container)) return lookUp(container, key);

@@ -1,4 +1,5 @@
 // Chooses an overload by the values that a call has.
+import { memoizedWeakly } from "../../support/collections.ts";
 import { noOverload } from "../check/calls.ts";
 import type { ResolvedCall } from "../check/declarations.ts";
 import { isTypeParameter, type Type } from "../check/types.ts";
@@ -17,7 +18,7 @@ export function callStep({ name, overloads }: ResolvedCall, args: Step[], at: nu
   return (frame) => {
     const values = args.map((arg) => arg(frame));
     try {
-      for (const { accepts, invoke } of candidates) if (accepts(values)) return invoke(values, frame.evaluation);
+      for (const candidate of candidates) if (accepts(candidate, values)) return invoke(candidate, values, frame.evaluation);
       return fail(noOverload(name, values.map(typeOf)));
     } catch (error) {
       throw placed(error, at);
@@ -39,36 +40,59 @@ function shortCutOf(name: string, left: Step, right: Step | undefined, at: numbe
   };
 }
 
-interface Candidate {
-  accepts: (values: Value[]) => boolean;
-  invoke: (values: Value[], evaluation: Evaluation<never>) => Value;
+/** An overload, with what its types mean for a call. */
+interface Candidate extends Pick<Overload, "cost" | "run"> {
+  params: Parameter[];
+  result: Parameter;
 }
 
-const candidates = new WeakMap<Overload, Candidate>();
-
-function prepared(overload: Overload): Candidate {
-  const candidate = candidates.get(overload) ?? candidateOf(overload);
-  candidates.set(overload, candidate);
-  return candidate;
+/** Or a result. */
+interface Parameter {
+  /** Undefined if any will do. */
+  type: string | undefined;
+  /** Of a list's items. */
+  item: Parameter | undefined;
+  /** For each item, byte or character. */
+  cost: number;
 }
 
-function candidateOf({ name, params, result, cost: callCost, run }: Overload): Candidate {
-  const tests = params.map(testOf);
-  const doubles = params.flatMap((param, index) => (param.name === "double" ? index : []));
-  const costs = params.map((param) => (param.name === "list" && IGNORE_ITEMS.includes(name) ? 0 : itemCostOf(param)));
-  const resultCost = itemCostOf(result);
+const prepared = memoizedWeakly(({ name, params, result, cost, run }: Overload): Candidate => {
+  const ignoresItems = IGNORE_ITEMS.includes(name);
+  return { cost, run, params: params.map((param) => parameterOf(param, ignoresItems)), result: parameterOf(result) };
+});
+
+function parameterOf(type: Type, ignoresItems = false): Parameter {
+  const { name, params: [item] } = type;
   return {
-    accepts: (values) => tests.every((test, index) => test(values[index] as Value)),
-    invoke(values, evaluation) {
-      let cost = callCost;
-      for (let index = 0; index < costs.length; index++) cost += costOf(values[index] as Value, costs[index]);
-      evaluation.charge(cost);
-      for (const index of doubles) values[index] = Number(numberOf(values[index] as Value));
-      const value = run.apply(evaluation, values as never[]);
-      evaluation.charge(costOf(value, resultCost));
-      return result.name === "double" && typeof value === "number" ? double(value) : value;
-    },
+    type: name === "dyn" || isTypeParameter(type) ? undefined : name,
+    item: name === "list" && item ? parameterOf(item) : undefined,
+    cost: name === "list" && ignoresItems ? 0 : itemCostOf(type),
   };
+}
+
+function accepts({ params }: Candidate, values: Value[]): boolean {
+  for (let index = 0; index < params.length; index++) {
+    if (!fits(params[index] as Parameter, values[index] as Value)) return false;
+  }
+  return true;
+}
+
+/** As in Kubernetes, a list is taken to be of the type of its first item. */
+function fits({ type, item }: Parameter, value: Value): boolean {
+  if (item) return isList(value) && (value.length === 0 || fits(item, value[0] as Value));
+  return type === undefined || typeOf(value) === type;
+}
+
+function invoke({ params, result, cost, run }: Candidate, values: Value[], evaluation: Evaluation<never>): Value {
+  for (let index = 0; index < params.length; index++) {
+    const param = params[index] as Parameter;
+    cost += costOf(values[index] as Value, param);
+    if (param.type === "double") values[index] = Number(numberOf(values[index] as Value));
+  }
+  evaluation.charge(cost);
+  const value = run.apply(evaluation, values as never[]);
+  evaluation.charge(costOf(value, result));
+  return result.type === "double" && typeof value === "number" ? double(value) : value;
 }
 
 /** These take no longer on a long list. */
@@ -76,12 +100,4 @@ const IGNORE_ITEMS = ["size", "first", "last"];
 
 /** Half, since a function's result is charged for as well as its arguments. */
 const itemCostOf = ({ name }: Type) => (["string", "bytes", "list"].includes(name) ? CHARACTER_COST / 2 : 0);
-const costOf = (value: Value, each = 0) => each && each * (value as string).length;
-
-/** As in Kubernetes, a list is taken to be of the type of its first item. */
-function testOf(type: Type): (value: Value) => boolean {
-  if (type.name === "dyn" || isTypeParameter(type)) return () => true;
-  const isItem = type.name === "list" && type.params[0] && testOf(type.params[0]);
-  if (isItem) return (value) => isList(value) && (value.length === 0 || isItem(value[0] as Value));
-  return (value) => typeOf(value) === type.name;
-}
+const costOf = (value: Value, { cost }: Parameter) => cost && cost * (value as string).length;

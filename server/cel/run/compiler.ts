@@ -5,7 +5,7 @@ import type { Overload } from "../library.ts";
 import type { Item, Node, NodeOf } from "../syntax/tree.ts";
 import { type Entry, mapOf } from "../values/maps.ts";
 import { type Fields, mismatch, Optional, ownField, Struct, TypeValue, type Value } from "../values/value.ts";
-import { find, read } from "./access.ts";
+import { chainStep, find, read, type Selection } from "./access.ts";
 import { callStep } from "./calls.ts";
 import { Evaluation } from "./evaluation.ts";
 import { macroStep } from "./macros.ts";
@@ -50,11 +50,8 @@ export class Compiler {
         const slot = locals.get(node.name);
         return slot === undefined ? this.#global(node.name, at) : (frame) => frame.slots[slot] as Value;
       }
-      case "select": {
-        const [operand, { field }] = [this.step(node.operand, locals), node];
-        if (node.isOptional) return (frame) => new Optional(find(operand(frame), field, at));
-        return (frame) => read(operand(frame), field, at);
-      }
+      case "select":
+        return this.#chain(node, locals);
       case "has": {
         const [operand, { field }] = [this.step(node.operand, locals), node];
         return (frame) => find(operand(frame), field, at) !== undefined;
@@ -69,6 +66,11 @@ export class Compiler {
       }
       case "call": {
         const call = this.#declarations.resolve(node);
+        const [receiver, otherwise] = call.args;
+        if (call.name === "orValue" && call.overloads.length > 0 && isOptionalChain(receiver)) {
+          this.#nodes++;
+          return this.#chain(receiver, locals, otherwise);
+        }
         const args = call.args.map((arg) => this.step(arg, locals));
         if (call.name === "_in_" && args[0] && isSetOfScalars(call.args[1])) args[0] = hashable(args[0], at);
         const overloads = [...new Set([...(this.#fitting.get(node) ?? []), ...call.overloads])];
@@ -104,6 +106,18 @@ export class Compiler {
       case "macro":
         return this.#macro(node, locals);
     }
+  }
+
+  /** The caller has counted the last node. */
+  #chain(last: NodeOf<"select">, locals: Locals, otherwise?: Node): Step {
+    const chain: Selection[] = [];
+    let node: Node = last;
+    while (node.kind === "select" && this.#declarations.globalName(node, locals) === undefined) {
+      chain.push({ field: node.field, isOptional: node.isOptional, at: node.at });
+      node = node.operand;
+    }
+    this.#nodes += chain.length - 1;
+    return chainStep(this.step(node, locals), chain.toReversed(), otherwise && this.step(otherwise, locals));
   }
 
   /** In Kubernetes, `has(a.?b.c)` as a whole branch of `?:` gives the optional itself, and not whether it has a value. */
@@ -162,6 +176,9 @@ export class Compiler {
     return macroStep({ name, range, slot, hasTwoVariables: variables.length === 2, filter, body, cost, at });
   }
 }
+
+const isOptionalChain = (node: Node | undefined): node is NodeOf<"select"> =>
+  node?.kind === "select" && (node.isOptional || isOptionalChain(node.operand));
 
 /** Kubernetes makes a hash set of such a list, in which it cannot look for bytes. */
 const isSetOfScalars = (node: Node | undefined) =>

@@ -44,12 +44,13 @@ export class Evaluation<Context = unknown> implements Meter {
     );
   }
 
-  /** Runs one expression. A lazy variable that it reads has a limit of its own, and does not use up the reader's. */
-  limited<T>(run: () => T): T {
+  /** Runs one expression, which costs that much to start. A lazy variable that it reads has a limit of its own, and does not use up the reader's. */
+  limited<Input, T>(cost: number, run: (input: Input) => T, input: Input): T {
     const left = this.#ceiling - this.#cost;
     this.#ceiling = Math.min(this.#cost + this.#costLimit, this.#costBudget);
     try {
-      return run();
+      this.charge(cost);
+      return run(input);
     } finally {
       this.#ceiling = Math.min(this.#cost + left, this.#costBudget);
     }
@@ -83,7 +84,7 @@ export class Evaluation<Context = unknown> implements Meter {
   }
 
   toJson(value: Value): unknown {
-    return this.limited(() => toJson(value, this));
+    return this.limited(0, (whole) => toJson(whole, this), value);
   }
 }
 

@@ -19,93 +19,93 @@ export interface Macro {
 }
 
 export function macroStep(macro: Macro): Step {
-  const step = stepOf(macro);
   return (frame) => {
     try {
-      return step(frame);
+      return run(macro, frame);
     } catch (error) {
       throw placed(error, macro.at);
     }
   };
 }
 
-function stepOf(macro: Macro): Step {
-  const { name, range, slot, body, at } = macro;
-  const first: Step = (frame) => frame.slots[slot] as Value;
-  const holds: Step<boolean> = (frame) => asBool(body(frame), at);
-  const pair: Step<Entry> = (frame) => [first(frame), body(frame)];
+function run(macro: Macro, frame: Frame): Value {
+  const { name, slot, body } = macro;
+  const range = macro.range(frame);
   switch (name) {
     case "all":
     case "exists":
-      return (frame) => quantify(macro, frame, name === "exists");
+      return quantify(macro, range, frame, name === "exists");
     case "existsOne":
-      return (frame) => collect(macro, frame, first, holds).length === 1;
+      return collect(macro, range, frame, firstOf, body).length === 1;
     case "filter":
-      return (frame) => collect(macro, frame, first, holds);
+      return collect(macro, range, frame, firstOf, body);
     case "map":
     case "transformList":
-      return (frame) => collect(macro, frame, body);
+      return collect(macro, range, frame, bodyOf);
     case "sortBy":
-      return (frame) => sortedBy(collect(macro, frame, pair), frame.evaluation);
+      return sortedBy(collect(macro, range, frame, pairOf), frame.evaluation);
     case "transformMap":
-      return (frame) => mapOf(collect(macro, frame, pair));
+      return mapOf(collect(macro, range, frame, pairOf));
     case "transformMapEntry":
-      return (frame) => merged(collect(macro, frame, body), frame);
+      return merged(collect(macro, range, frame, bodyOf), frame);
     case "optMap":
     case "optFlatMap":
-      return (frame) => {
-        const optional = range(frame);
-        if (!(optional instanceof Optional)) return mismatch("an optional", optional);
-        if (optional.value === undefined) return optional;
-        frame.slots[slot] = optional.value;
-        return name === "optMap" ? new Optional(body(frame)) : body(frame);
-      };
+      if (!(range instanceof Optional)) return mismatch("an optional", range);
+      if (range.value === undefined) return range;
+      frame.slots[slot] = range.value;
+      return name === "optMap" ? new Optional(body(frame)) : body(frame);
     case "cel.bind":
-      return (frame) => {
-        frame.slots[slot] = range(frame);
-        return body(frame);
-      };
+      frame.slots[slot] = range;
+      return body(frame);
   }
 }
 
-/** Sets the variables to each item in turn, until `visit` is true of one. */
-function some({ range, slot, hasTwoVariables, cost }: Macro, frame: Frame, visit: () => boolean): boolean {
-  const { slots, evaluation } = frame;
-  const turn = (first: Value, second: Value) => {
-    evaluation.charge(cost);
-    slots[slot] = first;
-    if (hasTwoVariables) slots[slot + 1] = second;
-    return visit();
-  };
-  const items = range(frame);
-  if (isList(items)) return items.some((item, index) => turn(hasTwoVariables ? index : item, item));
-  const entries = isMap(items) ? entriesOf(items) : mismatch("a list or a map", items);
+type Make<T> = (macro: Macro, frame: Frame) => T;
+
+const firstOf: Make<Value> = ({ slot }, { slots }) => slots[slot] as Value;
+const bodyOf: Make<Value> = ({ body }, frame) => body(frame);
+const pairOf: Make<Entry> = (macro, frame) => [firstOf(macro, frame), bodyOf(macro, frame)];
+
+/** A list's items, or a map's entries. */
+function turnsIn(range: Value, { evaluation }: Frame): readonly Value[] {
+  if (isList(range)) return range;
+  const entries = isMap(range) ? entriesOf(range) : mismatch("a list or a map", range);
   evaluation.charge(entries.length);
-  return entries.some(([key, value]) => turn(key, value));
+  return entries;
+}
+
+/** Sets the variables for one turn of the loop. */
+function enter({ slot, hasTwoVariables, cost }: Macro, range: Value, turn: Value, index: number, frame: Frame): void {
+  const { slots, evaluation } = frame;
+  evaluation.charge(cost);
+  slots[slot] = !isList(range) ? (turn as Entry)[0] : hasTwoVariables ? index : turn;
+  if (hasTwoVariables) slots[slot + 1] = isList(range) ? turn : (turn as Entry)[1];
 }
 
 /** An item that decides the result outweighs another's error. */
-function quantify(macro: Macro, frame: Frame, decisive: boolean): boolean {
+function quantify(macro: Macro, range: Value, frame: Frame, decisive: boolean): boolean {
+  const turns = turnsIn(range, frame);
   let failure: CelError | undefined;
-  const isDecided = some(macro, frame, () => {
+  for (let index = 0; index < turns.length; index++) {
+    enter(macro, range, turns[index] as Value, index, frame);
     try {
-      return asBool(macro.body(frame), macro.at) === decisive;
+      if (asBool(macro.body(frame), macro.at) === decisive) return decisive;
     } catch (error) {
       const absorbedError = absorbed(error, frame);
       failure ??= absorbedError;
-      return false;
     }
-  });
-  if (failure && !isDecided) throw failure;
-  return isDecided === decisive;
+  }
+  if (failure) throw failure;
+  return !decisive;
 }
 
-function collect<T>(macro: Macro, frame: Frame, make: Step<T>, filter = macro.filter): T[] {
+function collect<T>(macro: Macro, range: Value, frame: Frame, make: Make<T>, filter = macro.filter): T[] {
+  const turns = turnsIn(range, frame);
   const made: T[] = [];
-  some(macro, frame, () => {
-    if (!filter || asBool(filter(frame), macro.at)) made.push(make(frame));
-    return false;
-  });
+  for (let index = 0; index < turns.length; index++) {
+    enter(macro, range, turns[index] as Value, index, frame);
+    if (!filter || asBool(filter(frame), macro.at)) made.push(make(macro, frame));
+  }
   return made;
 }
 

@@ -5,7 +5,7 @@ import { Opaque, type Value } from "./value.ts";
 export class LazyFields extends Opaque {
   readonly type = "kubernetes.variables";
   readonly #compute: (name: string) => Value | undefined;
-  readonly #known = new Map<string, Value | CelError | undefined>();
+  #known: Map<string, Value | CelError | undefined> | undefined;
 
   constructor(compute: (name: string) => Value | undefined) {
     super();
@@ -13,15 +13,16 @@ export class LazyFields extends Opaque {
   }
 
   override field(name: string): Value | undefined {
-    if (!this.#known.has(name)) {
+    let known = this.#known?.get(name);
+    if (known === undefined) {
       try {
-        this.#known.set(name, this.#compute(name));
+        known = this.#compute(name);
       } catch (error) {
         if (!(error instanceof CelError)) throw error;
-        this.#known.set(name, error);
+        known = error;
       }
+      (this.#known ??= new Map()).set(name, known);
     }
-    const known = this.#known.get(name);
     if (known instanceof CelError) throw known;
     return known;
   }

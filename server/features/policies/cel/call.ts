@@ -1,5 +1,5 @@
 // One policy's evaluation of one request: its variables, its budget, and its questions to the world.
-import { authorizerVariables, CelError, Evaluation, LazyFields, typeOf, type Value } from "../../../cel/cel.ts";
+import { authorizerVariables, CelError, Evaluation, LazyFields, Pending, typeOf, type Value } from "../../../cel/cel.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
@@ -17,6 +17,8 @@ export interface Setting extends Pick<LanguageOptions, "served" | "namespace"> {
 /** An expression failed, or gave what cannot be used. */
 export class PolicyError extends Error {}
 
+const NOTHING_ALLOWED = { allowedImages: [], allowedValues: [] };
+
 export class Call {
   readonly setting: Setting;
   /** The CEL variables. */
@@ -32,8 +34,8 @@ export class Call {
     this.#world = world;
     this.#evaluation = new Evaluation<Call>({ context: this, costBudget: world.costBudget });
     this.#request = request;
-    this.#values = { object: request?.object ?? null, oldObject: request?.oldObject ?? null, params: null };
-    this.forgetVariables();
+    const { object = null, oldObject = null } = request ?? {};
+    this.#values = { object, oldObject, params: null, exceptions: NOTHING_ALLOWED, variables: this.#newVariables() };
   }
 
   get world(): World {
@@ -65,11 +67,7 @@ export class Call {
 
   /** The policy's own `variables` are computed once, when they are first read, until this is called. */
   forgetVariables(): void {
-    const compute = (name: string) => {
-      const variable = this.setting.variables.get(name);
-      return variable && this.#run(variable);
-    };
-    this.set({ variables: new LazyFields(compute) });
+    this.set({ variables: this.#newVariables() });
   }
 
   value(expression: Expression): Eventually<Value> {
@@ -89,6 +87,7 @@ export class Call {
 
   /** One condition that is false outweighs another's error. */
   meets(conditions: readonly Expression[]): Eventually<boolean> {
+    if (conditions.length === 0) return true;
     const errors: unknown[] = [];
     const isFalse = (condition: Expression) =>
       after(
@@ -109,14 +108,21 @@ export class Call {
     return this.#evaluation.ask(JSON.stringify(question), () => this.#guarded(() => find(this.#world)));
   }
 
+  #newVariables(): LazyFields {
+    return new LazyFields((name) => {
+      const variable = this.setting.variables.get(name);
+      return variable && this.#run(variable);
+    });
+  }
+
   #evaluate<T>(expression: Expression, convert: (value: Value) => T): Eventually<T> {
-    return catching(
-      () => this.#evaluation.settle(() => convert(this.#run(expression))),
-      (error) => {
-        if (!(error instanceof CelError)) throw error;
-        throw this.#unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
-      },
-    );
+    try {
+      return convert(this.#run(expression));
+    } catch (error) {
+      if (error instanceof Pending) return error.answered.then(() => this.#evaluate(expression, convert));
+      if (!(error instanceof CelError)) throw error;
+      throw this.#unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
+    }
   }
 
   #run({ program }: Expression): Value {

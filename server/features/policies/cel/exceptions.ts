@@ -29,8 +29,6 @@ export function exceptionErrors(object: RawObject): FieldError[] {
   return errors;
 }
 
-const NOTHING_ALLOWED = { allowedImages: [], allowedValues: [] };
-
 type Meets = (conditions: readonly Expression[]) => Eventually<boolean>;
 
 export type Exception = ReturnType<typeof compileException>[number];
@@ -72,8 +70,5 @@ export function excusing(all: readonly Exception[]) {
     if (errors.length > 0) throw errors[0];
     return undefined;
   }
-  return (call: Call, meets: Meets): Eventually<Judgement | undefined> => {
-    call.set({ exceptions: NOTHING_ALLOWED });
-    return all.length > 0 ? excuse(call, meets) : undefined;
-  };
+  return (call: Call, meets: Meets) => (all.length > 0 ? excuse(call, meets) : undefined);
 }

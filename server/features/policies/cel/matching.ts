@@ -3,6 +3,7 @@ import type { V1LabelSelector } from "@kubernetes/client-node";
 import { ANY, writtenBy } from "../../../entries/wildcard.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import { isNamespace, matchesRules, NAME_LABEL } from "../../../kube/matching.ts";
+import type { RawObject } from "../../../kube/object.ts";
 import { selects } from "../../../kube/selectors.ts";
 import { after, type Eventually } from "../../../support/eventually.ts";
 import type { World } from "../world.ts";
@@ -25,6 +26,9 @@ export function namespacesIn({ namespaceSelector }: MatchResources): string[] | 
   return name ? [name] : matchExpressions.find(({ key, operator }) => key === NAME_LABEL && operator === "In")?.values;
 }
 
+const isSelected = (selector: V1LabelSelector | undefined, object: RawObject | null | undefined) =>
+  Boolean(object) && (!selector || selects(selector, object?.metadata?.labels ?? {}));
+
 export function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Eventually<boolean> {
   const { resourceRules = [], excludeResourceRules = [], matchPolicy, objectSelector, namespaceSelector } = match;
   const resource = (matchPolicy === "Exact" && request.requestResource) || request.resource;
@@ -35,9 +39,8 @@ export function isMatched(match: MatchResources, request: AdmissionRequest, worl
     matchesRules({ rules: [rule], matchPolicy }, target);
   if (excludeResourceRules.some(takesIn) || (resourceRules.length > 0 && !resourceRules.some(takesIn))) return false;
 
-  const objects = [request.object, request.oldObject];
-  if (!objects.some((object) => object && selects(objectSelector, object.metadata?.labels ?? {}))) return false;
-  if (selectsAll(namespaceSelector)) return true;
+  if (!isSelected(objectSelector, request.object) && !isSelected(objectSelector, request.oldObject)) return false;
+  if (!namespaceSelector || selectsAll(namespaceSelector)) return true;
 
   const subject = subjectOf(request);
   const name = isNamespace(subject) ? subject.metadata?.name : namespaceOf(request);

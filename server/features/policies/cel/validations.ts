@@ -53,10 +53,12 @@ function compileValidation(validation: Validation, index: number, expressions: E
   const computed = messageExpression && expressions.compile(messageExpression, [...at, "messageExpression"], "string");
   const written = message?.trim() || `failed expression: ${expression.trim()}`;
 
-  async function findingOf(call: Call): Promise<Finding> {
-    const text = (computed && (await said(call, computed))?.trim()) || written;
-    return { code: `validation-${index}`, message: text.replace(/\s*\n\s*/g, " ") };
-  }
+  const saying = (text: string): Finding => ({ code: `validation-${index}`, message: text.replace(/\s*\n\s*/g, " ") });
+  let plain: Finding | undefined;
+  const findingOf = (call: Call) =>
+    after(computed ? said(call, computed) : undefined, (text) =>
+      text?.trim() ? saying(text.trim()) : (plain ??= saying(written)),
+    );
   const check = (call: Call) => after(call.isTrue(test), (isTrue) => (isTrue ? undefined : findingOf(call)));
   return { test, check };
 }

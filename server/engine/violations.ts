@@ -30,8 +30,11 @@ const notViolations = () =>
   new TypeError("validate must return a list of violations, each with a code, field, message and remedy");
 
 const isViolation = (item: Partial<Violation> | undefined) =>
-  [item?.code, item?.field, item?.message, item?.remedy].every((part) => typeof part === "string") &&
-  Array.isArray(item?.scopes ?? []);
+  typeof item?.code === "string" &&
+  typeof item.field === "string" &&
+  typeof item.message === "string" &&
+  typeof item.remedy === "string" &&
+  Array.isArray(item.scopes ?? []);
 
 /** Any change could hide a new violation among those that were not read. The scope keeps the ratchet from excusing it. */
 function tooMany(field: string, { object, oldObject }: Pick<Call, "object" | "oldObject">): Violation {

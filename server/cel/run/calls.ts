@@ -18,7 +18,8 @@ export function callStep({ name, overloads }: ResolvedCall, args: Step[], at: nu
   return (frame) => {
     const values = args.map((arg) => arg(frame));
     try {
-      for (const candidate of candidates) if (accepts(candidate, values)) return invoke(candidate, values, frame.evaluation);
+      for (const candidate of candidates)
+        if (accepts(candidate, values)) return invoke(candidate, values, frame.evaluation);
       return fail(noOverload(name, values.map(typeOf)));
     } catch (error) {
       throw placed(error, at);
@@ -62,7 +63,10 @@ const prepared = memoizedWeakly(({ name, params, result, cost, run }: Overload):
 });
 
 function parameterOf(type: Type, ignoresItems = false): Parameter {
-  const { name, params: [item] } = type;
+  const {
+    name,
+    params: [item],
+  } = type;
   return {
     type: name === "dyn" || isTypeParameter(type) ? undefined : name,
     item: name === "list" && item ? parameterOf(item) : undefined,

@@ -68,5 +68,5 @@ function violationsOf(judgement: Judgement): readonly Violation[] {
   if (judgement.result === "error") throw new Error(judgement.reason);
   if (judgement.result !== "fail") return judgement.result === "pass" ? [] : LEFT_OUT;
   const { findings, properties } = judgement;
-  return findings.map((finding) => ({ ...finding, field: "", remedy: "", properties }));
+  return findings.map(({ code, message }) => ({ code, message, field: "", remedy: "", properties }));
 }

@@ -1,5 +1,13 @@
 // One policy's evaluation of one request: its variables, its budget, and its questions to the world.
-import { authorizerVariables, CelError, Evaluation, LazyFields, Pending, typeOf, type Value } from "../../../cel/cel.ts";
+import {
+  authorizerVariables,
+  CelError,
+  Evaluation,
+  LazyFields,
+  Pending,
+  typeOf,
+  type Value,
+} from "../../../cel/cel.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";

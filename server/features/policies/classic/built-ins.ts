@@ -4,8 +4,9 @@ import type { RawObject } from "../../../kube/object.ts";
 import { memoizedLast } from "../../../support/collections.ts";
 import { mergedFields, type Fields } from "../../../support/json.ts";
 import type { Images } from "./images.ts";
+import { fieldOf } from "./jmespath/values.ts";
 import { rolesIn, type Asking } from "./roles.ts";
-import { Scope } from "./scope.ts";
+import { NO_VALUES, Scope } from "./scope.ts";
 import { AS_WRITTEN, podOf } from "./template.ts";
 
 /** The part of a `Call` that is needed here. */
@@ -18,18 +19,42 @@ interface Call extends Asking {
 
 export function builtInsOf(call: Call): Scope {
   const { world, meter } = call;
-  const images = () => (Object.keys(call.images).length > 0 ? call.images : undefined);
-  if (world.values) {
-    const own = { request: { operation: call.request.operation, ...objectsOf(call) } };
-    return new Scope({}, meter).with("images", images).withValues(mergedFields(own, world.values(call.rule).variables));
+  if (!world.values) return new BuiltIns(call);
+  const own = { request: { operation: call.request.operation, ...objectsOf(call) } };
+  const given = mergedFields(own, world.values(call.rule).variables);
+  return new Scope({}, meter).with("images", () => imagesOf(call)).withValues(given);
+}
+
+/** Each is made when it is first read, since a pattern reads none. */
+class BuiltIns extends Scope {
+  readonly #call: Call;
+  #request: Fields | undefined;
+  #images: { images: Images | undefined } | undefined;
+
+  constructor(call: Call) {
+    super(NO_VALUES, call.meter);
+    this.#call = call;
   }
-  const { serviceAccount, requests } = sharedOn(call.request);
-  function request(): Fields {
-    const shared = requests.get(call.template) ?? { namespace: "", ...call.request, ...objectsOf(call) };
-    requests.set(call.template, shared);
-    return call.options.readsRoles ? { ...shared, ...rolesIn(call) } : shared;
+
+  override get(name: string): unknown {
+    if (name === "request") return (this.#request ??= requestOf(this.#call));
+    if (name === "images") return (this.#images ??= { images: imagesOf(this.#call) }).images;
+    return fieldOf(sharedOn(this.#call.request).serviceAccount, name);
   }
-  return new Scope(serviceAccount, meter).with("images", images).with("request", request);
+
+  override loaded(): Fields {
+    const { serviceAccount } = sharedOn(this.#call.request);
+    return { ...serviceAccount, ...this.#images, ...(this.#request && { request: this.#request }) };
+  }
+}
+
+const imagesOf = ({ images }: Call) => (Object.keys(images).length > 0 ? images : undefined);
+
+function requestOf(call: Call): Fields {
+  const { requests } = sharedOn(call.request);
+  const shared = requests.get(call.template) ?? { namespace: "", ...call.request, ...objectsOf(call) };
+  requests.set(call.template, shared);
+  return call.options.readsRoles ? { ...shared, ...rolesIn(call) } : shared;
 }
 
 /** What is the same for every rule on a request. `request` differs only by whether a rule sees a workload's Pod. */

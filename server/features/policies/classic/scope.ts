@@ -20,7 +20,7 @@ export class Scope {
 
   /** Adds a variable that is loaded when it is first read. If `load` throws, the next read tries again. */
   with(name: string, load: () => unknown): Scope {
-    const inner = this.withValues(NONE);
+    const inner = this.withValues(NO_VALUES);
     inner.#unloaded = { name, load };
     return inner;
   }
@@ -40,4 +40,4 @@ export class Scope {
   }
 }
 
-const NONE: Fields = {};
+export const NO_VALUES: Fields = {};

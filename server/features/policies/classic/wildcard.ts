@@ -2,6 +2,7 @@ export const hasWildcard = (pattern: string) => pattern.includes("*") || pattern
 
 /** Kyverno's wildcards: `*` stands for any text, and `?` for one character. At worst it takes the product of the lengths. */
 export function matchesWildcard(pattern: string, text: string): boolean {
+  if (pattern === "*" || pattern === text) return true;
   let [inPattern, inText] = [0, 0];
   // Only the latest star ever needs to take more.
   let [afterStar, starEnd] = [-1, 0];

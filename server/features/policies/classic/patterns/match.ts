@@ -1,6 +1,7 @@
 // Judges a value by a pattern. The pattern is compiled once, to closures that allocate nothing while all matches.
 import type { Meter } from "../../../../cel/values/value.ts";
 import { isFields, type Fields } from "../../../../support/json.ts";
+import { fieldOf } from "../jmespath/values.ts";
 import { matchesWildcard, wildcardCost } from "../wildcard.ts";
 import { isCondition } from "./anchors.ts";
 import { compileScalar } from "./scalars.ts";
@@ -89,40 +90,48 @@ function compileList({ items }: ListPattern): Matcher {
   };
 }
 
+/** A field of a map, compiled. */
+interface Entry extends Omit<Field, "pattern"> {
+  /** Undefined if only the key's presence counts. */
+  matches: Matcher | undefined;
+}
+
 function compileMap({ fields }: MapPattern): Matcher {
-  const matchers = fields.map((field) => ({ matches: compileField(field), isEquality: field.anchor === "equality" }));
+  const entries = fields.map(compileEntry);
   const anchors = fields.filter(({ anchor }) => anchor && anchor !== "global").length;
-  const sought = fields
-    .filter(({ anchor }) => anchor === "conditional" || anchor === "existence")
-    .map((field) => ({ ...field, id: `${field.anchor} ${field.key}` }));
+  const sought = fields.some(isSought)
+    ? fields.filter(isSought).map(({ anchor, key, isWildcard }) => ({ id: `${anchor} ${key}`, key, isWildcard }))
+    : undefined;
   return (value, walk) => {
-    walk.meter.charge(1 + matchers.length);
+    walk.meter.charge(1 + entries.length);
     if (!isFields(value)) return DIFFERENT;
-    for (const { id, key, isWildcard } of sought) {
-      const isFound = isWildcard ? keysLike(key, value, walk).length > 0 : Object.hasOwn(value, key);
-      if (!(walk.found ??= new Map()).get(id)) walk.found.set(id, isFound);
-    }
+    if (sought) noteFound(sought, value, walk);
     let skipped = 0;
-    for (const { matches, isEquality } of matchers) {
-      const mismatch = matches(value, walk);
+    for (const entry of entries) {
+      const { key, isWildcard } = entry;
+      const mismatch = isWildcard ? matchLike(entry, value, walk) : matchEntry(entry, key, fieldOf(value, key), walk);
+      if (!mismatch) continue;
       // A skip below an equality anchor counts only if all the anchors end so, or if a global one outside a list is its cause.
-      if (isEquality && mismatch?.cause === "conditional" && ++skipped < anchors) continue;
-      if (mismatch) return mismatch;
+      if (entry.anchor !== "equality" || mismatch.cause !== "conditional" || ++skipped >= anchors) return mismatch;
     }
     return undefined;
   };
 }
 
-function compileField(field: Field): Matcher<Fields> {
-  const { key, anchor } = field;
-  const matches = compileEntry(field);
-  if (!field.isWildcard) return (map, walk) => matches(key, Object.hasOwn(map, key) ? map[key] : undefined, walk);
-  // Of several keys that fit, Kyverno takes one at random. This gives the strictest of the verdicts that it could.
-  return (map, walk) => {
-    const mismatches = keysLike(key, map, walk).map((name) => matches(name, map[name], walk));
-    if (mismatches.length === 0) return matches(key, undefined, walk);
-    return isCondition(anchor) && mismatches.includes(undefined) ? undefined : mismatches.find(Boolean);
-  };
+const isSought = ({ anchor }: Field) => anchor === "conditional" || anchor === "existence";
+
+function noteFound(sought: { id: string; key: string; isWildcard: boolean }[], map: Fields, walk: Walk): void {
+  for (const { id, key, isWildcard } of sought) {
+    const isFound = isWildcard ? keysLike(key, map, walk).length > 0 : Object.hasOwn(map, key);
+    if (!(walk.found ??= new Map()).get(id)) walk.found.set(id, isFound);
+  }
+}
+
+/** Of several keys that fit, Kyverno takes one at random. This gives the strictest of the verdicts that it could. */
+function matchLike(entry: Entry, map: Fields, walk: Walk): Mismatch | undefined {
+  const mismatches = keysLike(entry.key, map, walk).map((name) => matchEntry(entry, name, map[name], walk));
+  if (mismatches.length === 0) return matchEntry(entry, entry.key, undefined, walk);
+  return isCondition(entry.anchor) && mismatches.includes(undefined) ? undefined : mismatches.find(Boolean);
 }
 
 function keysLike(wildcard: string, map: Fields, { meter }: Walk): string[] {
@@ -132,22 +141,21 @@ function keysLike(wildcard: string, map: Fields, { meter }: Walk): string[] {
   });
 }
 
+function compileEntry({ key, anchor, isWildcard, pattern }: Field): Entry {
+  const isAnything = anchor === "negation" || (!anchor && pattern.kind === "text" && pattern.text === "*");
+  const matches = isAnything ? undefined : anchor === "existence" ? compileExistence(pattern) : compile(pattern);
+  return { key, anchor, isWildcard, matches };
+}
+
 /** The value is undefined if the map lacks the key. */
-function compileEntry({ anchor, pattern }: Field): (key: string, value: unknown, walk: Walk) => Mismatch | undefined {
-  if (anchor === "negation") {
-    return (key, value) => (value === undefined ? undefined : { cause: "present", path: `/${key}/` });
-  }
-  if (!anchor && pattern.kind === "text" && pattern.text === "*") {
-    return (_, value) => (value === undefined || value === null ? DIFFERENT : undefined);
-  }
-  const matches = anchor === "existence" ? compileExistence(pattern) : compile(pattern);
-  return (key, value, walk) => {
-    if (anchor && value === undefined) return anchor === "conditional" ? UNMET : undefined;
-    const mismatch = matches(value ?? null, walk);
-    if (!mismatch) return undefined;
-    if (anchor === "global") return UNMET_GLOBALLY;
-    return anchor === "conditional" ? UNMET : under(key, mismatch);
-  };
+function matchEntry({ anchor, matches }: Entry, key: string, value: unknown, walk: Walk): Mismatch | undefined {
+  if (anchor && value === undefined) return anchor === "conditional" ? UNMET : undefined;
+  if (anchor === "negation") return { cause: "present", path: `/${key}/` };
+  if (!matches) return value === undefined || value === null ? DIFFERENT : undefined;
+  const mismatch = matches(value ?? null, walk);
+  if (!mismatch) return undefined;
+  if (anchor === "global") return UNMET_GLOBALLY;
+  return anchor === "conditional" ? UNMET : under(key, mismatch);
 }
 
 function compileExistence(pattern: Pattern): Matcher {

@@ -21,11 +21,10 @@ const FRACTION = /^\.\d+(_\d+)*(e[-+]?\d+(_\d+)*)?$/i;
 
 /** A scalar with no quotes and no tag. Dates and numbers in base 60 are text. */
 export function kubectlScalar(text: string): Scalar {
-  // No word with a meaning is this long, and no number starts with a letter.
-  if (text.length > "false".length && text.charAt(0) >= "A") return text;
-  const word = WORDS.get(text);
+  const word = text.length > "false".length ? undefined : WORDS.get(text);
   if (word !== undefined) return word;
-  if (!/^[-+\d]/.test(text) && !FRACTION.test(text)) return text;
+  // No number starts with a letter.
+  if (text.charAt(0) >= "A" || (!/^[-+\d]/.test(text) && !FRACTION.test(text))) return text;
   const digits = text.replaceAll("_", "");
   return integerOf(digits) ?? (FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) : text);
 }

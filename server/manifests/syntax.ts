@@ -75,7 +75,7 @@ class BlockReader {
     // Tabs may indent JSON.
     if (indent >= 0 || isList) this.#refuseTabs();
     if (isList) return this.#inline.nested(() => this.#list(column));
-    if (cursor.sees(EXPLICIT_KEY)) return this.#inline.nested(() => this.#map(column));
+    if (cursor.sees(WORD_AND_COLON) || cursor.sees(EXPLICIT_KEY)) return this.#inline.nested(() => this.#map(column));
     const first = this.#inline.node(indent);
     return cursor.line === line && cursor.sees(COLON) ? this.#inline.nested(() => this.#map(column, first)) : first;
   }

@@ -1,4 +1,5 @@
 import { loadConfig } from "../config/load.ts";
+import { policies as policiesFeature } from "../features/policies/feature.ts";
 import { offlineSignatures, signatures } from "../features/signatures/feature.ts";
 import { checkManifests, schemasOf } from "../offline/check.ts";
 import { FORMATS, type Format } from "../offline/formats.ts";
@@ -6,7 +7,6 @@ import { readInput, unknownLabelsWarnings } from "../offline/input.ts";
 import { deadOverrides } from "../ruleset/dead-overrides.ts";
 import { loadRuleSet, proveRuleSet } from "../ruleset/load.ts";
 import { printable } from "../support/text.ts";
-import { FEATURES } from "./features.ts";
 import { finish } from "./finish.ts";
 
 export interface CheckFlags {
@@ -22,9 +22,10 @@ export interface CheckFlags {
 }
 
 export async function run(paths: string[], flags: CheckFlags): Promise<void> {
-  const config = await loadConfig(flags.config, FEATURES);
-  // Whoever gives policies and no Config has not asked for the built-in rules.
-  const features = flags.policies.length > 0 && !flags.config ? [] : FEATURES.filter((one) => one !== signatures);
+  // Whoever gives policies and no Config has not asked for the built-in rules, and need not wait for them to load.
+  const builtIn = flags.policies.length > 0 && !flags.config ? undefined : (await import("./features.ts")).FEATURES;
+  const config = await loadConfig(flags.config, builtIn ?? [signatures, policiesFeature]);
+  const features = builtIn?.filter((one) => one !== signatures) ?? [];
   let ruleSet = await loadRuleSet(config, [...features, offlineSignatures(flags.registry === true)]);
   await proveRuleSet(ruleSet);
 

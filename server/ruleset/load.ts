@@ -7,8 +7,7 @@ import { UsageError } from "../support/errors.ts";
 import { printable } from "../support/text.ts";
 import { SECOND } from "../support/time.ts";
 import { VERSION } from "../support/version.ts";
-import { compileModules } from "../workers/compile.ts";
-import { WorkerPool } from "../workers/pool.ts";
+import type { WorkerPool } from "../workers/pool.ts";
 import { exceptionRule } from "./exception-rule.ts";
 import { activateAll, ruleSetOf, type RuleSet } from "./rule-set.ts";
 import { selfTest, type Fixtures } from "./self-test.ts";
@@ -29,8 +28,7 @@ export interface LoadedRuleSet extends RuleSet {
 export async function loadRuleSet(config: Config, all: readonly Feature[]): Promise<LoadedRuleSet> {
   const features = enabledFeatures(all, config);
   for (const feature of features) await feature.checkConfig?.(config);
-  const description = config.modules.length > 0 ? await compileModules(config) : undefined;
-  const workers = description && new WorkerPool(config, description);
+  const { description, workers } = config.modules.length > 0 ? await loadModules(config) : {};
   const { known: ofModules = [], digest = "", files = [] } = description ?? {};
   const modules = { known: ofModules, active: workers?.rules ?? [], sources: [digest] };
   const read = await Promise.all(features.map(async (feature) => feature.readFiles?.(config)));
@@ -60,6 +58,15 @@ export async function loadRuleSet(config: Config, all: readonly Feature[]): Prom
   await checkModulesCel(ruleSet);
   const paths = [...files, ...featureFiles.flatMap((one) => one.paths)];
   return { ...ruleSet, features, fixtures: fixturesOf(all), files: paths, featureFiles, workers };
+}
+
+async function loadModules(config: Config) {
+  const [{ compileModules }, { WorkerPool }] = await Promise.all([
+    import("../workers/compile.ts"),
+    import("../workers/pool.ts"),
+  ]);
+  const description = await compileModules(config);
+  return { description, workers: new WorkerPool(config, description) };
 }
 
 /** Tries each rule on its probe. A replica would say the same, but only in its log, and stay unready. */

@@ -27,61 +27,65 @@ const noStandIn: FetchStandIn = () => {
 };
 
 export function runnerFor(rule: Rule, description: RuleDescription, given: RunSettings): ActiveRule["run"] {
-  // Rules share a call's objects, and nothing stops a module from sorting or editing them.
-  const own = description.getsCopies ? copyOf : <T>(value: T) => value;
-  const matchConditions = description.conditions === "advisory" ? [] : description.matchConditions;
+  const runner = new Runner(rule, description, given);
+  return runner.run.bind(runner);
+}
 
-  const checksConditions = ({ review }: Call) =>
-    Boolean(review.checkConditions) || description.conditions === "replica";
+/** A class, since 300 policies have 3,000 of them, and each would hold its own closures. */
+class Runner {
+  readonly #rule: Rule;
+  readonly #description: RuleDescription;
+  readonly #given: RunSettings;
+  readonly #variants: readonly Settings<unknown>[];
+  readonly #hasConditions: boolean;
 
-  const variants = given.options.map((options, at) => ({
-    options,
-    config: given.config,
-    mode: description.variants[at]?.mode,
-  }));
-
-  function contextFor({ review, variant, probeConfig, oldObject, watchUser }: Call, outcome: Outcome): Context {
-    const context = new Context(
-      description,
-      probeConfig ? { options: given.probe.options, config: probeConfig } : (variants[variant] as Settings<unknown>),
-      probeConfig ? { ...review, fetch: given.probe.fetch ?? noStandIn } : review,
-      oldObject && own(oldObject),
-      warnInto(outcome),
-    );
-    if (watchUser)
-      for (const key of ["user", "request"] as const) onRead(context, key, () => (outcome.readUser = true));
-    return context;
+  constructor(rule: Rule, description: RuleDescription, given: RunSettings) {
+    const { config } = given;
+    this.#rule = rule;
+    this.#description = description;
+    this.#given = given;
+    this.#variants = given.options.map((options, at) => ({ options, config, mode: description.variants[at]?.mode }));
+    this.#hasConditions = description.conditions !== "advisory" && description.matchConditions.length > 0;
   }
 
-  /** Each fills in the outcome. Most calls wait for nothing, and those make no promise. */
-  const perform = "validate" in rule ? validate.bind(undefined, rule) : mutate.bind(undefined, rule);
-
-  function validate(validator: Validator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
-    const found = validator.validate(own(call.object), contextFor(call, outcome));
-    const finish = (violations: unknown) => {
-      if (violations === LEFT_OUT) outcome.isLeftOut = true;
-      else outcome.violations = takeViolations(violations, call);
-    };
-    return found instanceof Promise ? found.then(finish) : finish(found);
+  run(call: Call): Outcome | Promise<Outcome> {
+    const skipIf = this.#skipIfToCheck(call);
+    return skipIf !== undefined || this.#checksConditions(call) ? this.#runWithCel(call, skipIf) : this.#perform(call);
   }
 
-  function mutate(mutator: Mutator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
-    const { object, oldObject, probeConfig } = call;
-    const draft = new Draft(object);
-    const finish = () => {
-      if (oldObject && !probeConfig) keepFixedFields(description, draft.object, object, oldObject);
-      const patch = draft.patch();
-      if (patch.length > 0) outcome.change = { patch, object: draft.result() };
-    };
-    const editing = mutator.mutate(draft.object, contextFor(call, outcome));
-    return editing instanceof Promise ? editing.then(finish) : finish();
+  #skipIfToCheck({ review, variant, probeConfig }: Call): string | undefined {
+    if (!review.checkSkipIf) return undefined;
+    return probeConfig ? this.#given.probe.skipIf(probeConfig) : this.#description.variants[variant]?.skipIf;
   }
 
-  function run(call: Call): Outcome | Promise<Outcome> {
+  #checksConditions({ review }: Call): boolean {
+    return this.#hasConditions && (Boolean(review.checkConditions) || this.#description.conditions === "replica");
+  }
+
+  /** Does the API server's part too. The evaluator is loaded only here, which a replica seldom reaches. */
+  async #runWithCel(call: Call, skipIf: string | undefined): Promise<Outcome> {
+    const { checkSkipIf, meets } = await (evaluator ??= import("./match-conditions.ts"));
+    const { request, checkConditions } = call.review;
+    const { matchConditions } = this.#description;
+    try {
+      if (this.#checksConditions(call) && !meets(matchConditions, request, checkConditions === "where-possible"))
+        return { ms: 0, isLeftOut: true };
+      const outcome = await this.#perform(call);
+      const hasActed = Boolean(outcome.violations?.length || outcome.change);
+      if (skipIf !== undefined) checkSkipIf(skipIf, this.#description, call, hasActed);
+      return outcome;
+    } catch (error) {
+      return { ms: 0, failure: failureOf(error) };
+    }
+  }
+
+  /** Most calls wait for nothing, and those make no promise. */
+  #perform(call: Call): Outcome | Promise<Outcome> {
+    const rule = this.#rule;
     const startedAt = performance.now();
     const outcome: Outcome = { ms: 0, violations: undefined };
     try {
-      const waiting = perform(call, outcome);
+      const waiting = "validate" in rule ? this.#validate(rule, call, outcome) : this.#mutate(rule, call, outcome);
       if (waiting) return awaited(call.review.deadline.race(waiting), outcome, startedAt);
     } catch (error) {
       recordError(outcome, error);
@@ -90,32 +94,45 @@ export function runnerFor(rule: Rule, description: RuleDescription, given: RunSe
     return outcome;
   }
 
-  /** Does the API server's part too. The evaluator is loaded only here, which a replica seldom reaches. */
-  async function runWithCel(call: Call, skipIf: string | undefined): Promise<Outcome> {
-    const { checkSkipIf, meets } = await (evaluator ??= import("./match-conditions.ts"));
-    const { request, checkConditions } = call.review;
-    try {
-      if (checksConditions(call) && !meets(matchConditions, request, checkConditions === "where-possible"))
-        return { ms: 0, isLeftOut: true };
-      const outcome = await run(call);
-      const hasActed = Boolean(outcome.violations?.length || outcome.change);
-      if (skipIf !== undefined) checkSkipIf(skipIf, description, call, hasActed);
-      return outcome;
-    } catch (error) {
-      return { ms: 0, failure: failureOf(error) };
-    }
+  #validate(validator: Validator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
+    const found = validator.validate(this.#own(call.object), this.#contextFor(call, outcome));
+    const finish = (violations: unknown) => {
+      if (violations === LEFT_OUT) outcome.isLeftOut = true;
+      else outcome.violations = takeViolations(violations, call);
+    };
+    return found instanceof Promise ? found.then(finish) : finish(found);
   }
 
-  function skipIfToCheck({ review, variant, probeConfig }: Call): string | undefined {
-    if (!review.checkSkipIf) return undefined;
-    return probeConfig ? given.probe.skipIf(probeConfig) : description.variants[variant]?.skipIf;
+  #mutate(mutator: Mutator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
+    const { object, oldObject, probeConfig } = call;
+    const draft = new Draft(object);
+    const finish = () => {
+      if (oldObject && !probeConfig) keepFixedFields(this.#description, draft.object, object, oldObject);
+      const patch = draft.patch();
+      if (patch.length > 0) outcome.change = { patch, object: draft.result() };
+    };
+    const editing = mutator.mutate(draft.object, this.#contextFor(call, outcome));
+    return editing instanceof Promise ? editing.then(finish) : finish();
   }
 
-  return (call) => {
-    const skipIf = skipIfToCheck(call);
-    const needsCel = skipIf !== undefined || (checksConditions(call) && matchConditions.length > 0);
-    return needsCel ? runWithCel(call, skipIf) : run(call);
-  };
+  #contextFor({ review, variant, probeConfig, oldObject, watchUser }: Call, outcome: Outcome): Context {
+    const { probe } = this.#given;
+    const context = new Context(
+      this.#description,
+      probeConfig ? { options: probe.options, config: probeConfig } : (this.#variants[variant] as Settings<unknown>),
+      probeConfig ? { ...review, fetch: probe.fetch ?? noStandIn } : review,
+      oldObject && this.#own(oldObject),
+      warnInto(outcome),
+    );
+    if (watchUser)
+      for (const key of ["user", "request"] as const) onRead(context, key, () => (outcome.readUser = true));
+    return context;
+  }
+
+  /** Rules share a call's objects, and nothing stops a module from sorting or editing them. */
+  #own(object: RawObject): RawObject {
+    return this.#description.getsCopies ? copyOf(object) : object;
+  }
 }
 
 /** A copy, since a rule that missed its deadline may yet write to the outcome. */

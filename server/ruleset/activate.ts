@@ -13,14 +13,18 @@ import { memoized } from "../support/collections.ts";
 import { UsageError } from "../support/errors.ts";
 import { withWorkloads } from "./custom-workloads.ts";
 import { isExcusable, knownRuleOf } from "./known-rule.ts";
-import { variantsFor, variantsOf } from "./variants.ts";
+import { variantsFor, variantsOf, type VariantWithOptions } from "./variants.ts";
 
 type Conditions = readonly MatchCondition[];
+
+const NONE: readonly never[] = [];
 
 /** One for each kind on which the rule is ever on. It throws a UsageError that says what is wrong. */
 export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule[] {
   const matches = withWorkloads(rule, matchesOf(rule), config);
   const all = variantsOf(rule, knownRuleOf(rule, config, matches), config);
+  const lookups = rule.lookups?.map(lookupOf) ?? NONE;
+  const liveLookups = rule.liveLookups?.map(lookupOf) ?? NONE;
   return matches.flatMap((match) => {
     const { resource, subresource, operations } = match;
     const variants = variantsFor(all, resource);
@@ -30,54 +34,60 @@ export function activate(rule: Rule, config: Config, traits: Traits): ActiveRule
     const skipIfWith = memoized((options: unknown) => skipIfOf(rule, resource, options, config));
     const matchConditions = unionOf([...new Set(on.map(({ options }) => conditionsWith(options)))]);
     const { options: _options, fetch: _fetch, subresource: _subresource, ...probe } = match.probe;
-    const description: RuleDescription = {
+    const own: Omit<RuleDescription, keyof Traits> & Pick<Traits, "heading"> = {
       name: rule.name,
       phase: "mutate" in rule ? "mutate" : "validate",
       resource,
       subresource,
       operations,
-      matchConditions: matchConditions ?? [],
-      variants: variants.map(({ options, ...variant }) => ({
-        ...variant,
-        skipIf: variant.mode === "off" ? undefined : skipIfWith(options),
-      })),
+      matchConditions: matchConditions ?? NONE,
+      variants: variants.map(({ options, ...variant }) =>
+        Object.assign(variant, { skipIf: variant.mode === "off" ? undefined : skipIfWith(options) }),
+      ),
       templatePath: match.templatePath,
       isCustomWorkload: match.isCustomWorkload,
-      lookups: rule.lookups?.map(lookupOf) ?? [],
-      liveLookups: rule.liveLookups?.map(lookupOf) ?? [],
-      after: ("mutate" in rule && rule.after) || [],
+      lookups,
+      liveLookups,
+      after: ("mutate" in rule && rule.after) || NONE,
       ratchet: "validate" in rule ? rule.ratchet : undefined,
       audit: "validate" in rule && rule.audit !== false,
       excusable: isExcusable(rule),
       codes: "validate" in rule ? rule.codes : undefined,
       heading: "validate" in rule ? { severity: rule.severity, category: rule.category } : undefined,
       probe,
-      // Last, since fields that follow a spread are slow to add.
-      ...traits,
-      housekeeping: housekeepingOf(rule, match, traits),
     };
-    const probeOptions = match.probe.options ?? on.at(-1)?.options;
-    const settings: RunSettings = {
-      config,
-      options: variants.map(({ options }) => options),
-      probe: {
-        options: probeOptions,
-        fetch: match.probe.fetch,
-        skipIf: (seen) => skipIfOf(rule, resource, probeOptions, seen),
-      },
-    };
-    if (matchConditions || traits.conditions === "advisory") {
-      return { ...description, run: runnerFor(rule, description, settings) };
-    }
-
-    // No entry can hold the conditions, so the replica evaluates those of the variant that a write falls under.
-    const runnerWith = memoized((options: unknown) =>
-      runnerFor(rule, { ...description, conditions: "replica", matchConditions: conditionsWith(options) }, settings),
-    );
-    const run: ActiveRule["run"] = (call) =>
-      runnerWith(call.probeConfig ? probeOptions : settings.options[call.variant])(call);
-    return { ...description, run };
+    // With a spread, V8 would keep each rule as a hash table of several times the size.
+    const description = Object.assign(own, traits, { housekeeping: housekeepingOf(rule, match, traits) });
+    const settings = settingsOf(rule, match, variants, config);
+    const run =
+      matchConditions || traits.conditions === "advisory"
+        ? runnerFor(rule, description, settings)
+        : runnerByVariant(rule, description, settings, conditionsWith);
+    return Object.assign(description, { run });
   });
+}
+
+function settingsOf(rule: Rule, match: ProbedMatch, variants: VariantWithOptions[], config: Config): RunSettings {
+  const { resource, probe } = match;
+  const options = probe.options ?? variants.findLast(({ mode }) => mode !== "off")?.options;
+  return {
+    config,
+    options: variants.map((variant) => variant.options),
+    probe: { options, fetch: probe.fetch, skipIf: (seen) => skipIfOf(rule, resource, options, seen) },
+  };
+}
+
+/** Where no entry can hold the conditions, the replica evaluates those of the variant that a write falls under. */
+function runnerByVariant(
+  rule: Rule,
+  description: RuleDescription,
+  settings: RunSettings,
+  conditionsWith: (options: unknown) => Conditions,
+): ActiveRule["run"] {
+  const runnerWith = memoized((options: unknown) =>
+    runnerFor(rule, { ...description, conditions: "replica", matchConditions: conditionsWith(options) }, settings),
+  );
+  return (call) => runnerWith(call.probeConfig ? settings.probe.options : settings.options[call.variant])(call);
 }
 
 /** A rule with no ratchet judges every update, and a mutator is run on none once its object is being deleted. */
@@ -90,7 +100,12 @@ function housekeepingOf(rule: Rule, { subresource }: ProbedMatch, { housekeeping
 /** The API server's rule for the name of a condition: that of a label's key. */
 const CONDITION_NAME = /^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?\/)?[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
 
-function conditionsOf(rule: Rule, { matchConditions = [] }: ProbedMatch, options: unknown, config: Config): Conditions {
+function conditionsOf(
+  rule: Rule,
+  { matchConditions = NONE }: ProbedMatch,
+  options: unknown,
+  config: Config,
+): Conditions {
   const conditions = typeof matchConditions === "function" ? matchConditions({ options, config }) : matchConditions;
   const isSound = ({ name, expression }: MatchCondition, index: number) =>
     CONDITION_NAME.test(name ?? "") &&

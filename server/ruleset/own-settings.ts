@@ -8,12 +8,14 @@ import type { Rule } from "../rules/rule.ts";
 import { UsageError } from "../support/errors.ts";
 import type { KnownRule, RuleOverride } from "./known-rule.ts";
 
+const NO_OPTIONS = z.strictObject({});
+
 export function ownSettingsOf(rule: Rule, { isDormant }: KnownRule, config: Config) {
   const given = Object.hasOwn(config.rules, rule.name) ? config.rules[rule.name] : undefined;
   const defaultMode = typeof rule.mode === "function" ? rule.mode(config) : (rule.mode ?? "enforce");
   if (!MODES.includes(defaultMode)) throw new UsageError(`rule "${rule.name}" needs a mode of ${MODES.join(", ")}.`);
   const { mode = isDormant ? "off" : defaultMode, ...written } = given ?? {};
-  const schema = rule.options ?? z.strictObject({});
+  const schema = rule.options ?? NO_OPTIONS;
   let onError = rule.onError ?? "refuse";
   // A rule may have an option of that name.
   if (ON_ERROR.includes(written["onError"] as OnError) && !(schema instanceof z.ZodObject && schema.shape["onError"])) {

@@ -18,5 +18,5 @@ export function activateCompiled(rule: CompiledRule, config: Config, traits: Par
   const probe = rule.match.map(({ resource, subresource }) => {
     return { object: { apiVersion: apiVersionOf(resource), kind: resource.kind }, subresource, isPlaceholder: true };
   });
-  return activate({ ...rule, probe } as Rule, config, { ...COMPILED, ...traits });
+  return activate(Object.assign({}, rule, { probe }) as Rule, config, { ...COMPILED, ...traits });
 }

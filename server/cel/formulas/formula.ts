@@ -73,7 +73,8 @@ export function junction(kind: Junction["kind"], given: readonly Formula[]): For
     }
     if (size > LARGEST) return NEVER;
   }
-  return terms.length > 1 ? { kind, terms, size } : (terms[0] ?? neutral);
+  // A list that was pushed to has room for 17 items, and a copy has none to spare.
+  return terms.length > 1 ? { kind, terms: terms.slice(), size } : (terms[0] ?? neutral);
 }
 
 export const all = (...terms: Formula[]) => junction("all", terms);

@@ -28,8 +28,10 @@ function given(facts: Facts, formula: Formula): Formula {
   }
   if (isLoop(formula)) {
     const { kind, range, variable, body } = formula;
-    const inside = new Map([...facts].filter(([text]) => !text.includes(variable)));
-    return loop(kind, range, variable, given(inside, body));
+    const inside = new Map<string, boolean>();
+    for (const [text, value] of facts) if (!text.includes(variable)) inside.set(text, value);
+    const simpler = given(inside, body);
+    return simpler === body ? formula : loop(kind, range, variable, simpler);
   }
   const { kind } = formula;
   const terms: Formula[] = [];
@@ -40,13 +42,17 @@ function given(facts: Facts, formula: Formula): Formula {
     }
   }
   for (const term of terms) if (term.kind === "atom") facts.delete(term.text);
-  return junction(kind, kind === "any" ? withoutPresence(terms) : terms);
+  const left = kind === "any" ? withoutPresence(terms) : terms;
+  // A part that stays as it was is shared, and not copied.
+  const isSame = left.length === formula.terms.length && left.every((term, index) => term === formula.terms[index]);
+  return isSame ? formula : junction(kind, left);
 }
 
 const isAtom = (formula: Formula | undefined): formula is Atom => formula?.kind === "atom";
 
 /** Its terms, atoms first, with `(a || b) && (a || c)` as `a || (b && c)`, and likewise the other way round. */
-function factored({ kind, terms }: Junction): Formula[] {
+function factored({ kind, terms }: Junction): readonly Formula[] {
+  if (terms.every(isAtom)) return terms;
   const inner = kind === "all" ? "any" : "all";
   const leadOf = (term: Formula) => {
     const [first] = termsOf(inner, term);

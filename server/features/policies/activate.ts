@@ -1,6 +1,6 @@
 // Turns a compiled policy into the engine's rules.
 import type { Config } from "../../config/schema.ts";
-import type { ActiveRule, Traits } from "../../engine/active-rule.ts";
+import type { ActiveRule, Review, Traits } from "../../engine/active-rule.ts";
 import { Context as EngineContext } from "../../engine/context.ts";
 import type { RawObject } from "../../kube/object.ts";
 import { LEFT_OUT, type RuleContext, type RuleSettings, type Violation } from "../../rules/rule.ts";
@@ -21,19 +21,19 @@ export function activatePolicy(policy: Policy, config: Config, around: Surroundi
   const workloads = policy.namespace ? [] : config.workloads;
   const rules = policy.rules.flatMap((rule) => [rule, ...workloads.flatMap((one) => onCustomWorkload(rule, one))]);
   return rules.flatMap((rule): ActiveRule[] => {
-    const heading = { ...policy.heading, rule: rule.name || undefined };
+    const heading = Object.assign({}, policy.heading, { rule: rule.name || undefined });
     const own = { heading, reinvoked: rule.reinvoke, onlyInAudits: rule.onlyInAudits, namespaces: rule.namespaces };
-    return activateCompiled(engineRuleOf(policy, rule, around), config, { ...own, ...traits }).map((active) => ({
-      ...active,
-      async ownMatch(review) {
-        const context = new EngineContext(active, { options: undefined, config }, review, undefined, () => {});
-        try {
-          return await rule.judge(review.request, around.worldOf(context));
-        } catch {
-          return undefined;
-        }
-      },
-    }));
+    async function ownMatch(this: ActiveRule, review: Review) {
+      const context = new EngineContext(this, { options: undefined, config }, review, undefined, () => {});
+      try {
+        return await rule.judge(review.request, around.worldOf(context));
+      } catch {
+        return undefined;
+      }
+    }
+    const active = activateCompiled(engineRuleOf(policy, rule, around), config, Object.assign(own, traits));
+    for (const one of active) one.ownMatch = ownMatch;
+    return active;
   });
 }
 
@@ -61,7 +61,7 @@ export function engineRuleOf(policy: Policy, rule: PolicyRule, { worldOf, ...loo
     assignDifferences(draft, context.request.object ?? {}, judgement.patched);
   }
 
-  return rule.phase === "mutate" ? { ...settings, mutate } : { ...settings, validate, audit, ratchet: false };
+  return rule.phase === "mutate" ? { mutate, ...settings } : { validate, audit, ratchet: false, ...settings };
 }
 
 function violationsOf(judgement: Judgement): readonly Violation[] {

@@ -44,7 +44,8 @@ function servedOf(rule: ResourceRule, plural: string, served: readonly Resource[
     if (resource.plural !== plural || !covers(rule.apiGroups, resource.group)) return [];
     const [first, ...rest] = resource.versions.filter((version) => covers(rule.apiVersions, version));
     if (first === undefined) return [];
-    return [isExact ? resource : { ...resource, versions: [first, ...rest] }];
+    const takesAll = isExact || rest.length + 1 === resource.versions.length;
+    return [takesAll ? resource : { ...resource, versions: [first, ...rest] }];
   });
 }
 

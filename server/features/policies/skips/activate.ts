@@ -8,20 +8,20 @@ import { skipFor } from "./skips.ts";
 
 /** The policy's rules, each with what lets the API server skip it. */
 export function activateWithSkips(policy: Policy, config: Config, around: Surroundings, traits: Partial<Traits> = {}) {
-  return policy.rules.flatMap((rule): ActiveRule[] =>
-    activatePolicy({ ...policy, rules: [rule] }, config, around, traits).map((active) => {
+  return policy.rules.flatMap((rule): ActiveRule[] => {
+    function whyNoSkip() {
+      const description = describeSkip(policy, rule);
+      return "reason" in description ? description.reason : undefined;
+    }
+    return activatePolicy({ ...policy, rules: [rule] }, config, around, traits).map((active) => {
       // The policy's text does not name the custom kind, so a skip made from that text would let all its writes
       // through.
       const isCustom = !rule.match.some(({ resource }) => resourceName(resource) === resourceName(active.resource));
-      if (isCustom) return { ...active, whyNoSkip: () => "Only a replica can run a policy on a custom workload." };
-      return {
-        ...active,
-        skip: skipFor(policy, rule, active),
-        whyNoSkip() {
-          const description = describeSkip(policy, rule);
-          return "reason" in description ? description.reason : undefined;
-        },
-      };
-    }),
-  );
+      active.skip = isCustom ? undefined : skipFor(policy, rule, active);
+      active.whyNoSkip = isCustom ? onlyOnAReplica : whyNoSkip;
+      return active;
+    });
+  });
 }
+
+const onlyOnAReplica = () => "Only a replica can run a policy on a custom workload.";

@@ -26,7 +26,7 @@ function fieldOf(map: Term, key: Known): Value {
   const cost = map.cost + written.cost + (name === undefined ? STRING_COST : 1);
   // A computed key may name any field, so only a map whose fields are all alike says what it gives.
   const shape = fieldShape(map.shape, name);
-  return optionalWhen(atom(presence, cost + 1), { ...term(text, cost, shape), field: { presence, optional } });
+  return optionalWhen(atom(presence, cost + 1), term(text, cost, shape, { presence, optional }));
 }
 
 const optionalWhen = (isThere: ReturnType<typeof atom>, value: Known) => [

@@ -9,7 +9,7 @@ import { compileCondition } from "../../../engine/match-conditions.ts";
 import { isOtherOperation, withinBudget } from "../../../entries/compiled-skips.ts";
 import type { Operation } from "../../../kube/admission-review.ts";
 import type { Match } from "../../../rules/rule.ts";
-import { groupBy, memoized, memoizedWeakly } from "../../../support/collections.ts";
+import { groupBy, memoizedWeakly } from "../../../support/collections.ts";
 import type { WrittenInCel } from "../cel/kyverno.ts";
 import type { WrittenInClassic } from "../classic/written.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
@@ -21,14 +21,30 @@ import { writeOf, type Outcomes } from "./write.ts";
 
 /** Undefined for a tenant's policy, none of whose text may enter an entry. */
 export function skipFor(policy: Policy, rule: PolicyRule, match: Match): CompiledSkip | undefined {
-  if (policy.namespace || !rule.written) return undefined;
-  const made = memoized((part: keyof CompiledSkip): Formula => {
+  return policy.namespace || !rule.written ? undefined : new Skip(rule, match, policy.errors.length > 0);
+}
+
+class Skip implements CompiledSkip {
+  readonly #rule: PolicyRule;
+  readonly #match: Match;
+  #whole?: Formula;
+  #unmatched?: Formula;
+
+  constructor(rule: PolicyRule, match: Match, hasErrors: boolean) {
+    this.#rule = rule;
+    this.#match = match;
     // A policy with errors fails every write that it matches.
-    const isWhole = part === "whole" && policy.errors.length === 0;
-    const formula = formulaFor(rule, match, isWhole ? ["unmatched", "complies", "leftOut"] : ["unmatched"]);
-    return formula === NEVER && isWhole ? made("unmatched") : formula;
-  });
-  return { whole: () => made("whole"), unmatched: () => made("unmatched") };
+    if (hasErrors) this.#whole = NEVER;
+  }
+
+  whole(): Formula {
+    this.#whole ??= formulaFor(this.#rule, this.#match, ["unmatched", "complies", "leftOut"]);
+    return this.#whole === NEVER ? this.unmatched() : this.#whole;
+  }
+
+  unmatched(): Formula {
+    return (this.#unmatched ??= formulaFor(this.#rule, this.#match, ["unmatched"]));
+  }
 }
 
 /** True only of the writes that have one of those outcomes. NEVER if the API server would not take it. */

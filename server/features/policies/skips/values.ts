@@ -34,7 +34,13 @@ export const UNKNOWN: Value = [];
 
 export const just = (is: Known): Value => [{ when: ALWAYS, is }];
 export const scalar = (value: Scalar): Known => ({ kind: "constant", value });
-export const term = (text: string, cost: number, shape?: Shape): Term => ({ kind: "term", text, cost, shape });
+export const term = (text: string, cost: number, shape?: Shape, field?: Term["field"]): Term => ({
+  kind: "term",
+  text,
+  cost,
+  shape,
+  field,
+});
 export const NONE = just({ kind: "optional" });
 export const present = (value: Known) => just({ kind: "optional", value });
 
@@ -159,7 +165,7 @@ export function as(known: Known, ...types: (keyof typeof ANY_OF_TYPE)[]): Value 
   if (known.kind !== "term" || known.shape) return types.some((type) => type === typeOf(known)) ? just(known) : UNKNOWN;
   return types.map((type) => ({
     when: atom(`type(${known.text}) == ${type}`, known.cost + 3),
-    is: { ...known, shape: ANY_OF_TYPE[type] },
+    is: term(known.text, known.cost, ANY_OF_TYPE[type], known.field),
   }));
 }
 

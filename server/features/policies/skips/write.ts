@@ -10,7 +10,7 @@ import { at, hasValue, orElse } from "./fields.ts";
 import { fieldShape, REQUEST, shapeOf } from "./shapes.ts";
 import { and, bind, constant, just, lacking, not, only, or, present, term, UNKNOWN, type Value } from "./values.ts";
 
-export interface Write extends Match {
+export interface Write extends Pick<Match, "resource" | "subresource"> {
   operation: Operation;
   /** Undefined where the operation has none. */
   object?: Value;
@@ -59,7 +59,8 @@ export function writeOf(match: Match, operation: Operation, { isValidated, mayCh
   };
   const isOfNamespace = and(isOneOf(parts.group, [""]), isOneOf(parts.plural, ["namespaces"]));
   return {
-    ...match,
+    resource,
+    subresource: match.subresource,
     parts,
     isOfNamespace,
     isNamespaced: isWildcard(match)

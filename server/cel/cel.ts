@@ -51,7 +51,7 @@ export { extensions } from "./libraries/extensions.ts";
 export { mutation } from "./libraries/mutation.ts";
 export type { Implementation, Library } from "./library.ts";
 export { REQUEST } from "./request.ts";
-export { Evaluation } from "./run/evaluation.ts";
+export { Evaluation, type SharedValues } from "./run/evaluation.ts";
 export { parse } from "./syntax/parser.ts";
 export { childrenOf, dottedName, type Node, type NodeOf } from "./syntax/tree.ts";
 export { LazyFields } from "./values/lazy.ts";

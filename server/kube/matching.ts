@@ -35,20 +35,24 @@ export function matchesWebhook(webhook: WebhookMatch, request: RequestTarget & R
 }
 
 export function matchesRules({ rules = [], matchPolicy }: WebhookMatch, request: RequestTarget): boolean {
-  const { group, versions, namespaced, plural } = request.resource;
-  const namesResource = (pattern: string) => {
-    if (!pattern.includes("/")) return !request.subresource && (pattern === "*" || pattern === plural);
-    const [resource = "", subresource = ""] = pattern.split("/");
-    return covers([resource], plural) && covers([subresource], request.subresource ?? "");
-  };
-  return rules.some(
-    (rule) =>
-      covers(rule.operations, request.operation) &&
-      covers(rule.apiGroups, group) &&
-      (matchPolicy !== "Exact" || covers(rule.apiVersions, versions[0])) &&
-      covers([rule.scope ?? "*"], namespaced ? "Namespaced" : "Cluster") &&
-      rule.resources?.some(namesResource),
+  return rules.some((rule) => matchesRule(rule, matchPolicy, request));
+}
+
+export function matchesRule(rule: V1RuleWithOperations, matchPolicy: string | undefined, request: RequestTarget) {
+  const { group, versions, namespaced } = request.resource;
+  return (
+    covers(rule.apiGroups, group) &&
+    Boolean(rule.resources?.some((pattern) => namesResource(pattern, request))) &&
+    covers(rule.operations, request.operation) &&
+    (matchPolicy !== "Exact" || covers(rule.apiVersions, versions[0])) &&
+    fits(rule.scope ?? "*", namespaced ? "Namespaced" : "Cluster")
   );
+}
+
+function namesResource(pattern: string, { resource: { plural }, subresource = "" }: RequestTarget): boolean {
+  if (!pattern.includes("/")) return !subresource && fits(pattern, plural);
+  const [parent = "", child = ""] = pattern.split("/");
+  return fits(parent, plural) && fits(child, subresource);
 }
 
 /** `objectSelector` may take either object. `namespaceSelector` judges a Namespace by its own new labels. */
@@ -66,6 +70,8 @@ export function isNamespace({ apiVersion, kind }: KubeObject): boolean {
   return apiVersion === "v1" && kind === "Namespace";
 }
 
+const fits = (pattern: string, value: string) => pattern === "*" || pattern === value;
+
 function covers(patterns: string[] | undefined, value: string): boolean {
-  return (patterns ?? []).some((pattern) => pattern === "*" || pattern === value);
+  return (patterns ?? []).some((pattern) => fits(pattern, value));
 }

@@ -7,6 +7,11 @@ import type { Meter, Value } from "../values/value.ts";
 export const COST_LIMIT = 1_000_000;
 export const COST_BUDGET = 10_000_000;
 
+export type SharedValues = Map<string, { value: Value; cost: number }>;
+
+/** A value's cost bounds its size, and those that are shared are all held at once. */
+const MOST_SHARED_COST = 1000;
+
 export interface EvaluationOptions<Context> {
   /** For the caller's own functions, which read it as `this.context`. */
   context?: Context;
@@ -54,6 +59,18 @@ export class Evaluation<Context = unknown> implements Meter {
     } finally {
       this.#ceiling = Math.min(this.#cost + left, this.#costBudget);
     }
+  }
+
+  /** Takes a value that another evaluation has computed, and is charged what that one was. */
+  shared(known: SharedValues, key: string, compute: () => Value): Value {
+    const before = this.#cost;
+    const found = known.get(key);
+    // Past the budget it is computed again, so that the error names its place.
+    if (found && before + found.cost <= this.#costBudget) return this.limited(found.cost, ({ value }) => value, found);
+    const value = compute();
+    const cost = this.#cost - before;
+    if (cost <= MOST_SHARED_COST) known.set(key, { value, cost });
+    return value;
   }
 
   /** The answer to a question, which is asked once. While it is awaited this throws `Pending`; a rejection is a `CelError`. */

@@ -17,6 +17,7 @@ import type { Judgement, LanguageOptions } from "../policy.ts";
 import type { World } from "../world.ts";
 import type { Expression } from "./expressions.ts";
 import { namespaceOf } from "./matching.ts";
+import { sharedOn } from "./shared-variables.ts";
 
 export interface Setting extends Pick<LanguageOptions, "served" | "namespace"> {
   variables: ReadonlyMap<string, Expression>;
@@ -119,7 +120,9 @@ export class Call {
   #newVariables(): LazyFields {
     return new LazyFields((name) => {
       const variable = this.setting.variables.get(name);
-      return variable && this.#run(variable);
+      if (!variable?.sharingKey || !this.#request) return variable && this.#run(variable);
+      const known = sharedOn(this.#request)(this.#values["object"]);
+      return this.#evaluation.shared(known, variable.sharingKey, () => this.#run(variable));
     });
   }
 

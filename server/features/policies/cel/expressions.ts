@@ -6,11 +6,14 @@ import { fieldError } from "../field-errors.ts";
 import type { LanguageOptions } from "../policy.ts";
 import { noReads, type Reads } from "../world.ts";
 import type { Named } from "./schemas.ts";
+import { sharingKeyOf } from "./shared-variables.ts";
 
 export interface Expression {
   /** Its path in the policy. */
   field: string;
   program: Program;
+  /** Set for a variable whose value other policies may share. */
+  sharingKey?: string;
 }
 
 const VERBS = { Get: "get", List: "list", Post: "create" } as const;
@@ -51,7 +54,7 @@ export class Expressions {
       const compiled = this.compile(expression, ["spec", "variables", index, "expression"]);
       if (types.has(name))
         this.refuse(["spec", "variables", index, "name"], "An earlier variable has it.", "Rename one.");
-      else this.variables.set(name, compiled);
+      else this.variables.set(name, { sharingKey: sharingKeyOf(compiled.program), ...compiled });
       types.set(name, compiled.program.type);
       this.#environment = base.extend({ variables: { variables: Object.fromEntries(types) } });
     }

@@ -101,36 +101,17 @@ export function compile(
 
   function decide(call: Call, subject: RawObject, request?: AdmissionRequest, template?: Template) {
     if (failure || !body) return failure?.() as Promise<Judgement>;
-    const asPod = () => request && template && call.set(template.variablesOf(request));
-    // An exception names a workload by the workload's own fields. One that reads a Pod's is given the Pod.
-    async function meetsException(own: readonly Expression[]): Promise<boolean> {
-      try {
-        return await call.meets(own);
-      } catch (error) {
-        if (!request || !template) throw error;
-        asPod();
-        try {
-          return await call.meets(own);
-        } finally {
-          call.set(objectsOf(request));
-        }
-      }
-    }
-    const run = () =>
-      after(
-        orIgnored(() => call.meets(conditions), spec),
-        (isMet): Eventually<Judgement> => (isMet ? body.run(call, subject, template, request) : { result: "skip" }),
-      );
-
-    return after(
-      excuse(call, (own) => orIgnored(() => meetsException(own), spec)),
-      (excused) => {
-        if (excused) return excused;
-        if (template && body.readsWorkloads) return catching(run, leaveToPods);
-        asPod();
-        return run();
-      },
-    );
+    const run = () => {
+      const isMet = conditions.length === 0 || orIgnored(() => call.meets(conditions), spec);
+      return after(isMet, (yes): Eventually<Judgement> => (yes ? body.run(call, subject, template, request) : { result: "skip" }));
+    };
+    const meets = (own: readonly Expression[]) => orIgnored(() => meetsException(call, own, request, template), spec);
+    return after(excuse(call, meets), (excused) => {
+      if (excused) return excused;
+      if (template && body.readsWorkloads) return catching(run, leaveToPods);
+      if (request && template) call.set(template.variablesOf(request));
+      return run();
+    });
   }
 
   const autogen = withWorkloads(spec);
@@ -178,6 +159,21 @@ export function compile(
     };
   }
   return { errors, warnings: autogenWarnings(spec), rules: [rule], reads, unserved };
+}
+
+/** An exception names a workload by the workload's own fields. One that reads a Pod's is given the Pod. */
+async function meetsException(call: Call, own: readonly Expression[], request?: AdmissionRequest, template?: Template) {
+  try {
+    return await call.meets(own);
+  } catch (error) {
+    if (!request || !template) throw error;
+    call.set(template.variablesOf(request));
+    try {
+      return await call.meets(own);
+    } finally {
+      call.set(objectsOf(request));
+    }
+  }
 }
 
 /** Where Kubernetes gives a policy null, Kyverno gives it an empty map. */

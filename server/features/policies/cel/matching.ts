@@ -2,7 +2,7 @@
 import type { V1LabelSelector } from "@kubernetes/client-node";
 import { ANY, writtenBy } from "../../../entries/wildcard.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
-import { isNamespace, matchesRules, NAME_LABEL } from "../../../kube/matching.ts";
+import { isNamespace, matchesRule, NAME_LABEL } from "../../../kube/matching.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { selects } from "../../../kube/selectors.ts";
 import { after, type Eventually } from "../../../support/eventually.ts";
@@ -36,7 +36,7 @@ export function isMatched(match: MatchResources, request: AdmissionRequest, worl
   const target = { resource: written.resource, subresource: written.subresource, operation: request.operation };
   const takesIn = (rule: ResourceRule) =>
     (!rule.resourceNames?.length || rule.resourceNames.includes(request.name ?? "")) &&
-    matchesRules({ rules: [rule], matchPolicy }, target);
+    matchesRule(rule, matchPolicy, target);
   if (excludeResourceRules.some(takesIn) || (resourceRules.length > 0 && !resourceRules.some(takesIn))) return false;
 
   if (!isSelected(objectSelector, request.object) && !isSelected(objectSelector, request.oldObject)) return false;

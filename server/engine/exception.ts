@@ -3,6 +3,7 @@ import { whereSchema } from "../config/where.ts";
 import { resource, type KubeObject, type RawObject } from "../kube/object.ts";
 import type { RuleViolation } from "../rules/rule.ts";
 import { StateForbidden, type State } from "../rules/state.ts";
+import { after, type Eventually } from "../support/eventually.ts";
 import type { Blame } from "./blame.ts";
 import type { Scope } from "./scope.ts";
 import { WhereIndex } from "./where-index.ts";
@@ -69,7 +70,7 @@ function indexOf(all: readonly [RuleException, ...RuleException[]]): WhereIndex<
 }
 
 /** A replica that may not read them has none, and so refuses what they would excuse. */
-export async function exceptionsIn(state: State): Promise<readonly RuleException[]> {
+export function exceptionsIn(state: State): Eventually<readonly RuleException[]> {
   try {
     return state.list(RULE_EXCEPTIONS);
   } catch (error) {
@@ -89,17 +90,18 @@ export interface Matcher {
   blame: Blame;
 }
 
-/** The exceptions that are well formed and may match the write, in order. Each must still be matched. */
-async function exceptionsNear(scope: Scope, state: State): Promise<RuleException[]> {
-  const all = await exceptionsIn(state);
-  return all.length > 0 ? indexOf(all as [RuleException]).candidatesFor(scope) : [];
+/** For each violation, the name of the first exception that excuses it now. A promise only if there may be one. */
+export function excusesFor(violations: readonly RuleViolation[], write: Matcher, state: State) {
+  return after(exceptionsIn(state), (all) => {
+    const near = all.length > 0 ? indexOf(all as [RuleException]).candidatesFor(write.scope) : [];
+    return after(near, (candidates) => (candidates.length > 0 ? excusesAmong(candidates, violations, write) : []));
+  });
 }
 
-/** For each violation, the name of the first exception that excuses it now. */
-export async function excusesFor(violations: readonly RuleViolation[], { scope, blame }: Matcher, state: State) {
+async function excusesAmong(near: RuleException[], violations: readonly RuleViolation[], { scope, blame }: Matcher) {
   const flagged = new Set(violations.flatMap(itemsFor));
   const inForce = [];
-  for (const { metadata, spec } of await exceptionsNear(scope, state)) {
+  for (const { metadata, spec } of near) {
     if (hasExpired(spec.expires) || !spec.rules.some((item) => flagged.has(item))) continue;
     if (await scope.matches(spec.where)) inForce.push({ ...spec, name: metadata?.name ?? "" });
   }

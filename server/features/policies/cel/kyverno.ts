@@ -103,7 +103,9 @@ export function compile(
     if (failure || !body) return failure?.() as Promise<Judgement>;
     const run = () => {
       const isMet = conditions.length === 0 || orIgnored(() => call.meets(conditions), spec);
-      return after(isMet, (yes): Eventually<Judgement> => (yes ? body.run(call, subject, template, request) : { result: "skip" }));
+      return after(isMet, (yes): Eventually<Judgement> =>
+        yes ? body.run(call, subject, template, request) : { result: "skip" },
+      );
     };
     const meets = (own: readonly Expression[]) => orIgnored(() => meetsException(call, own, request, template), spec);
     return after(excuse(call, meets), (excused) => {

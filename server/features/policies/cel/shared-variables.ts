@@ -22,4 +22,6 @@ function withoutLayout(key: string, value: unknown): unknown {
 }
 
 /** By `object`, which differs within a request if a policy sees a workload's Pod, or has changed the object. */
-export const sharedOn = memoizedLast((_: AdmissionRequest) => memoized((_object: unknown): SharedValues => new Map()));
+export const sharedOn = memoizedLast<(object: unknown) => SharedValues, AdmissionRequest>(() =>
+  memoized(() => new Map()),
+);

@@ -129,7 +129,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   #tick(): void {
     this.#watchWorkers();
     for (const call of this.#open.values()) {
-      if (call.call.review.deadline.remaining() > 0) continue;
+      if (call.call && call.call.review.deadline.remaining() > 0) continue;
       const waitedIn = !call.worker?.isLoaded && this.#quarantines.of(call);
       this.#fail(call, waitedIn ? STALLED_BY_OTHER_WRITES[waitedIn.role] : "it did not answer by the deadline");
     }
@@ -206,14 +206,16 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   }
 
   #report(incident: Incident, rule = -1, call?: PendingCall): void {
-    this.emit("incident", { ...incident, rule: this.#nameOf(rule), namespace: call?.call.review.request.namespace });
+    this.emit("incident", { ...incident, rule: this.#nameOf(rule), namespace: call?.call?.review.request.namespace });
   }
 
   #fail(call: PendingCall, reason: string): void {
     this.#settle(call, { ms: 0, failure: { reason } });
   }
 
-  #settle({ id, worker }: PendingCall, outcome: Outcome): void {
+  #settle(pending: PendingCall, outcome: Outcome): void {
+    const { id, worker } = pending;
+    pending.call = undefined;
     this.#open.get(id)?.resolve(outcome);
     this.#open.delete(id);
     worker?.calls.delete(id);

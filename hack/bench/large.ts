@@ -66,6 +66,7 @@ export function run(args: string[]): Promise<boolean> {
     const unverified = unverifiedIn(all.flatMap(({ runs }) => runs));
     const targets: Target[] = [
       { what: `refusals at ${figure(middle)} Domains, over OPA's`, value: ratio(some, opa), atLeast: 1 },
+      { what: "their p99, over OPA's", value: ratio(some, opa, "p99"), atMost: 2 },
       { what: `${atScale}, in many namespaces`, value: ratio(many, few), atLeast: 0.8 },
       { what: `${atScale}, in one`, value: ratio(manyInOne, few), atLeast: 0.8 },
       { what: "replies that were wrong, missing or handed off", value: unverified, atMost: 0 },
@@ -96,8 +97,8 @@ function refusedReviews(tenants: Tenant[]): string {
 }
 
 /** Round by round, so that a slow spell of the machine falls on both sides. */
-function ratio(a: Measured, b: Measured): number {
-  return median(a.runs.map(({ rate }, round) => rate / (b.runs[round]?.rate ?? NaN)));
+function ratio(a: Measured, b: Measured, of: keyof Run = "rate"): number {
+  return median(a.runs.map((run, round) => run[of] / (b.runs[round]?.[of] ?? NaN)));
 }
 
 function rowOf({ server, stage, runs }: Measured) {

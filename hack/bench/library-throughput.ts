@@ -40,11 +40,8 @@ export function run(args: string[]): Promise<boolean> {
       }
       const [ours = [], theirs = []] = runs;
       // Round by round, so that a slow spell of the machine falls on both sides.
-      results.push({
-        allowed,
-        runs,
-        ratio: median(ours.map(({ rate }, round) => rate / (theirs[round]?.rate ?? NaN))),
-      });
+      const ratio = (of: keyof Run) => median(ours.map((one, round) => one[of] / (theirs[round]?.[of] ?? NaN)));
+      results.push({ allowed, runs, ratio });
     }
 
     console.log(`\nOne pinned core, 32 connections, TLS; medians of ${values.rounds} rounds. ${describeMachine()}.`);
@@ -67,9 +64,12 @@ export function run(args: string[]): Promise<boolean> {
     return judge([
       ...results.map(({ allowed, ratio }) => ({
         what: `rate for ${allowed ? "compliant" : "violating"} Pods, over OPA's`,
-        value: ratio,
+        value: ratio("rate"),
         atLeast: 3,
       })),
+      ...results
+        .filter(({ allowed }) => !allowed)
+        .map(({ ratio }) => ({ what: "p99 for violating Pods, over OPA's", value: ratio("p99"), atMost: 2 })),
       { what: `verdicts that differ, of ${compared} generated Pods`, value: disagreements, atMost: 0 },
       { what: "replies that were wrong, missing or handed off", value: unverifiedIn(allRuns), atMost: 0 },
     ]);

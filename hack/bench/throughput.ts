@@ -8,7 +8,7 @@ import { sideBySide, unverifiedIn, wrk, type Load, type Run } from "./support/wr
 
 const WARM_UP_SECONDS = 3;
 
-/** Refusals have no target, so they get fewer rounds. */
+/** Refusals have their targets in `large`, so here they get fewer rounds. */
 const REFUSED_ROUNDS = 3;
 
 interface Entrant {

@@ -5,7 +5,8 @@ import { StateUnavailable } from "../../../rules/state.ts";
 import type { DomainSummary } from "../model/domain-index.ts";
 import { lineagesOf } from "../model/names.ts";
 import type { Caches } from "./caches.ts";
-import { costOfReading, type LiveDomains } from "./live-domains.ts";
+import type { LiveDomains, NamespaceRead } from "./live-domains.ts";
+import { SharedReads } from "./shared-reads.ts";
 import { awaitsDecision, couldHelp } from "./undecided.ts";
 
 /** How long to wait for a live read when the last one went unanswered and this replica is probably cut off. */
@@ -24,14 +25,12 @@ type IsCaughtUp = () => boolean;
 
 export class DomainWaiter {
   readonly #caches: Caches;
-  readonly #live: LiveDomains;
-  readonly #budget: ReadBudget;
+  readonly #reads: SharedReads;
   #cutOff = false;
 
   constructor(caches: Caches, live: LiveDomains, budget: ReadBudget) {
     this.#caches = caches;
-    this.#live = live;
-    this.#budget = budget;
+    this.#reads = new SharedReads(live, budget);
   }
 
   /**
@@ -50,20 +49,34 @@ export class DomainWaiter {
     if (!isOver()) await this.#caches.until(isOver, deadline.signal);
   }
 
-  /** Reads a namespace, if the writer's share of the budget allows. If not, one read serves all who wait. */
+  /** Reads a namespace if it can. A writer that is out of reads may have to wait for a silent watch instead. */
   async #check(namespace: string, refusal: Refusal): Promise<IsCaughtUp> {
-    const caches = this.#caches;
-    if (!this.#budget.take(refusal.namespace, costOfReading(caches.countIn(namespace)))) {
-      await caches.catchUpWith(await this.#unlessCutOff(this.#live.version()), refusal.deadline);
-      return () => true;
-    }
+    const [caches, reads] = [this.#caches, this.#reads];
+    const count = caches.countIn(namespace);
+    // While the cluster's version stands still, reading that is cheaper than any list, and as quick.
+    const spare = () => (caches.isCatchingUp ? reads.spare(namespace, count) : undefined);
 
+    let read = reads.withinBudget(namespace, count, refusal.namespace) ?? spare();
+    if (read) return this.#compare(read, namespace, refusal);
+
+    const version = await this.#unlessCutOff(reads.version());
+    caches.noteVersion(version);
+    read = spare();
+    if (read) return this.#compare(read, namespace, refusal);
+
+    await caches.catchUpWith(version, refusal.deadline);
+    return () => true;
+  }
+
+  /** The read must not have started yet, so that it is no older than anything in the cache. */
+  async #compare(read: Promise<NamespaceRead>, namespace: string, refusal: Refusal): Promise<IsCaughtUp> {
+    const caches = this.#caches;
     const covering = new Set(refusal.covering);
     const cached = () =>
       refusal.covering.flatMap((name) => caches.state.domains.named(name)).filter((it) => it.namespace === namespace);
     const known = cached();
-    const read = this.#live.inNamespace(namespace, caches.countIn(namespace));
     const { domains, count, resourceVersion } = await this.#unlessCutOff(read);
+    caches.noteVersion(resourceVersion);
     if (!domains) {
       await caches.catchUpWith(resourceVersion, refusal.deadline);
       // A watch that is silent only because it is late still lacks the new Domain.

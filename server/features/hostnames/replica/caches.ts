@@ -10,6 +10,12 @@ import { watchState } from "../sources.ts";
 /** A healthy watch that has been silent for this long has nothing left to deliver. */
 const QUIET = 200;
 
+interface Wait {
+  version: string;
+  done: Promise<void>;
+  isDone: boolean;
+}
+
 /** A replica's copy of the claims and Domains, and the ways to wait for it. It holds no routes. */
 export class Caches {
   readonly state: HostnameState;
@@ -17,7 +23,7 @@ export class Caches {
   readonly domains: WatchCache<Domain, DomainSummary>;
   readonly #counts = new Map<string, number>();
   #changedAt = -Infinity;
-  #wait?: { version: string; done: Promise<void>; isDone: boolean };
+  #wait?: Wait;
 
   constructor({ client, log, watchSeconds }: Pick<WatchContext, "client" | "log" | "watchSeconds">) {
     const watched = watchState(client, { log, watchSeconds, keepDomain: summarize, keepClaim: claimOf });
@@ -46,17 +52,24 @@ export class Caches {
     return Number(this.domains.resourceVersion) >= Number(version);
   }
 
+  /** Whether `catchUpWith` would have to wait for the last version that was noted. */
+  get isCatchingUp(): boolean {
+    return this.#wait?.isDone === false;
+  }
+
+  /** Starts to catch up with a version that was just read, so that whoever reads it again has less to wait. */
+  noteVersion(version: string): void {
+    this.#waitFor(version);
+  }
+
   /**
    * Waits until the Domains have reached a version of the cluster, or their watch is silent. The version may be that
    * of a write to another kind, which this watch will never show.
    */
   async catchUpWith(version: string, deadline: Deadline): Promise<void> {
-    if (this.#wait?.version !== version) {
-      const done = this.#whileEventsCome(version).then(() => void (wait.isDone = true));
-      const wait = (this.#wait = { version, done, isDone: false as boolean });
-    }
+    const { done, isDone } = this.#waitFor(version);
     // A deadline's signal costs a timer, which a flood of refusals would feel.
-    if (!this.#wait.isDone) await Promise.race([this.#wait.done, aborted(deadline.signal)]);
+    if (!isDone) await Promise.race([done, aborted(deadline.signal)]);
   }
 
   /** Resolves once a condition on claims and Domains holds, or when the signal aborts. */
@@ -72,6 +85,13 @@ export class Caches {
       signal.addEventListener("abort", check);
       check();
     });
+  }
+
+  #waitFor(version: string): Wait {
+    if (this.#wait?.version === version) return this.#wait;
+    const done = this.#whileEventsCome(version).then(() => void (wait.isDone = true));
+    const wait: Wait = { version, done, isDone: false };
+    return (this.#wait = wait);
   }
 
   async #whileEventsCome(version: string): Promise<void> {

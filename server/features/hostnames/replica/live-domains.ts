@@ -1,17 +1,14 @@
 import type { KubeClient } from "../../../kube/client.ts";
-import { pause, SECOND, withDeadline } from "../../../support/time.ts";
+import { SECOND, withDeadline } from "../../../support/time.ts";
 import { summarize, type DomainSummary } from "../model/domain-index.ts";
 import { DOMAINS } from "../model/resources.ts";
 
 /** A namespace with more Domains than this is only counted, so that the work for one write stays small. */
-const MOST_LISTED = 100;
+export const MOST_LISTED = 100;
 
 /** The API server lists this many Domains, or counts that many, for the work of one plain read. */
 const LISTED_PER_READ = 5;
 const COUNTED_PER_READ = 4000;
-
-/** The least time between two reads of the cluster's version, however many callers want one. */
-const SPACING = 4;
 
 /** Nobody waits for a read longer than a review's timeout. */
 const READ_TIMEOUT = 5 * SECOND;
@@ -31,10 +28,6 @@ export function costOfReading(count: number): number {
 /** Reads of Domains that start after the call, and so miss no write that was made before it. */
 export class LiveDomains {
   readonly #client: KubeClient;
-  /** Resolves when the next read of the version may start. */
-  #free: Promise<unknown> = Promise.resolve();
-  /** The read of the version that has not started yet, which every caller until then shares. */
-  #next?: Promise<string>;
 
   constructor(client: KubeClient) {
     this.#client = client;
@@ -48,14 +41,10 @@ export class LiveDomains {
   }
 
   /** The cluster's resourceVersion. */
-  version(): Promise<string> {
-    return (this.#next ??= this.#free.then(() => {
-      // A list by namespace and name reads one key, whatever else is stored.
-      const page = this.#firstPage({ namespace: "default", fieldSelector: "metadata.name=none" });
-      this.#next = undefined;
-      this.#free = Promise.allSettled([page, pause(SPACING)]);
-      return page.then(({ resourceVersion }) => resourceVersion);
-    }));
+  async version(): Promise<string> {
+    // A list by namespace and name reads one key, whatever else is stored.
+    const page = await this.#firstPage({ namespace: "default", fieldSelector: "metadata.name=none" });
+    return page.resourceVersion;
   }
 
   #firstPage(options: { namespace: string; fieldSelector?: string; pageSize?: number }) {

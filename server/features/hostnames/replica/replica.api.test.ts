@@ -19,7 +19,8 @@ import { silentLogger } from "../../../support/log.ts";
 import { DOMAINS } from "../model/resources.ts";
 import { DomainWaiter } from "./before-refusal.ts";
 import { Caches } from "./caches.ts";
-import { LiveDomains } from "./live-domains.ts";
+import { LiveDomains, type NamespaceRead } from "./live-domains.ts";
+import { SharedReads } from "./shared-reads.ts";
 import { watchForReplica } from "./watch.ts";
 
 const MANY = 205;
@@ -88,13 +89,48 @@ describe("before a refusal", () => {
     expect(await waitFor(tenant, `late-${namespace}.example`)).toBe("Granted");
   });
 
-  test("with the budget spent, a new Domain is waited for while the watch is healthy", async () => {
+  test("with the budget spent, a small namespace's new Domain is waited for, however late the watch is", async () => {
+    const { client, waitFor } = await start(SPENT);
+    client.lag = 700;
+    await red.claim("flooded.example");
+    expect(await waitFor(red, "flooded.example")).toBe("Granted");
+  });
+
+  test("with the budget spent, a name that its holder has just shared is waited for, however late the watch is", async () => {
+    await red.claim("lent.example");
+    await red.until("lent.example", "Granted");
+    const { client, caches, waitFor } = await start(SPENT);
+    client.lag = 700;
+    await red.amend("lent.example", { sharedWith: ["guest"] });
+    await waitFor({ namespace: "guest" }, "lent.example");
+    expect(caches.state.claims.get("lent.example")?.sharedWith).toEqual(["guest"]);
+  });
+
+  test("with the budget spent, a large namespace's new Domain is waited for while the watch is healthy", async () => {
     const [{ client, waitFor }, { caches: prompt }] = await Promise.all([start(SPENT), start()]);
     client.lag = 100;
-    await red.claim("flooded.example");
+    await large.claim("crowded.example");
     // The event has left the API server, so only the delay above is left, however busy the machine is.
-    await prompt.until(() => prompt.state.domains.named("flooded.example").length > 0, testSignal());
-    expect(await waitFor(red, "flooded.example")).toBe("Granted");
+    await prompt.until(() => prompt.state.domains.named("crowded.example").length > 0, testSignal());
+    expect(await waitFor(large, "crowded.example")).toBe("Granted");
+  });
+
+  test("a refusal does not share a read that started before it", async () => {
+    const live = new LiveDomains(rig.client);
+    const reads = new SharedReads(live, new ReadBudget());
+    const read = live.inNamespace.bind(live);
+    const second = await new Promise<NamespaceRead | undefined>((resolve) => {
+      // The first answer is held up until a Domain has been created, and its route has arrived.
+      live.inNamespace = async (...args) => {
+        live.inNamespace = read;
+        const answer = await read(...args);
+        await red.claim("meanwhile.example");
+        resolve(reads.withinBudget("red", 1, "red"));
+        return answer;
+      };
+      void reads.withinBudget("red", 1, "red");
+    });
+    expect(second?.domains?.map(({ domainName }) => domainName)).toContain("meanwhile.example");
   });
 
   test("a large namespace is counted, and not listed", async () => {
@@ -105,15 +141,20 @@ describe("before a refusal", () => {
     expect(await live.inNamespace("large", count)).toMatchObject({ count, domains: undefined });
   });
 
-  test("a flood of refusals shares its reads, and takes none from another namespace", async () => {
+  test("refusals that arrive together share one read", async () => {
     const { client, waitFor } = await start();
-    await Promise.all(Array.from({ length: 500 }, (_, index) => waitFor(large, `free-${index}.example`)));
-    expect(client.lists.length).toBeLessThan(120);
+    await Promise.all(Array.from({ length: 500 }, (_, index) => waitFor(red, `free-${index}.example`)));
+    expect(client.lists.filter((path) => path.includes("/red/"))).toHaveLength(1);
+  });
 
+  test("a flood of refusals takes no read from another namespace", async () => {
+    const budget = new ReadBudget();
+    const { client, waitFor } = await start(budget);
     client.lag = 700;
-    const flood = Array.from({ length: 500 }, (_, index) => waitFor(large, `free-${index}.example`));
-    await red.claim("neighbour.example");
-    expect(await waitFor(red, "neighbour.example")).toBe("Granted");
+    await large.claim("neighbour.example");
+    while (budget.take("red"));
+    const flood = Array.from({ length: 500 }, (_, index) => waitFor(red, `free-${index}.example`));
+    expect(await waitFor(large, "neighbour.example")).toBe("Granted");
     await Promise.all(flood);
   });
 });

@@ -1,12 +1,10 @@
 // Policies that generate, for tests and benchmarks.
 import pMap from "p-map";
-import { install } from "../../server/dev/install/install.ts";
 import { hasStatus, type KubeClient } from "../../server/kube/client.ts";
 import { kinds } from "../../server/kube/kinds.ts";
 import type { RawObject, Resource } from "../../server/kube/object.ts";
 import type { Fields } from "../../server/support/json.ts";
 import { pause } from "../../server/support/time.ts";
-import { SYSTEM_NAMESPACE } from "../names.ts";
 
 export { kindOfPolicy } from "./cluster.ts";
 
@@ -56,18 +54,6 @@ export const KIT_RIGHTS = KIT.map(({ group, plural }) => ({
   resources: [plural],
   verbs: ["get", "list", "watch", "create", "update", "delete"],
 }));
-
-/** Gives the rules to a service account of the installation's namespace: everywhere, or in one namespace. */
-export async function grant(client: KubeClient, account: string, rules: Fields[], namespace?: string): Promise<void> {
-  const [group, kind] = ["rbac.authorization.k8s.io", namespace ? "Role" : "ClusterRole"];
-  const name = `${account}-${String(rules[0]?.["resources"])}`.replaceAll(/[*,/]/g, "-");
-  const common = { apiVersion: `${group}/v1`, metadata: { name, namespace } };
-  const subjects = [{ kind: "ServiceAccount", name: account, namespace: SYSTEM_NAMESPACE }];
-  await install(client, [
-    { ...common, kind, rules },
-    { ...common, kind: `${kind}Binding`, roleRef: { apiGroup: group, kind, name }, subjects },
-  ]);
-}
 
 /** It waits out an API server that is away. */
 export async function createNamespaces(client: KubeClient, names: readonly string[], concurrency = 16): Promise<void> {

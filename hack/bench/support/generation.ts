@@ -6,7 +6,8 @@ import { kinds } from "../../../server/kube/kinds.ts";
 import type { RawObject } from "../../../server/kube/object.ts";
 import { CONTROLLER } from "../../../test/names.ts";
 import { readyOf, untilPoliciesAreChecked } from "../../../test/policies/cluster.ts";
-import { grant, kindOfPolicy, KIT_RIGHTS, PULL_SECRET } from "../../../test/policies/generation.ts";
+import { kindOfPolicy, KIT_RIGHTS, PULL_SECRET } from "../../../test/policies/generation.ts";
+import { grantRights } from "../../../test/rbac.ts";
 import { startSystem } from "../../../test/system.ts";
 
 /** A system whose controller may generate the starter kit. */
@@ -14,7 +15,7 @@ export async function startGenerating(controllers: number, lifetime: Lifetime): 
   const config = { domains: { enabled: false }, policies: { enabled: true } };
   const system = await startSystem({ config, replicas: 1, controllers, gatewayCrds: false });
   lifetime.onStop(system.stop);
-  await grant(system.client, CONTROLLER, KIT_RIGHTS);
+  await grantRights(system.client, CONTROLLER, KIT_RIGHTS);
   await system.client.create(kinds.Secret, PULL_SECRET);
   await untilPoliciesAreChecked(system.client);
   return system;

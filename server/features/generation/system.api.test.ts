@@ -5,14 +5,8 @@ import pMap from "p-map";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { CONTROLLER, SYSTEM_NAMESPACE } from "../../../test/names.ts";
 import { matching, readyOf, untilPoliciesAreChecked, validating } from "../../../test/policies/cluster.ts";
-import {
-  classic,
-  createNamespaces,
-  forNamespaces,
-  grant,
-  kindOfPolicy,
-  onKind,
-} from "../../../test/policies/generation.ts";
+import { classic, createNamespaces, forNamespaces, kindOfPolicy, onKind } from "../../../test/policies/generation.ts";
+import { grantRights } from "../../../test/rbac.ts";
 import { startSystem } from "../../../test/system.ts";
 import { pathOf } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
@@ -35,7 +29,7 @@ beforeAll(async () => {
   await createNamespaces(client, ["team", "other"]);
   await client.create(kinds.ServiceAccount, { metadata: { namespace: SYSTEM_NAMESPACE, name: "author" } });
   author = (await system.serviceAccount("author")).client;
-  await grant(client, "author", [
+  await grantRights(client, "author", [
     { apiGroups: ["kyverno.io", "policies.kyverno.io"], resources: ["*"], verbs: ["create"] },
     { apiGroups: [""], resources: ["namespaces"], verbs: ["get", "create"] },
   ]);
@@ -43,7 +37,7 @@ beforeAll(async () => {
     { apiGroups: [""], resources: ["configmaps"], verbs: ["*"] },
     { apiGroups: ["rbac.authorization.k8s.io"], resources: ["rolebindings"], verbs: ["*"] },
   ];
-  await grant(client, "author", ownRights, "team");
+  await grantRights(client, "author", ownRights, "team");
   await untilPoliciesAreChecked(client);
 }, 300_000);
 
@@ -72,7 +66,7 @@ test("Ready names the right that is missing, and the triggers of the meantime co
     message: `Add to a role of the service account ${SYSTEM_NAMESPACE}/${CONTROLLER}: {apiGroups: [""], resources: [limitranges], verbs: [create]}`,
   });
   await createNamespaces(client, ["limited-1"]);
-  await grant(client, CONTROLLER, [{ apiGroups: [""], resources: ["limitranges"], verbs: ["create"] }]);
+  await grantRights(client, CONTROLLER, [{ apiGroups: [""], resources: ["limitranges"], verbs: ["create"] }]);
   await ready(policy).toMatchObject({ status: "True" });
   await expect.poll(() => client.get(kinds.LimitRange, { namespace: "limited-1", name: "limits" })).toBeDefined();
 });
@@ -133,7 +127,7 @@ describe("a rule that needs the request", () => {
       .map(({ data }) => data.note);
 
   beforeAll(() =>
-    grant(client, CONTROLLER, [
+    grantRights(client, CONTROLLER, [
       { apiGroups: [""], resources: ["configmaps"], verbs: ["*"] },
       { apiGroups: [""], resources: ["secrets", "pods"], verbs: ["get"] },
     ]),

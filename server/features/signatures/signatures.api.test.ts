@@ -5,11 +5,11 @@ import { createForTest } from "../../../test/create.ts";
 import { dryRunOn, verdictOf } from "../../../test/load/writers.ts";
 import { SYSTEM_NAMESPACE } from "../../../test/names.ts";
 import { readyOf } from "../../../test/policies/cluster.ts";
+import { grantRights } from "../../../test/rbac.ts";
 import { deploymentWith, newSigner, podWith } from "../../../test/signatures/quick.ts";
 import { startFront } from "../../../test/signatures/registry.ts";
 import { CAN_SIGN, startRig } from "../../../test/signatures/rig.ts";
 import { startSystem } from "../../../test/system.ts";
-import { install } from "../../dev/install/install.ts";
 import { LOOPBACK } from "../../dev/ports.ts";
 import { waitUntil } from "../../dev/wait.ts";
 import { kinds } from "../../kube/kinds.ts";
@@ -20,7 +20,6 @@ import { classicPolicy, imagePolicy, keysOf } from "./testing/policies.ts";
 
 const RECORD = { namespace: SYSTEM_NAMESPACE, name: "gatehouse-verified-images" };
 const PODS = Number(process.env.SIGNED_PODS ?? 200);
-const RBAC = "rbac.authorization.k8s.io";
 
 describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
   let rig, system, client, tenant, configFile, main, slow, ours, retired, inSecret;
@@ -46,12 +45,7 @@ describe.skipIf(!CAN_SIGN)("image signatures", { timeout: 120_000 }, () => {
     await client.create(kinds.Namespace, { metadata: { name: "shop" } });
     await client.create(kinds.ServiceAccount, { metadata: { namespace: "shop", name: "default" } });
     await client.create(kinds.ServiceAccount, { metadata: { namespace: SYSTEM_NAMESPACE, name: "tenant" } });
-    const common = { apiVersion: `${RBAC}/v1`, metadata: { name: "tenant", namespace: "shop" } };
-    const subjects = [{ kind: "ServiceAccount", name: "tenant", namespace: SYSTEM_NAMESPACE }];
-    await install(client, [
-      { ...common, kind: "Role", rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }] },
-      { ...common, kind: "RoleBinding", roleRef: { apiGroup: RBAC, kind: "Role", name: "tenant" }, subjects },
-    ]);
+    await grantRights(client, "tenant", [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }], "shop");
     tenant = (await system.serviceAccount("tenant")).client;
   }, 300_000);
 

@@ -7,9 +7,9 @@ import { gatehouseInProcess } from "../../../../test/in-process.ts";
 import { dryRunOn, verdictOf } from "../../../../test/load/writers.ts";
 import { CONFIGURATION, SYSTEM_NAMESPACE, WEBHOOK } from "../../../../test/names.ts";
 import { readyOf, untilPoliciesAreChecked } from "../../../../test/policies/cluster.ts";
+import { grantRights } from "../../../../test/rbac.ts";
 import { folderOf } from "../../../../test/scratch.ts";
 import { startSystem } from "../../../../test/system.ts";
-import { install } from "../../../dev/install/install.ts";
 import { digestOf } from "../../../entries/paths.ts";
 import { pathOf } from "../../../kube/client.ts";
 import { kinds } from "../../../kube/kinds.ts";
@@ -22,7 +22,6 @@ import { inNamespace, titleOf } from "../suites/objects.ts";
 import { addLabel, classic, deny, equals, exceptionFor, on, say } from "../testing/classic.ts";
 import { configMap, DEPLOYMENT, POD, yaml } from "../testing/objects.ts";
 
-const RBAC = "rbac.authorization.k8s.io";
 const KINDS = [CLUSTER_POLICIES, NAMESPACED_POLICIES, CLASSIC_EXCEPTIONS];
 const BUILT_IN = servedAmong([]);
 
@@ -36,8 +35,8 @@ beforeAll(async () => {
   await client.create(kinds.ServiceAccount, { metadata: { namespace: SYSTEM_NAMESPACE, name: "tenant" } });
   tenant = (await system.serviceAccount("tenant")).client;
   const all = (group, resources) => ({ apiGroups: [group], resources, verbs: ["*"] });
-  await grant("tenant", [all("kyverno.io", ["policies"]), all("", ["configmaps", "pods"])], "shop");
-  await grant(WEBHOOK, [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "watch"] }]);
+  await grantRights(client, "tenant", [all("kyverno.io", ["policies"]), all("", ["configmaps", "pods"])], "shop");
+  await grantRights(client, WEBHOOK, [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "watch"] }]);
   await untilPoliciesAreChecked(client);
 }, 300_000);
 
@@ -49,16 +48,6 @@ async function deletePolicies() {
 }
 afterEach(deletePolicies);
 afterAll(() => system?.stop());
-
-async function grant(account, rules, namespace?: string) {
-  const kind = namespace ? "Role" : "ClusterRole";
-  const common = { apiVersion: `${RBAC}/v1`, metadata: { name: `for-${account}`, namespace } };
-  const subjects = [{ kind: "ServiceAccount", name: account, namespace: SYSTEM_NAMESPACE }];
-  await install(client, [
-    { ...common, kind, rules },
-    { ...common, kind: `${kind}Binding`, roleRef: { apiGroup: RBAC, kind, name: common.metadata.name }, subjects },
-  ]);
-}
 
 const kindOf = (object) => ({
   ...[...KINDS, ...BUILT_IN].find((kind) => isKind(object, kind)),
@@ -232,7 +221,7 @@ async function checked(policies: string, objects): Promise<string[]> {
 const [FIRST, END] = (process.env.LIBRARY_POLICIES ?? "0-8").split("-").map(Number);
 
 test.skipIf(!LIBRARY)("the library's policies give the verdicts that check gives", { timeout: 3_000_000 }, async () => {
-  await grant(WEBHOOK, [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list", "watch"] }]);
+  await grantRights(client, WEBHOOK, [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list", "watch"] }]);
   const tally = { policies: 0, admitted: 0, refused: 0, failed: 0, invalid: 0 };
   const [differences, namespaces] = [[], new Set(["default", undefined])];
   let position = 0;

@@ -13,6 +13,7 @@ import {
   untilPoliciesAreChecked,
   validating,
 } from "../../../../test/policies/cluster.ts";
+import { grantRights } from "../../../../test/rbac.ts";
 import { startSystem } from "../../../../test/system.ts";
 import { auditCluster } from "../../../audit/cluster.ts";
 import { install } from "../../../dev/install/install.ts";
@@ -39,7 +40,6 @@ const CONFIG = {
   audit: { interval: "2s" },
   policies: { enabled: true, exceptionNamespaces: ["platform"], files: ["examples/policies/require-team.yaml"] },
 };
-const RBAC = "rbac.authorization.k8s.io";
 const REPORTS = resource("wgpolicyk8s.io/v1alpha2", "PolicyReport");
 
 let system, client, tenant;
@@ -66,7 +66,7 @@ beforeAll(async () => {
     { apiGroups: ["policies.kyverno.io"], resources: ["*"], verbs: ["*"] },
     { apiGroups: [""], resources: ["configmaps"], verbs: ["*"] },
   ];
-  await grant("tenant", rules, "team-a");
+  await grantRights(client, "tenant", rules, "team-a");
   await untilPoliciesAreChecked(client);
 }, 300_000);
 
@@ -79,18 +79,8 @@ afterEach(async () => {
 
 afterAll(() => system?.stop());
 
-async function grant(account, rules, namespace?: string) {
-  const kind = namespace ? "Role" : "ClusterRole";
-  const common = { apiVersion: `${RBAC}/v1`, metadata: { name: `${account}-${rules[0].resources[0]}`, namespace } };
-  const subjects = [{ kind: "ServiceAccount", name: account, namespace: SYSTEM_NAMESPACE }];
-  const roleRef = { apiGroup: RBAC, kind, name: common.metadata.name };
-  await install(client, [
-    { ...common, kind, rules },
-    { ...common, kind: `${kind}Binding`, roleRef, subjects },
-  ]);
-}
 const letReplicasRead = (plural) =>
-  grant(WEBHOOK, [{ apiGroups: [""], resources: [plural], verbs: ["get", "list", "watch"] }]);
+  grantRights(client, WEBHOOK, [{ apiGroups: [""], resources: [plural], verbs: ["get", "list", "watch"] }]);
 
 const kindOf = (policy) => [...POLICY_KINDS, POLICY_EXCEPTIONS].find(({ kind }) => kind === policy.kind);
 const apply = (policy, as = client) => as.apply(kindOf(policy), policy, "test");
@@ -257,7 +247,7 @@ test("a policy follows the GlobalContextEntry that it names, which is checked wh
 });
 
 test("audits report on policies, and on Kubernetes' own", async () => {
-  await grant(CONTROLLER, [{ apiGroups: [""], resources: ["configmaps"], verbs: ["list"] }]);
+  await grantRights(client, CONTROLLER, [{ apiGroups: [""], resources: ["configmaps"], verbs: ["list"] }]);
   await client.create(kinds.ConfigMap, { metadata: { namespace: "team-c", name: "old", labels: { old: "true" } } });
   const { spec } = validating("native", lacksLabel("old"));
   const metadata = { name: "native" };

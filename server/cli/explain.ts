@@ -58,7 +58,7 @@ export async function run(kind: string | undefined, flags: ExplainFlags): Promis
   }
 
   const warnings = deadOverrides(
-    base.known,
+    ruleSet.known,
     config,
     ruleSet.known.length > base.known.length || config.policies.enabled,
   );

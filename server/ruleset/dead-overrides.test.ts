@@ -61,6 +61,18 @@ test("a glob may be for the kinds of a cluster's policies", () => {
   expect([warnings(overrides, false).length, warnings(overrides, true).length]).toEqual([1, 0]);
 });
 
+test.for([
+  ["team:ClusterPolicy:lables", 'Did you mean "team:ClusterPolicy:labels"?'],
+  ["taem:ClusterPolicy:labels", 'Did you mean "team:ClusterPolicy:labels"?'],
+  ["team:ValidatingPolicy", "team:ClusterPolicy:labels"],
+  ["team:ClusterPolicy:l*"],
+  ["later:ClusterPolicy:labels"],
+])("%s is warned of only if it misses a policy that is known", ([item, advice]) => {
+  const policy = { name: "team:ClusterPolicy:labels", phase: "validate", resources: [] };
+  const config = parseConfig({ overrides: [of(undefined, undefined, item)] });
+  expect(deadOverrides([...known, policy], config, true)).toEqual(advice ? [expect.stringContaining(advice)] : []);
+});
+
 test("bundle warns too, with the line", async () => {
   const text =
     "rules: { pod-security: {} }\noverrides:\n  - { rules: ['*'], mode: warn }\n  - { rules: [pod-security], mode: off }";

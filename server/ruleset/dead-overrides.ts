@@ -3,7 +3,8 @@ import { isExempt, type Config } from "../config/schema.ts";
 import { placeIn } from "../config/source.ts";
 import type { Where } from "../config/where.ts";
 import { memoized } from "../support/collections.ts";
-import { isGlob } from "../support/glob.ts";
+import { isGlob, matchesGlob } from "../support/glob.ts";
+import { didYouMean, isSlipOf } from "../support/text.ts";
 import { givesOptions, isNamedIn, leavesOptions, overridesOf, splitItem } from "./known-rule.ts";
 import type { KnownRule, RuleOverride } from "./known-rule.ts";
 import { leftToMatch } from "./variants.ts";
@@ -17,6 +18,8 @@ export function deadOverrides(known: readonly KnownRule[], config: Config, hasPo
   /** Undefined if it can match for any of the rules that the item names. */
   function problemWith(item: string, index: number): string | undefined {
     const { pattern, code } = splitItem(item);
+    const meant = policyRulesMeantBy(pattern, known);
+    if (meant.length > 0) return `names no rule of the policies that were read. ${didYouMean(pattern, meant)}`;
     const mayNamePolicy = pattern.includes(":") || (hasPolicies && isGlob(pattern));
     let first: string | undefined;
     for (const rule of [
@@ -35,9 +38,19 @@ export function deadOverrides(known: readonly KnownRule[], config: Config, hasPo
   return config.overrides.flatMap(({ rules: items }, index) => {
     const problems = items.map((item) => problemWith(item, index));
     const place = placeIn(config, ["overrides", index]);
-    if (new Set(problems).size === 1) return problems[0] ? `${place} ${problems[0]}.` : [];
-    return problems.flatMap((problem, at) => (problem ? `${place}, for ${items[at]}, ${problem}.` : []));
+    if (new Set(problems).size === 1) return problems[0] ? sentence(`${place} ${problems[0]}`) : [];
+    return problems.flatMap((problem, at) => (problem ? sentence(`${place}, for ${items[at]}, ${problem}`) : []));
   });
+}
+
+const sentence = (text: string) => (/[.?]$/.test(text) ? text : `${text}.`);
+
+/** Empty unless it names no rule, and is close to a known policy's. Any other policy may be applied later. */
+function policyRulesMeantBy(pattern: string, known: readonly KnownRule[]): string[] {
+  const policyOf = (name: string) => name.split(":")[0];
+  const names = known.map(({ name }) => name).filter((name) => name.includes(":"));
+  if (!pattern.includes(":") || names.some((name) => matchesGlob(pattern, name))) return [];
+  return names.filter((name) => policyOf(name) === policyOf(pattern) || isSlipOf(pattern, name));
 }
 
 /** It has the pattern for its name, so another pattern names it only if that one names all that this one does. */

@@ -277,6 +277,28 @@ describe.skipIf(!CAN_SIGN)("verifyImages", () => {
     expect(await resultsOf({ policies: [policy], objects: [pods()[1]] })).toMatchObject([{ verdict }]);
   });
 
+  test.for([
+    ["Enforce", { action: "Audit", namespaces: ["dev"] }],
+    ["Audit", { action: "Enforce", namespaces: ["shop"] }],
+  ])("under %s with an override, it pins everywhere and refuses only where it enforces", async ([usual, override]) => {
+    const policy = policyOf("one-key");
+    Object.assign(policy.spec, { validationFailureAction: usual, validationFailureActionOverrides: [override] });
+    const objects = ["shop", "dev"].flatMap((namespace) =>
+      pods()
+        .slice(0, 2)
+        .map((pod) => ({ ...pod, metadata: { ...pod.metadata, namespace } })),
+    );
+    const results = await resultsOf({ policies: [policy], objects });
+    expect(
+      results.map((one) => [one.verdict, one.violations.length, JSON.stringify(one).includes("@sha256:")]),
+    ).toEqual([
+      ["refused", 1, false],
+      ["admitted", 0, true],
+      ["admitted", 1, false],
+      ["admitted", 0, true],
+    ]);
+  });
+
   test("imageExtractors", async () => {
     const rule = {
       match: { any: [{ resources: { kinds: ["ConfigMap"] } }] },

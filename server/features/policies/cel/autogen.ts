@@ -63,7 +63,8 @@ export class Template {
   readonly podOf = memoizedLast((workload: RawObject): RawObject => {
     const { metadata, spec } = fieldsOf(valueAt(workload, this.#path));
     const { name, generateName, namespace } = workload.metadata ?? {};
-    return { ...workload, metadata: { name, generateName, ...fieldsOf(metadata), namespace }, spec };
+    const { metadata: _, spec: __, ...rest } = workload;
+    return { metadata: { name, generateName, ...fieldsOf(metadata), namespace }, spec, ...rest };
   });
 
   /** The workload whose template gives that Pod. */

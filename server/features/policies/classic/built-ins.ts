@@ -39,11 +39,11 @@ class BuiltIns extends Scope {
   override get(name: string): unknown {
     if (name === "request") return (this.#request ??= requestOf(this.#call));
     if (name === "images") return (this.#images ??= { images: imagesOf(this.#call) }).images;
-    return fieldOf(sharedOn(this.#call.request).serviceAccount, name);
+    return fieldOf(serviceAccountOf(this.#call.request.userInfo?.username), name);
   }
 
   override loaded(): Fields {
-    const { serviceAccount } = sharedOn(this.#call.request);
+    const serviceAccount = serviceAccountOf(this.#call.request.userInfo?.username);
     return { ...serviceAccount, ...this.#images, ...(this.#request && { request: this.#request }) };
   }
 }
@@ -51,17 +51,14 @@ class BuiltIns extends Scope {
 const imagesOf = ({ images }: Call) => (Object.keys(images).length > 0 ? images : undefined);
 
 function requestOf(call: Call): Fields {
-  const { requests } = sharedOn(call.request);
+  const requests = sharedOn(call.request);
   const shared = requests.get(call.template) ?? { namespace: "", ...call.request, ...objectsOf(call) };
   requests.set(call.template, shared);
   return call.options.readsRoles ? { ...shared, ...rolesIn(call) } : shared;
 }
 
-/** What is the same for every rule on a request. `request` differs only by whether a rule sees a workload's Pod. */
-const sharedOn = memoizedLast(({ userInfo }: Call["request"]) => ({
-  serviceAccount: serviceAccountOf(userInfo?.username),
-  requests: new Map<Call["template"], Fields>(),
-}));
+/** The variable `request` is the same for every rule, but for whether it sees a workload's Pod. */
+const sharedOn = memoizedLast<Map<Call["template"], Fields>, Call["request"]>(() => new Map());
 
 const NO_SERVICE_ACCOUNT = { serviceAccountName: "", serviceAccountNamespace: "" };
 
@@ -74,12 +71,13 @@ export function serviceAccountOf(username = ""): Fields {
 function objectsOf(call: Call): Fields {
   const { object = null, oldObject = null } = call.request;
   const objects = { object: asRead(call, object), oldObject: asRead(call, oldObject) };
-  return call.template ? { ...objects, [AS_WRITTEN]: { object, oldObject } } : objects;
+  return call.template ? { [AS_WRITTEN]: { object, oldObject }, ...objects } : objects;
 }
 
 /** What a variable shows of an object. A workload's Pod keeps the workload's kind, as in Kyverno. */
 export function asRead({ template }: Call, object: RawObject | null | undefined): RawObject | null {
   if (!object || !template) return object ?? null;
   const { apiVersion, kind, status } = object;
-  return { ...podOf(object, template), apiVersion, kind, ...(status !== undefined && { status }) };
+  const { apiVersion: _, kind: __, ...pod } = podOf(object, template);
+  return { apiVersion, kind, ...pod, ...(status !== undefined && { status }) };
 }

@@ -15,15 +15,14 @@ const podsAt = memoizedWeakly((path: readonly string[]) =>
   memoizedLast((workload: RawObject) => newPod(workload, path)),
 );
 
+/** No literal here starts with a spread: on Node 20, adding a key to one takes longer than most rules do. */
 function newPod(workload: RawObject, path: readonly string[]): RawObject {
-  const template = fieldsOf(valueAt(workload, path));
+  const { apiVersion: _, kind: __, metadata: written, ...rest } = fieldsOf(valueAt(workload, path));
   const { name, generateName, namespace } = workload.metadata ?? {};
-  const metadata = {
-    ...(name ? { name } : generateName && { generateName }),
-    ...fieldsOf(template["metadata"]),
-    ...(namespace && { namespace }),
-  };
-  return { ...template, apiVersion: "v1", kind: "Pod", metadata };
+  const own = fieldsOf(written);
+  const metadata: Fields = name ? { name, ...own } : generateName ? { generateName, ...own } : { ...own };
+  if (namespace) metadata["namespace"] = namespace;
+  return { apiVersion: "v1", kind: "Pod", metadata, ...rest };
 }
 
 /** The workload whose template gives that Pod. */

@@ -9,11 +9,10 @@ import {
   type Value,
 } from "../../../cel/cel.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
-import { StateUnavailable } from "../../../rules/state.ts";
-import { messageOf } from "../../../support/errors.ts";
 import { after, catching, someInTurn, type Eventually } from "../../../support/eventually.ts";
 import type { Fields } from "../../../support/json.ts";
-import type { Judgement, LanguageOptions } from "../policy.ts";
+import { BaseCall } from "../base-call.ts";
+import type { LanguageOptions } from "../policy.ts";
 import type { World } from "../world.ts";
 import type { Expression } from "./expressions.ts";
 import { namespaceOf } from "./matching.ts";
@@ -28,46 +27,23 @@ export class PolicyError extends Error {}
 
 const NOTHING_ALLOWED = { allowedImages: [], allowedValues: [] };
 
-export class Call {
+export class Call extends BaseCall {
   readonly setting: Setting;
+  readonly world: World;
+  readonly meter: Evaluation<Call>;
   /** The CEL variables. */
   readonly #values: Fields;
   readonly #request: AdmissionRequest | undefined;
-  readonly #world: World;
-  readonly #evaluation: Evaluation<Call>;
-  #unavailable?: StateUnavailable;
 
   /** There is no request in JSON mode. */
   constructor(setting: Setting, world: World, request?: AdmissionRequest) {
+    super();
     this.setting = setting;
-    this.#world = world;
-    this.#evaluation = new Evaluation<Call>({ context: this, costBudget: world.costBudget });
+    this.world = world;
+    this.meter = new Evaluation<Call>({ context: this, costBudget: world.costBudget });
     this.#request = request;
     const { object = null, oldObject = null } = request ?? {};
     this.#values = { object, oldObject, params: null, exceptions: NOTHING_ALLOWED, variables: this.#newVariables() };
-  }
-
-  get world(): World {
-    return this.#world;
-  }
-
-  get meter(): Evaluation<Call> {
-    return this.#evaluation;
-  }
-
-  /** Gives the result of `decide`, or the error that it ends in. */
-  judge(decide: () => Eventually<Judgement>): Eventually<Judgement> {
-    const end = (judgement: Judgement) => {
-      this.#world.spent?.(this.#evaluation.cost);
-      return judgement;
-    };
-    const judgement = catching(decide, (error): Judgement => {
-      const failed: Judgement = { result: "error", reason: messageOf(error) };
-      if (!(error instanceof StateUnavailable)) return failed;
-      end(failed);
-      throw error;
-    });
-    return after(judgement, end);
   }
 
   set(values: Fields): void {
@@ -84,14 +60,11 @@ export class Call {
   }
 
   json(expression: Expression): Eventually<unknown> {
-    return this.#evaluate(expression, (value) => this.#evaluation.toJson(value));
+    return this.#evaluate(expression, (value) => this.meter.toJson(value));
   }
 
   isTrue(expression: Expression): Eventually<boolean> {
-    return this.#evaluate(expression, (value) => {
-      if (typeof value === "boolean") return value;
-      throw new PolicyError(`${expression.field}: expected bool, but found ${typeOf(value)}`);
-    });
+    return this.#evaluate(expression, asBool);
   }
 
   /** One condition that is false outweighs another's error. */
@@ -114,7 +87,7 @@ export class Call {
 
   /** For CEL's functions. The world is asked each question once. */
   ask<T>(question: unknown, find: (world: World) => T | Promise<T>): T {
-    return this.#evaluation.ask(JSON.stringify(question), () => this.#guarded(() => find(this.#world)));
+    return this.meter.ask(JSON.stringify(question), () => this.guarded(find));
   }
 
   #newVariables(): LazyFields {
@@ -122,23 +95,23 @@ export class Call {
       const variable = this.setting.variables.get(name);
       if (!variable?.sharingKey || !this.#request) return variable && this.#run(variable);
       const known = sharedOn(this.#request)(this.#values["object"]);
-      return this.#evaluation.shared(known, variable.sharingKey, () => this.#run(variable));
+      return this.meter.shared(known, variable.sharingKey, () => this.#run(variable));
     });
   }
 
-  #evaluate<T>(expression: Expression, convert: (value: Value) => T): Eventually<T> {
+  #evaluate<T>(expression: Expression, convert: (value: Value, expression: Expression) => T): Eventually<T> {
     try {
-      return convert(this.#run(expression));
+      return convert(this.#run(expression), expression);
     } catch (error) {
       if (error instanceof Pending) return error.answered.then(() => this.#evaluate(expression, convert));
       if (!(error instanceof CelError)) throw error;
-      throw this.#unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
+      throw this.unavailable ?? new PolicyError(`${expression.field}: ${error.message}`);
     }
   }
 
   #run({ program }: Expression): Value {
     for (const name of program.uses.variables) if (!Object.hasOwn(this.#values, name)) this.#provide(name);
-    return program.evaluate(this.#values, this.#evaluation);
+    return program.evaluate(this.#values, this.meter);
   }
 
   /** Few expressions read these variables, and making them costs more than most evaluations. */
@@ -156,21 +129,12 @@ export class Call {
       Object.defineProperty(this.#values, variable, { get });
     } else if (variable.startsWith("authorizer")) {
       const about = { group: resource?.group, resource: resource?.resource, subresource, namespace, name };
-      this.set(authorizerVariables(about, (question) => this.#guarded(() => this.#world.authorize(question))));
+      this.set(authorizerVariables(about, (question) => this.guarded((world) => world.authorize(question))));
     }
   }
+}
 
-  /** Turns the world's failures into CEL's, and remembers one that another replica might not have. */
-  #guarded<T>(find: () => T | Promise<T>): T | Promise<T> {
-    const fail = (error: unknown): never => {
-      if (error instanceof StateUnavailable) this.#unavailable = error;
-      throw new CelError(messageOf(error));
-    };
-    try {
-      const found = find();
-      return found instanceof Promise ? found.catch(fail) : found;
-    } catch (error) {
-      return fail(error);
-    }
-  }
+function asBool(value: Value, { field }: Expression): boolean {
+  if (typeof value === "boolean") return value;
+  throw new PolicyError(`${field}: expected bool, but found ${typeOf(value)}`);
 }

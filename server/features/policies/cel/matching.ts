@@ -2,9 +2,10 @@
 import type { V1LabelSelector } from "@kubernetes/client-node";
 import { ANY, writtenBy } from "../../../entries/wildcard.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
-import { isNamespace, matchesRule, NAME_LABEL } from "../../../kube/matching.ts";
+import { isNamespace, matchesRule, NAME_LABEL, type RequestTarget } from "../../../kube/matching.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { selects } from "../../../kube/selectors.ts";
+import { memoizedLast } from "../../../support/collections.ts";
 import { after, type Eventually } from "../../../support/eventually.ts";
 import type { World } from "../world.ts";
 import type { MatchResources, ResourceRule } from "./schemas.ts";
@@ -29,15 +30,26 @@ export function namespacesIn({ namespaceSelector }: MatchResources): string[] | 
 const isSelected = (selector: V1LabelSelector | undefined, object: RawObject | null | undefined) =>
   Boolean(object) && (!selector || selects(selector, object?.metadata?.labels ?? {}));
 
+/** Every policy asks about the same request in turn. */
+const targetOf = memoizedLast((request: AdmissionRequest): RequestTarget & { name: string } => {
+  const { resource, subresource } = writtenBy(request);
+  return { resource, subresource, operation: request.operation, name: request.name ?? "" };
+});
+
+function takesIn(rules: readonly ResourceRule[], matchPolicy: string | undefined, target: ReturnType<typeof targetOf>) {
+  for (const rule of rules) {
+    const isNamed = !rule.resourceNames?.length || rule.resourceNames.includes(target.name);
+    if (isNamed && matchesRule(rule, matchPolicy, target)) return true;
+  }
+  return false;
+}
+
 export function isMatched(match: MatchResources, request: AdmissionRequest, world: World): Eventually<boolean> {
-  const { resourceRules = [], excludeResourceRules = [], matchPolicy, objectSelector, namespaceSelector } = match;
+  const { resourceRules, excludeResourceRules, matchPolicy, objectSelector, namespaceSelector } = match;
   const resource = (matchPolicy === "Exact" && request.requestResource) || request.resource;
-  const written = writtenBy(resource === request.resource ? request : { ...request, resource });
-  const target = { resource: written.resource, subresource: written.subresource, operation: request.operation };
-  const takesIn = (rule: ResourceRule) =>
-    (!rule.resourceNames?.length || rule.resourceNames.includes(request.name ?? "")) &&
-    matchesRule(rule, matchPolicy, target);
-  if (excludeResourceRules.some(takesIn) || (resourceRules.length > 0 && !resourceRules.some(takesIn))) return false;
+  const target = targetOf(resource === request.resource ? request : { ...request, resource });
+  if (excludeResourceRules && takesIn(excludeResourceRules, matchPolicy, target)) return false;
+  if (resourceRules?.length && !takesIn(resourceRules, matchPolicy, target)) return false;
 
   if (!isSelected(objectSelector, request.object) && !isSelected(objectSelector, request.oldObject)) return false;
   if (!namespaceSelector || selectsAll(namespaceSelector)) return true;

@@ -1,10 +1,8 @@
 // One rule's evaluation of one request: its variables, its budget, and its questions to the world.
-import { CelError, Evaluation, Pending } from "../../../cel/cel.ts";
+import { CelError, Evaluation } from "../../../cel/cel.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { RawObject } from "../../../kube/object.ts";
-import { StateUnavailable } from "../../../rules/state.ts";
-import { messageOf } from "../../../support/errors.ts";
-import type { Judgement } from "../policy.ts";
+import { BaseCall } from "../base-call.ts";
 import type { World } from "../world.ts";
 import { builtInsOf } from "./built-ins.ts";
 import { standardImagesOf, type Images } from "./images.ts";
@@ -24,7 +22,7 @@ export interface CallOptions {
   imagesOf?: (call: Call) => Images;
 }
 
-export class Call {
+export class Call extends BaseCall {
   readonly request: AdmissionRequest;
   readonly world: World;
   readonly options: CallOptions;
@@ -36,9 +34,9 @@ export class Call {
   #object: RawObject | undefined;
   #scope: Scope | undefined;
   #images: Images | undefined;
-  #unavailable: StateUnavailable | undefined;
 
   constructor(request: AdmissionRequest, world: World, options: CallOptions = {}, meter?: Evaluation) {
+    super();
     this.request = request;
     this.world = world;
     this.options = options;
@@ -89,59 +87,20 @@ export class Call {
 
   /** The world is asked each question once. While the answer is awaited this throws `Pending`. */
   ask<T>(question: unknown, find: (world: World) => T | Promise<T>, cost = LOOKUP_COST): T {
-    const fail = (error: unknown): never => {
-      if (error instanceof StateUnavailable) this.#unavailable = error;
-      throw error instanceof CelError ? error : new CelError(messageOf(error));
-    };
     const start = () => {
       this.meter.charge(cost);
-      try {
-        const found = find(this.world);
-        return found instanceof Promise ? found.catch(fail) : found;
-      } catch (error) {
-        return fail(error);
-      }
+      return this.guarded(find);
     };
     try {
       return this.meter.ask(JSON.stringify(question), start);
     } catch (error) {
       // Another replica might know, so no default may stand in for the answer.
-      throw this.#unavailable ?? error;
+      throw this.unavailable ?? error;
     }
   }
 
-  /** Runs `decide` again after each answer that it waits for. It gives a promise only if there is one. */
-  settle<T>(decide: () => T | Promise<T>): T | Promise<T> {
-    try {
-      return decide();
-    } catch (error) {
-      if (!(error instanceof Pending)) throw error;
-      return error.answered.then(() => this.settle(decide));
-    }
-  }
-
-  /** Gives the result of `decide`, or the error that it ends in. Only `StateUnavailable` is thrown. */
-  judge(decide: () => Judgement | Promise<Judgement>): Judgement | Promise<Judgement> {
-    try {
-      const judgement = this.settle(decide);
-      if (!(judgement instanceof Promise)) return this.#end(judgement);
-      return judgement.then(
-        (found) => this.#end(found),
-        (error: unknown) => this.#endIn(error),
-      );
-    } catch (error) {
-      return this.#endIn(error);
-    }
-  }
-
-  #end(judgement: Judgement): Judgement {
-    this.world.spent?.(this.meter.cost);
-    return judgement;
-  }
-
-  #endIn(error: unknown): Judgement {
-    const judgement = this.#end({ result: "error", reason: messageOf(error) });
-    if (error instanceof StateUnavailable) throw error;
-    return judgement;
+  /** An error keeps its class, so that no default stands in for a budget that has run out. */
+  protected override failureOf(error: unknown): CelError {
+    return error instanceof CelError ? error : super.failureOf(error);
   }
 }

@@ -23,14 +23,19 @@ export function rulesInScope(rules: readonly ActiveRule[], { request }: Review, 
       continue;
     }
     isWaiting = true;
-    const fail = (error: unknown) => {
-      const mode = rule.variants.some(failsClosed) ? "enforce" : "warn";
-      return void decision.failures.push({ rule: rule.name, mode, ...failureOf(error) });
-    };
-    found.push(index.then((one) => under(rule, one), fail));
+    found.push(onceMatched(rule, index, decision));
   }
   if (!isWaiting) return found as RuleInScope[];
   return Promise.all(found.map(async (one) => one)).then((all) => all.filter((one) => one !== undefined));
+}
+
+async function onceMatched(rule: ActiveRule, settings: Promise<number>, decision: Decision) {
+  try {
+    return under(rule, await settings);
+  } catch (error) {
+    const mode = rule.variants.some(failsClosed) ? "enforce" : "warn";
+    return void decision.failures.push({ rule: rule.name, mode, ...failureOf(error) });
+  }
 }
 
 function under(rule: ActiveRule, settings: number): RuleInScope | undefined {

@@ -96,11 +96,7 @@ class Runner {
 
   #validate(validator: Validator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
     const found = validator.validate(this.#own(call.object), this.#contextFor(call, outcome));
-    const finish = (violations: unknown) => {
-      if (violations === LEFT_OUT) outcome.isLeftOut = true;
-      else outcome.violations = takeViolations(violations, call);
-    };
-    return found instanceof Promise ? found.then(finish) : finish(found);
+    return found instanceof Promise ? found.then(take.bind(undefined, call, outcome)) : take(call, outcome, found);
   }
 
   #mutate(mutator: Mutator<RawObject, unknown>, call: Call, outcome: Outcome): Promise<unknown> | void {
@@ -133,6 +129,11 @@ class Runner {
   #own(object: RawObject): RawObject {
     return this.#description.getsCopies ? copyOf(object) : object;
   }
+}
+
+function take(call: Call, outcome: Outcome, violations: unknown): void {
+  if (violations === LEFT_OUT) outcome.isLeftOut = true;
+  else outcome.violations = takeViolations(violations, call);
 }
 
 /** A copy, since a rule that missed its deadline may yet write to the outcome. */

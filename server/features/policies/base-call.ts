@@ -21,7 +21,9 @@ export abstract class BaseCall {
   judge(decide: () => Eventually<Judgement>): Eventually<Judgement> {
     try {
       const judgement = this.settle(decide);
-      return judgement instanceof Promise ? judgement.then(this.#end.bind(this), this.#endIn.bind(this)) : this.#end(judgement);
+      return judgement instanceof Promise
+        ? judgement.then(this.#end.bind(this), this.#endIn.bind(this))
+        : this.#end(judgement);
     } catch (error) {
       return this.#endIn(error);
     }

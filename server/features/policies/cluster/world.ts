@@ -44,56 +44,75 @@ export function clusterWorlds(client: KubeClient, served: Kinds, config: Config,
     resource === "secrets" && namespace === own.namespace && [own.caSecret, own.leafSecret].includes(name);
   const [ofWrites, ofAudits] = [new ReadBudget(), new ReadBudget()];
 
-  return (cached: readonly Lookup[], context: Context): World => {
-    const { state, user } = context;
-    const takeTurn = () =>
-      user.username === AUDITOR.username ? ofAudits.waitForTurn(LIVE_READ_TIMEOUT) : ofWrites.take(context.namespace);
-    const live = new LiveReads(client, takeTurn);
-    const isCached = (kind: Resource, read: LookupScope) =>
-      cached.some((one) => isOfKind(one, kind) && one.versions[0] === kind.versions[0] && covers(one.scope, read));
+  const takeTurn = ({ user, namespace }: Context) =>
+    user.username === AUDITOR.username ? ofAudits.waitForTurn(LIVE_READ_TIMEOUT) : ofWrites.take(namespace);
+  const live = (context: Context) => new LiveReads(client, () => takeTurn(context));
 
-    async function review<T>(send: () => Promise<T>): Promise<T> {
-      if (!(await takeTurn())) throw new StateUnavailable("too many reviews of access at once");
-      return send().catch((error: unknown) => Promise.reject(new Error(`access review: ${messageOf(error)}`)));
-    }
+  async function review<T>(context: Context, send: () => Promise<T>): Promise<T> {
+    if (!(await takeTurn(context))) throw new StateUnavailable("too many reviews of access at once");
+    return send().catch((error: unknown) => Promise.reject(new Error(`access review: ${messageOf(error)}`)));
+  }
 
-    return {
-      get(from, name) {
-        const kind = kindOf(served, from);
-        if (!isName(name) || (kind.namespaced && !from.namespace)) return undefined;
-        if (isOwnKey(from, name)) throw new Error("no policy may read Gatehouse's own certificates");
-        const { namespace } = from;
-        return isCached(kind, { namespace, name })
-          ? state.get(kind, name, namespace)
-          : live.get(kind, { namespace, name });
-      },
-      list(from, matchLabels) {
-        const kind = kindOf(served, from);
-        const namespace = from.namespace || undefined;
-        if (!isCached(kind, { namespace })) return live.list(kind, namespace, { labelSelector: { matchLabels } });
-        return state.list(kind, namespace).filter(({ metadata }) => selects({ matchLabels }, metadata?.labels));
-      },
-      post(to, object) {
-        if (isAccessReview(to)) return review(() => client.create(ACCESS_REVIEWS, object, { signal: context.signal }));
-        throw new Error("resource.Post can create only a SubjectAccessReview");
-      },
-      async read(path) {
-        if (!(await takeTurn())) throw new StateUnavailable("too many live reads at once");
-        const { statusCode, body } = await client.transport.open({ path, signal: context.signal });
-        const text = await readAtMost(MOST_BYTES, body);
-        if (statusCode !== 200) throw new ApiError(statusCode, text);
-        return JSON.parse(text) as unknown;
-      },
-      namespace: (name) => state.get(kinds.Namespace, name) as Promise<RawObject | undefined>,
-      authorize: (question) => review(() => reviewAccess(client, question, user, context.signal)),
-      images: () => readerIn(context),
-      http(request) {
-        if (mayCallUrls) return callUrl(request, context.signal);
-        throw new Error("this command calls no URL for a policy. Read the scheduled audit's reports");
-      },
-    };
+  const shared: World & Partial<Caller> & ThisType<Caller> = {
+    // A copy is quick only if it adds no key.
+    cached: undefined,
+    context: undefined,
+    get(from, name) {
+      const kind = kindOf(served, from);
+      if (!isName(name) || (kind.namespaced && !from.namespace)) return undefined;
+      if (isOwnKey(from, name)) throw new Error("no policy may read Gatehouse's own certificates");
+      const { namespace } = from;
+      return isCached(this, kind, { namespace, name })
+        ? this.context.state.get(kind, name, namespace)
+        : live(this.context).get(kind, { namespace, name });
+    },
+    list(from, matchLabels) {
+      const kind = kindOf(served, from);
+      const namespace = from.namespace || undefined;
+      const labelSelector = { matchLabels };
+      if (!isCached(this, kind, { namespace })) return live(this.context).list(kind, namespace, { labelSelector });
+      return this.context.state
+        .list(kind, namespace)
+        .filter(({ metadata }) => selects(labelSelector, metadata?.labels));
+    },
+    post(to, object) {
+      const { context } = this;
+      if (!isAccessReview(to)) throw new Error("resource.Post can create only a SubjectAccessReview");
+      return review(context, () => client.create(ACCESS_REVIEWS, object, { signal: context.signal }));
+    },
+    async read(path) {
+      if (!(await takeTurn(this.context))) throw new StateUnavailable("too many live reads at once");
+      const { statusCode, body } = await client.transport.open({ path, signal: this.context.signal });
+      const text = await readAtMost(MOST_BYTES, body);
+      if (statusCode !== 200) throw new ApiError(statusCode, text);
+      return JSON.parse(text) as unknown;
+    },
+    namespace(name) {
+      return this.context.state.get(kinds.Namespace, name) as Promise<RawObject | undefined>;
+    },
+    authorize(question) {
+      const { context } = this;
+      return review(context, () => reviewAccess(client, question, context.user, context.signal));
+    },
+    images() {
+      return readerIn(this.context);
+    },
+    http(request) {
+      if (mayCallUrls) return callUrl(request, this.context.signal);
+      throw new Error("this command calls no URL for a policy. Read the scheduled audit's reports");
+    },
   };
+  return (cached: readonly Lookup[], context: Context): World & Caller => ({ ...shared, cached, context });
 }
+
+/** All that differs between the worlds of two calls. They share their methods, since most rules call none. */
+interface Caller {
+  cached: readonly Lookup[];
+  context: Context;
+}
+
+const isCached = ({ cached }: Caller, kind: Resource, read: LookupScope) =>
+  cached.some((one) => isOfKind(one, kind) && one.versions[0] === kind.versions[0] && covers(one.scope, read));
 
 export const isAccessReview = ({ apiVersion, resource }: Partial<Collection>) =>
   apiVersion === apiVersionOf(ACCESS_REVIEWS) && resource === ACCESS_REVIEWS.plural;

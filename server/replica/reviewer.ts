@@ -9,7 +9,7 @@ import { isWildcard } from "../entries/wildcard.ts";
 import { MalformedReview, subjectOf, type AdmissionRequest, type AdmissionResponse } from "../kube/admission-review.ts";
 import type { CurrentRuleSet } from "../ruleset/current.ts";
 import type { LoadedRuleSet } from "../ruleset/load.ts";
-import { route } from "../ruleset/route.ts";
+import { route, rulesInNamespace } from "../ruleset/route.ts";
 import { selfTest } from "../ruleset/self-test.ts";
 import type { RuleSource } from "../ruleset/source.ts";
 import type { Logger } from "../support/log.ts";
@@ -81,7 +81,7 @@ export function createReviewer({ replica, current, state, sources, metrics, log 
     if (nonce === undefined) {
       metrics.reviewed(path.entry.path, decision, performance.now() - startedAt);
       logDecision(log, url, request, decision);
-      for (const { outbox } of sources) outbox?.hear(request, path.rules, response.allowed);
+      for (const { outbox } of sources) outbox?.hear(request, rulesInNamespace(path.rules, request), response.allowed);
     }
     // First, because the API server cuts warnings from the end.
     if (proof) response.warnings = [...(await proof), ...(response.warnings ?? [])];

@@ -5,7 +5,7 @@ import { asPlainCall } from "../entries/plain-call.ts";
 import { kinds } from "../kube/kinds.ts";
 import { resource } from "../kube/object.ts";
 import { activateCompiled } from "./revision.ts";
-import { route } from "./route.ts";
+import { route, rulesInNamespace } from "./route.ts";
 import { buildRuleSet, withRules } from "./rule-set.ts";
 
 const config = parseConfig();
@@ -95,4 +95,19 @@ test("rules that read different versions of a kind get an entry for each", () =>
     "figs.a.test.shared.validate.gatehouse.dev": ["r0"],
     "v2.figs.a.test.shared.validate.gatehouse.dev": ["r1", "r2"],
   });
+});
+
+test("a write gets the rules for its namespace in their order, whether a rule names it or not", () => {
+  const scopes = { shop: ["shop"], all: undefined, teams: ["team-*"], both: ["team-a", "shop"] };
+  const rules = Object.entries(scopes).flatMap(([name, namespaces]) =>
+    activateCompiled({ name, match: [{ resource: kinds.Secret }], validate }, config, { namespaces }),
+  );
+  const namesIn = (namespace) => rulesInNamespace(rules, { namespace }).map(({ name }) => name);
+  expect(["shop", "team-a", "team-b", "blog", "shop"].map(namesIn)).toEqual([
+    ["shop", "all", "both"],
+    ["all", "teams", "both"],
+    ["all", "teams"],
+    ["all"],
+    ["shop", "all", "both"],
+  ]);
 });

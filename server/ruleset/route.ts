@@ -8,6 +8,7 @@ import { sentinelAt } from "../entries/sentinel.ts";
 import { tenantRulesFor, tenantTarget } from "../entries/tenants.ts";
 import { coveringRules, isWildcard, writtenBy } from "../entries/wildcard.ts";
 import type { AdmissionRequest } from "../kube/admission-review.ts";
+import { memoized, memoizedWeakly } from "../support/collections.ts";
 import { isGlob, matchesAny, matchesGlob } from "../support/glob.ts";
 import type { RuleSet } from "./rule-set.ts";
 
@@ -21,10 +22,23 @@ export function route(ruleSet: RuleSet, url: string, request: AdmissionRequest):
 
 /** Leaves out the rules that are for other namespaces, so that a write does not pay for every team's policies. */
 export function rulesInNamespace(rules: readonly ActiveRule[], { namespace }: AdmissionRequest): readonly ActiveRule[] {
-  if (!namespace) return rules;
-  return rules.filter(
-    (rule) => !rule.namespaces || matchesAny(rule.namespaces, namespace) || !rule.resource.namespaced,
-  );
+  return namespace ? byNamespace(rules)(namespace) : rules;
+}
+
+/** It remembers only the namespaces that a rule names, so no request can make it grow beyond those. */
+const byNamespace = memoizedWeakly((rules: readonly ActiveRule[]) => {
+  const named = new Set(rules.flatMap((rule) => namespacesOf(rule) ?? []));
+  const inNamed = memoized((namespace) => rules.filter((rule) => reaches(rule, namespace)));
+  const elsewhere = rules.filter((rule) => namespacesOf(rule)?.some(isGlob) ?? true);
+  return (namespace: string) =>
+    named.has(namespace) ? inNamed(namespace) : elsewhere.filter((rule) => reaches(rule, namespace));
+});
+
+const namespacesOf = ({ namespaces, resource }: ActiveRule) => (resource.namespaced ? namespaces : undefined);
+
+function reaches(rule: ActiveRule, namespace: string): boolean {
+  const globs = namespacesOf(rule);
+  return !globs || matchesAny(globs, namespace);
 }
 
 function pathFor(ruleSet: RuleSet, url: string, request: AdmissionRequest): AdmissionPath | undefined {

@@ -45,9 +45,16 @@ export const NEVER: Formula = { kind: "any", terms: [], size: 0 };
 /** Formulas share their parts in memory, so their text can grow much faster than the work of making them. */
 const LARGEST = 1_000_000;
 
+/** V8 keeps one flat copy of a property's name. A text that was joined is a tree of its pieces, one for each use. */
+export function interned(text: string): string {
+  const holder = Object.create(null) as Record<string, true>;
+  holder[text] = true;
+  return Object.keys(holder)[0] ?? text;
+}
+
 export const atom = (text: string, cost: number): Atom => ({
   kind: "atom",
-  text,
+  text: interned(text),
   isNegated: false,
   cost,
   size: text.length,

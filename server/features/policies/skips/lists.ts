@@ -1,5 +1,5 @@
 // Lists. What a policy maps, filters, flattens or joins is never built: its tests move into loops over the object's own.
-import { all, any, atom, loop, NEVER, type Formula, type Loop } from "../../../cel/formulas/formula.ts";
+import { all, any, atom, interned, loop, NEVER, type Formula, type Loop } from "../../../cel/formulas/formula.ts";
 import { print } from "../../../cel/formulas/print.ts";
 import { simplified } from "../../../cel/formulas/simplify.ts";
 import { memoized } from "../../../support/collections.ts";
@@ -36,8 +36,8 @@ function walk(kind: Loop["kind"], list: Known, test: Test): Formula {
   if (list.kind !== "term") return NEVER;
   const { text, cost, field } = list;
   const isList = typeOf(list) === "list";
-  const optional = isList && field ? { presence: field.presence, text: `${field.optional}.orValue([])` } : undefined;
-  const range = { text, cost, isList, optional };
+  const optional = isList && field ? { presence: interned(field.presence), text: interned(`${field.optional}.orValue([])`) } : undefined;
+  const range = { text: interned(text), cost, isList, optional };
   return all(isKnown(as(list, "list", "map")), loop(kind, range, ...inLoop(list, test)));
 }
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Dispatcher } from "undici";
 import { hideTokens } from "../entries/token.ts";
+import { newAgent, newProxyAgent, type Pool } from "../support/agent.ts";
 import { fieldsOf, textOf } from "../support/json.ts";
 import { unlessAborted } from "../support/time.ts";
-import { newAgent, newProxyAgent, type Pool } from "./agent.ts";
 import { IDENTITY_LIFETIME } from "./credentials.ts";
 import { TRUST_INTERMEDIATES, type Credentials, type Identity } from "./identity.ts";
 

@@ -58,8 +58,11 @@ spec:
         - name: webhook
           image: gatehouse
           args: [serve, --config, /etc/gatehouse/config.yaml]
-          # A review's objects die young. A larger young generation costs 12 MiB, for little speed.
-          env: [{ name: NODE_OPTIONS, value: --max-semi-space-size=4 }]
+          env:
+            # A review's objects die young. A larger young generation costs 12 MiB, for little speed.
+            - { name: NODE_OPTIONS, value: --max-semi-space-size=4 }
+            # Otherwise each of V8's threads keeps what its largest compilation took, about 10 MiB in all.
+            - { name: MALLOC_ARENA_MAX, value: "1" }
           ports:
             - { name: admission, containerPort: 10250 }
             - { name: metrics, containerPort: 8080 }

@@ -3,7 +3,7 @@ import { loadConfig } from "../config/load.ts";
 import { connect } from "../kube/client.ts";
 import type { ClusterFlags } from "../kube/credentials.ts";
 import { startWebhook } from "../replica/replica.ts";
-import { tuneV8 } from "../replica/v8.ts";
+import { fitHeapTo, tuneV8 } from "../replica/v8.ts";
 import { loadRuleSet } from "../ruleset/load.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { createLogger } from "../support/log.ts";
@@ -36,7 +36,8 @@ export async function run(flags: ServeFlags): Promise<void> {
 
   const drain = { quiet: flags.drainQuiet, ceiling: flags.drainCeiling };
   const { trustLimit } = config.caches;
-  const webhook = await startWebhook({ ...flags, client, config, ruleSet, trustLimit, log, drain, clientCa });
+  const settings = { ...flags, trustLimit, drain, clientCa };
+  const webhook = await startWebhook({ ...settings, client, config, ruleSet, log, onRules: fitHeapTo });
   log.info({ port: webhook.port, metricsPort: webhook.metricsPort }, "listening");
   await aborted(shutdown);
   await webhook.stop();

@@ -38,6 +38,8 @@ export interface WebhookOptions {
   /** When given, only callers with a certificate from this CA may send reviews other than probes. */
   clientCa?: string;
   limits?: LoadLimits;
+  /** Told how many rules the features' sources have, whenever those change. */
+  onRules?: (count: number) => void;
 }
 
 export interface Webhook {
@@ -60,6 +62,7 @@ export async function startWebhook(options: WebhookOptions): Promise<Webhook> {
 
   const state = new ClusterState({ client, config, log, lookups, scopeKinds, features, trustLimit });
   const current = new CurrentRuleSet(ruleSet, config, (kinds) => state.lookups.hold(kinds));
+  if (options.onRules) current.on("changing", options.onRules);
   const sources = features.flatMap((feature) => feature.ruleSource?.({ client, config, log, current }) ?? []);
   const load = new Load(options.limits);
   const drain = new Drain(options.drain);

@@ -22,8 +22,14 @@ interface Held extends Revision {
   release: () => void;
 }
 
+interface Events {
+  /** The revisions now have this many rules, which are about to be laid out. */
+  changing: [rules: number];
+  change: [];
+}
+
 /** The rule set that a replica serves now. A request reads `value` once, and so sees one set from start to end. */
-export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<{ change: [] }> {
+export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<Events> {
   value: T;
   /** What `value` holds beyond the build and the modules, by the id of each revision's object. */
   revisions: ReadonlyMap<string, Revision> = new Map();
@@ -81,6 +87,7 @@ export class CurrentRuleSet<T extends RuleSet = RuleSet> extends EventEmitter<{ 
     const replaced = this.#replaced.splice(0);
     const revisions = [...this.#next].toSorted(([a], [b]) => (a < b ? -1 : 1));
     const rules = revisions.flatMap(([, revision]) => revision.rules);
+    this.emit("changing", rules.length);
     this.value = await inTurns(addRules(this.#base, rules, this.#config, this.value));
     this.revisions = new Map(revisions);
     this.version = randomUUID();

@@ -45,6 +45,9 @@ spec:
             {{- if not (has "NODE_OPTIONS" $given) }}
             - { name: NODE_OPTIONS, value: --max-semi-space-size=4 }
             {{- end }}
+            {{- if not (has "MALLOC_ARENA_MAX" $given) }}
+            - { name: MALLOC_ARENA_MAX, value: "1" }
+            {{- end }}
             {{- if $values.hostNetwork }}
             - { name: POD_NAME, valueFrom: { fieldRef: { fieldPath: metadata.name } } }
             {{- end }}

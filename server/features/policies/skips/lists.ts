@@ -36,7 +36,10 @@ function walk(kind: Loop["kind"], list: Known, test: Test): Formula {
   if (list.kind !== "term") return NEVER;
   const { text, cost, field } = list;
   const isList = typeOf(list) === "list";
-  const optional = isList && field ? { presence: interned(field.presence), text: interned(`${field.optional}.orValue([])`) } : undefined;
+  const optional =
+    isList && field
+      ? { presence: interned(field.presence), text: interned(`${field.optional}.orValue([])`) }
+      : undefined;
   const range = { text: interned(text), cost, isList, optional };
   return all(isKnown(as(list, "list", "map")), loop(kind, range, ...inLoop(list, test)));
 }

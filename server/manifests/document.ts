@@ -2,6 +2,7 @@
 import { messageOf } from "../support/errors.ts";
 import { isFields, type Fields } from "../support/json.ts";
 import { keyText, taggedScalar, type Scalar } from "./scalars.ts";
+import { readSimple } from "./simple.ts";
 import { parseTrees } from "./syntax.ts";
 import { YamlError, type Pair, type ScalarNode, type YamlNode } from "./tree.ts";
 
@@ -26,36 +27,43 @@ const maxExpanded = ({ length }: string) => 1000 + Math.min(10 * length, length 
 
 /** Those that are not empty. Throws a YamlError. */
 export function readDocuments(text: string, firstLine: number, dialect: Dialect): Document[] {
+  const simple = readSimple(text, (plain) => jsonOf(dialect.plainScalar(plain), firstLine));
+  if (!simple) return readInFull(text, firstLine, dialect);
+  const root = () => parseTrees(text, firstLine)[0] as YamlNode;
+  const lineOf = lineFinder(firstLine + simple.linesBefore, (lines) => read(root(), Infinity, dialect, lines).value);
+  return [{ value: simple.value, lineOf, repeatedKeys: [] }];
+}
+
+/** The same without the short cut. */
+export function readInFull(text: string, firstLine: number, dialect: Dialect): Document[] {
+  const budget = maxExpanded(text);
   return parseTrees(text, firstLine)
-    .map((root) => documentOf(root, maxExpanded(text), dialect))
+    .map((root) => {
+      const { value, repeatedKeys } = read(root, budget, dialect);
+      const lineOf = lineFinder(root.line, (lines) => read(root, budget, dialect, lines).value);
+      return { value, lineOf, repeatedKeys };
+    })
     .filter(({ value }) => value !== null);
 }
 
 /** The lines of each list's items and of each map's keys. */
 type Lines = Map<unknown, Map<string, number>>;
 
-function documentOf(root: YamlNode, budget: number, dialect: Dialect): Document {
-  const { value, repeatedKeys } = read(root, budget, dialect);
-  let noted: { copy: unknown; lines: Lines } | undefined;
-
-  /** Few documents are asked for a line, and noting them all costs as much as reading the values. */
-  function withLines() {
-    const lines: Lines = new Map();
-    return { copy: read(root, budget, dialect, lines).value, lines };
-  }
-
-  function lineOf(path: Path): number {
-    if (path.length === 0) return root.line;
-    const { copy, lines } = (noted ??= withLines());
-    let [here, line] = [copy, root.line];
+/** Few documents are asked for a line, and noting them all costs as much as reading the values. */
+function lineFinder(rootLine: number, readNoting: (lines: Lines) => unknown): Document["lineOf"] {
+  const lines: Lines = new Map();
+  let copy: unknown;
+  return (path) => {
+    if (path.length === 0) return rootLine;
+    let here: unknown = (copy ??= readNoting(lines));
+    let line = rootLine;
     for (const step of path) {
       const found = lines.get(here)?.get(String(step));
       if (found === undefined) break;
       [here, line] = [(here as Fields)[step], found];
     }
     return line;
-  }
-  return { value, lineOf, repeatedKeys };
+  };
 }
 
 function read(root: YamlNode, budget: number, dialect: Dialect, lines?: Lines): Omit<Document, "lineOf"> {

@@ -59,10 +59,10 @@ export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (key
     return any(isOtherOperation(operations, own), group[0].formula);
   });
   const formula = all(...groups);
-  return shared(rule, createHash("sha256").update(keyOf(formula)).digest("base64"), () =>
-    translated(() => checked(simplified(formula))),
-  );
+  return shared(rule, `checked ${digestOf(formula)}`, () => translated(() => checked(simplified(formula))));
 }
+
+const digestOf = (formula: Formula) => createHash("sha256").update(keyOf(formula)).digest("base64");
 
 function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, operation: Operation): Formula {
   const { written, phase, reinvoke } = rule;
@@ -77,7 +77,12 @@ function formulaOf(outcome: keyof Outcomes, rule: PolicyRule, match: Match, oper
     });
   // A validation depends on the resource only for the path to its Pod, so workloads with the same path share a formula.
   const path = outcome === "complies" ? podPathOf(match) : undefined;
-  return path ? shared(rule, `${operation} ${path.join(".")}`, translate) : translate();
+  if (!path) return translate();
+  return shared(rule, `${operation} ${path.join(".")}`, () => {
+    // An update mostly has the formula of a create, and then only one is kept.
+    const formula = translate();
+    return shared(rule, digestOf(formula), () => formula);
+  });
 }
 
 const knownOf: (written: object) => Map<string, Formula> = memoizedWeakly(() => new Map());

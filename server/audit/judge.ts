@@ -4,6 +4,7 @@ import { withoutSecrets } from "../engine/secrets.ts";
 import { apiVersionOf, type RawObject, type Resource } from "../kube/object.ts";
 import { admit, type Admission } from "../offline/admit.ts";
 import type { State } from "../rules/state.ts";
+import { rulesInNamespace } from "../ruleset/route.ts";
 import type { RuleSet } from "../ruleset/rule-set.ts";
 import { groupBy } from "../support/collections.ts";
 import { AUDITOR } from "./user.ts";
@@ -21,13 +22,22 @@ export interface Audited extends Admission {
   passed: string[];
 }
 
-export function createAuditor({ rules, exemptNamespaces }: RuleSet, state: State): Auditor {
+/** `onlyOwnNamespace` spares an object the rules for other namespaces. They find nothing, but they make it `judged`. */
+export function createAuditor(
+  { rules, exemptNamespaces }: RuleSet,
+  state: State,
+  { onlyOwnNamespace = false } = {},
+): Auditor {
   const keyOf = (kind: Resource) => `${apiVersionOf(kind)}/${kind.plural}`;
   const byKind = groupBy(rules.filter(isAudited), ({ resource }) => keyOf(resource));
   return {
     kinds: [...byKind.values()].map(([{ resource }]) => resource),
     async judge(kind, object) {
-      const reading = { rules: byKind.get(keyOf(kind)) ?? [], exemptNamespaces };
+      const all = byKind.get(keyOf(kind)) ?? [];
+      const reading = {
+        rules: onlyOwnNamespace ? rulesInNamespace(all, object.metadata ?? {}) : all,
+        exemptNamespaces,
+      };
       const write = { operation: "CREATE", object, user: AUDITOR } as const;
       const passed = new Set<string>();
       const admission = await admit(reading, write, state, { checkSkipIf: false, passed: (rule) => passed.add(rule) });

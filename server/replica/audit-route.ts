@@ -36,7 +36,7 @@ export function addAuditRoute(listener: Listener, options: AuditRouteOptions): v
     const obstacle = busy ? "another audit call is running" : options.unreadyReasons()[0];
     if (obstacle) throw new HttpError(503, obstacle);
     const ruleSet = options.current.value;
-    const auditor = createAuditor(ruleSet, options.state);
+    const auditor = createAuditor(ruleSet, options.state, { onlyOwnNamespace: true });
     busy = true;
     const answer = await answerAudit(auditor, body).finally(() => (busy = false));
     return { ruleSet: ruleSet.hash, ...answer } satisfies AuditAnswer;

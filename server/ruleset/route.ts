@@ -21,7 +21,10 @@ export function route(ruleSet: RuleSet, url: string, request: AdmissionRequest):
 }
 
 /** Leaves out the rules that are for other namespaces, so that a write does not pay for every team's policies. */
-export function rulesInNamespace(rules: readonly ActiveRule[], { namespace }: AdmissionRequest): readonly ActiveRule[] {
+export function rulesInNamespace(
+  rules: readonly ActiveRule[],
+  { namespace }: { namespace?: string },
+): readonly ActiveRule[] {
   return namespace ? byNamespace(rules)(namespace) : rules;
 }
 

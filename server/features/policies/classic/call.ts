@@ -8,7 +8,7 @@ import { builtInsOf } from "./built-ins.ts";
 import { standardImagesOf, type Images } from "./images.ts";
 import type { PodSecurityExclusion } from "./schema.ts";
 import type { Scope } from "./scope.ts";
-import { podOf, templatePathOf } from "./template.ts";
+import { autogenPathOf, podOf } from "./template.ts";
 
 /** The same as in CEL, which limits a cluster-wide policy to a thousand lookups for a write. */
 const LOOKUP_COST = 10_000;
@@ -41,7 +41,7 @@ export class Call extends BaseCall {
     this.world = world;
     this.options = options;
     this.meter = meter ?? new Evaluation({ costBudget: world.costBudget });
-    this.template = options.isAutogen ? templatePathOf(subjectOf(request)) : undefined;
+    this.template = options.isAutogen ? autogenPathOf(subjectOf(request)) : undefined;
   }
 
   get rule(): string {

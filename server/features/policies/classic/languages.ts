@@ -29,7 +29,7 @@ const compile: Language["compile"] = (policy, options) => {
   // The controller runs a background rule, so its lookups are kept out of what the replicas must read.
   const sharedBy = (rule: unknown) => (isBackgroundRule(rule) ? { ...shared, reads: noReads() } : shared);
 
-  const workloads = workloadsOf(policy, spec);
+  const workloads = workloadsOf(policy, spec, served);
   const written = spec.rules.map((rule, index) => {
     // Older releases of Kyverno stored their autogen rules in the spec. They are dropped if autogen makes them again.
     const isStored = rule.name.startsWith("autogen-");

@@ -96,7 +96,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           match,
           namespaces: namespacesIn(placement.match),
           judge,
-          written,
+          written: placement.isCustom ? undefined : written,
           ...body.settings,
         };
       });

@@ -384,3 +384,33 @@ test("an assertion reads the request, the namespace's labels and the context, an
   const [{ findings }] = await judged(policy, create(POD), among("bank"));
   expect(findings[0].message).toBe('namespaceLabels.team: Invalid value: "bank": Expected value: "shop"');
 });
+
+describe("autogen", () => {
+  test("a later loop reads the template as an earlier one left it", async () => {
+    const list = "request.object.spec.containers";
+    const foreach = [
+      { list, patchStrategicMerge: { spec: { containers: [{ name: "{{ element.name }}", workingDir: "/srv" }] } } },
+      { list, ...addLabel("{{ element.name }}", "{{ element.workingDir }}").mutate },
+    ];
+    const [{ patched }] = await judged(classic("a", { mutate: { foreach } }), create(DEPLOYMENT));
+    expect(patched.spec.template.metadata.labels).toEqual({ app: "/srv", log: "/srv" });
+  });
+
+  test.each([
+    ["Rollout", ["fail"]],
+    ["CronJob,example.test/v1/Rollout", ["fail"]],
+    ["Deployment,Rollout", []],
+  ])("a custom kind under the controllers %s gets %j", async (controllers, wanted) => {
+    const rollout = { ...DEPLOYMENT, apiVersion: "example.test/v1", kind: "Rollout" };
+    const annotations = { "pod-policies.kyverno.io/autogen-controllers": controllers };
+    const policy = classic("a", deny(equals("{{ request.object.spec.containers[0].image }}", "nginx")), { annotations });
+    const type = { group: "example.test", version: "v1" };
+    const request = { ...create(DEPLOYMENT), kind: { ...type, kind: "Rollout" }, resource: { ...type, resource: "rollouts" } };
+    const rules = compilePolicy(policy, { served: servedAmong([rollout]) }).rules.filter(({ match }) =>
+      match.some(({ resource }) => resource.kind === "Rollout"),
+    );
+    expect(rules.map((rule) => rule.judge({ ...request, object: rollout }, worldOf()).result)).toEqual(wanted);
+    // A skip would read the workload as if it were the Pod.
+    expect(rules.filter(({ written }) => written)).toEqual([]);
+  });
+});

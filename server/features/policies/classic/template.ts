@@ -8,6 +8,9 @@ import { fieldsOf, valueAt, type Fields } from "../../../support/json.ts";
 export const templatePathOf = ({ kind = "" }: RawObject): readonly string[] | undefined =>
   Object.hasOwn(TEMPLATE_PATHS, kind) ? TEMPLATE_PATHS[kind as PodKind] : undefined;
 
+/** For a rule that autogen made. Kyverno takes a custom kind to keep its template where a Deployment does. */
+export const autogenPathOf = (workload: RawObject) => templatePathOf(workload) ?? TEMPLATE_PATHS.Deployment;
+
 /** It has the workload's name and namespace, which a template lacks. All the rules share it, so never change it. */
 export const podOf = (workload: RawObject, path: readonly string[]): RawObject => podsAt(path)(workload);
 

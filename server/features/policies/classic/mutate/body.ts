@@ -1,5 +1,6 @@
 // A rule's `mutate`: one patch, or a patch for each element of its `foreach`.
 import { isDeepStrictEqual } from "node:util";
+import { subjectOf } from "../../../../kube/admission-review.ts";
 import type { RawObject } from "../../../../kube/object.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
 import { fieldsOf } from "../../../../support/json.ts";
@@ -10,6 +11,7 @@ import type { Call } from "../call.ts";
 import { compileLoop } from "../loops.ts";
 import type { Mutate, MutateLoop } from "../schema.ts";
 import type { Scope } from "../scope.ts";
+import { withPod } from "../template.ts";
 import { compilePatch } from "./patch.ts";
 
 /** It gives the same object if nothing changes, and throws a `CelError` if a patch does not apply. */
@@ -36,7 +38,10 @@ export function compileMutation(mutate: Mutate, at: Path, compilation: Compilati
   const showing: Place["showing"] = mutate.targets
     ? (_, scope, target) => scope.withValues({ target })
     : (call, scope, object) =>
-        scope.with("request", () => ({ ...fieldsOf(scope.get("request")), object: asRead(call, object) }));
+        scope.with("request", () => {
+          const written = call.template ? withPod(subjectOf(call.request), call.template, object) : object;
+          return { ...fieldsOf(scope.get("request")), object: asRead(call, written) };
+        });
   return compileStep(mutate, at, { ...compilation, depth: 0, showing });
 }
 

@@ -67,6 +67,9 @@ export const VALIDATING_BINDINGS = resource(KUBERNETES, "ValidatingAdmissionPoli
 export const MUTATING_ADMISSION_POLICIES = resource(KUBERNETES, "MutatingAdmissionPolicy", clusterWide);
 export const MUTATING_BINDINGS = resource(KUBERNETES, "MutatingAdmissionPolicyBinding", clusterWide);
 
+export const isKubernetesOwn = ({ kind }: { kind?: string }) =>
+  kind === VALIDATING_ADMISSION_POLICIES.kind || kind === MUTATING_ADMISSION_POLICIES.kind;
+
 /** Whether it is meant as a policy, of a kind that Gatehouse runs or not. */
 export function isPolicy({ apiVersion = "", kind = "" }: KubeObject): boolean {
   const { group } = splitApiVersion(apiVersion);

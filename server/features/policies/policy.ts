@@ -61,7 +61,9 @@ export interface PolicyRule {
 }
 
 /** Its `match` names its triggers, or what it may delete. It acts where `judge` passes. */
-export type BackgroundRule<Work = Background> = Pick<PolicyRule, "name" | "match" | "judge"> & { background: Work };
+export type BackgroundRule<Work = Background> = Pick<PolicyRule, "name" | "match" | "judge" | "judgeJson"> & {
+  background: Work;
+};
 
 /** Kyverno's results, and `unmatched` for a write that it would give none. */
 export type Judgement =
@@ -94,6 +96,8 @@ export interface CompileOptions {
   globalEntries?: readonly RawObject[];
   /** Whether it may match the kinds that no webhook of ours is sent, such as Leases. A test's policy may. */
   matchesAnyKind?: boolean;
+  /** It is in a test that has a JSON payload, which a DeletingPolicy may judge with no resource rules. */
+  hasPayload?: boolean;
 }
 
 export interface LanguageOptions extends CompileOptions {

@@ -10,6 +10,7 @@ import { matchesFor } from "./entries.ts";
 import { KYVERNO, NAMESPACED_KYVERNO } from "./environments.ts";
 import { compileExceptions, excusing, type Exception } from "./exceptions.ts";
 import { Expressions, type Expression } from "./expressions.ts";
+import { parseJson } from "./libraries/helpers.ts";
 import { isMatched, namespaceOf, namespacesIn } from "./matching.ts";
 import { compileMutations } from "./mutations.ts";
 import { failureFor, noteSelector, orIgnored, requireResourceRules, settingsOf } from "./rule.ts";
@@ -156,7 +157,7 @@ export function compile(
   if (mode === "JSON") {
     rule.judgeJson = async (payload, world) => {
       const call = new Call(setting, world);
-      call.set({ object: payload });
+      call.set({ object: parseJson(JSON.stringify(payload)) });
       return call.judge(() => decide(call, payload as RawObject));
     };
   }

@@ -21,7 +21,11 @@ export interface Placement extends Pick<Rule, "name" | "match" | "exclude"> {
 }
 
 /** The workloads that the policy's rules for Pods also judge. There are none if any rule cannot be applied to a workload. */
-export function workloadsOf({ metadata }: RawObject, { rules }: Pick<PolicySpec, "rules">, served: readonly Resource[]): Workload[] {
+export function workloadsOf(
+  { metadata }: RawObject,
+  { rules }: Pick<PolicySpec, "rules">,
+  served: readonly Resource[],
+): Workload[] {
   const filters = rules.flatMap(({ match, exclude }) => [...filtersOf(match), ...filtersOf(exclude)]);
   const resources = filters.map(([filter]) => filter.resources ?? {});
   const isTied = resources.some(({ name, names, selector, annotations, kinds: named = [] }) => {
@@ -59,7 +63,15 @@ export function autogenOf({ name, match, exclude, mutate }: Rule, workloads: rea
     // Any version matches, since a manifest may have an older one.
     const selectors = own.map(({ group, kind }) => (group ? `${group}/*/${kind}` : `v1/${kind}`));
     const [on, but] = [moved(match, selectors), exclude && moved(exclude, selectors)];
-    return [{ name: `${prefix}-${name}`.slice(0, 63), match: on, exclude: but, isAutogen: true, isCustom: own.some(isCustom) }];
+    return [
+      {
+        name: `${prefix}-${name}`.slice(0, 63),
+        match: on,
+        exclude: but,
+        isAutogen: true,
+        isCustom: own.some(isCustom),
+      },
+    ];
   });
 }
 

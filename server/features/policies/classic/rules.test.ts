@@ -403,9 +403,15 @@ describe("autogen", () => {
   ])("a custom kind under the controllers %s gets %j", async (controllers, wanted) => {
     const rollout = { ...DEPLOYMENT, apiVersion: "example.test/v1", kind: "Rollout" };
     const annotations = { "pod-policies.kyverno.io/autogen-controllers": controllers };
-    const policy = classic("a", deny(equals("{{ request.object.spec.containers[0].image }}", "nginx")), { annotations });
+    const policy = classic("a", deny(equals("{{ request.object.spec.containers[0].image }}", "nginx")), {
+      annotations,
+    });
     const type = { group: "example.test", version: "v1" };
-    const request = { ...create(DEPLOYMENT), kind: { ...type, kind: "Rollout" }, resource: { ...type, resource: "rollouts" } };
+    const request = {
+      ...create(DEPLOYMENT),
+      kind: { ...type, kind: "Rollout" },
+      resource: { ...type, resource: "rollouts" },
+    };
     const rules = compilePolicy(policy, { served: servedAmong([rollout]) }).rules.filter(({ match }) =>
       match.some(({ resource }) => resource.kind === "Rollout"),
     );

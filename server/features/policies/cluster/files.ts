@@ -13,10 +13,10 @@ import { checkException } from "../compile.ts";
 import { describeError, fieldError, type FieldError } from "../field-errors.ts";
 import { checkFilters } from "../filters.ts";
 import { compileEntry } from "../global-context.ts";
-import { GLOBAL_ENTRIES, isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
+import { GLOBAL_ENTRIES, isKubernetesOwn, isPolicy, POLICY_EXCEPTIONS } from "../kinds.ts";
 import { AS_STORED } from "../offline/files.ts";
 import type { Reads } from "../world.ts";
-import { isKubernetesOwn, prepare } from "./prepare.ts";
+import { prepare } from "./prepare.ts";
 import { scopeOf } from "./rights.ts";
 
 const BUNDLED_AS = "policies.yaml";

@@ -7,7 +7,7 @@ import { reachErrors } from "../../generation/tenants.ts";
 import { compilePolicy } from "../compile.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
 import { withFilters } from "../filters.ts";
-import { MUTATING_ADMISSION_POLICIES, VALIDATING_ADMISSION_POLICIES } from "../kinds.ts";
+import { isKubernetesOwn } from "../kinds.ts";
 import { MOST_MATCHES } from "../limits.ts";
 import type { CompileOptions, Policy, PolicyRule } from "../policy.ts";
 import { guardsPolicies, registrable, spelledOut, unmatchableIn } from "./matches.ts";
@@ -18,9 +18,6 @@ export interface Prepared extends Policy {
   /** What its author should know, though it runs. */
   notes: string[];
 }
-
-export const isKubernetesOwn = ({ kind }: { kind?: string }) =>
-  kind === VALIDATING_ADMISSION_POLICIES.kind || kind === MUTATING_ADMISSION_POLICIES.kind;
 
 export function prepare(
   object: RawObject,

@@ -12,10 +12,11 @@ import { printable, truncate } from "../../../support/text.ts";
 import { carryingRules } from "../../generation/requests/outbox.ts";
 import { activatePolicy } from "../activate.ts";
 import { describeError } from "../field-errors.ts";
+import { isKubernetesOwn } from "../kinds.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
 import { activateWithSkips } from "../skips/activate.ts";
 import { isOnPolicies, spelledOut } from "./matches.ts";
-import { isKubernetesOwn, type Prepared } from "./prepare.ts";
+import { type Prepared } from "./prepare.ts";
 import { Confinement } from "./tenants/confine.ts";
 import { clusterWorlds, findKind, type Context } from "./world.ts";
 

@@ -7,8 +7,7 @@ import { distinctKinds, isKind, resourceName, type RawObject, type Resource } fr
 import { listStored } from "../../../kube/stored.ts";
 import { UsageError } from "../../../support/errors.ts";
 import { TTL_LABEL } from "../../generation/cleanup/ttl.ts";
-import { isKubernetesOwn } from "../cluster/prepare.ts";
-import { EXCEPTION_KINDS, GLOBAL_ENTRIES, POLICY_KINDS } from "../kinds.ts";
+import { EXCEPTION_KINDS, GLOBAL_ENTRIES, isKubernetesOwn, POLICY_KINDS } from "../kinds.ts";
 import { objectsOf, placeOf, readManifests, sortOut } from "../offline/files.ts";
 import { servedAmong } from "../offline/served.ts";
 

@@ -4,7 +4,7 @@ import type { Resource } from "../../../kube/object.ts";
 import type { Match } from "../../../rules/rule.ts";
 import type { activatePolicy } from "../activate.ts";
 import { registrable } from "../cluster/matches.ts";
-import { isKubernetesOwn } from "../cluster/prepare.ts";
+import { isKubernetesOwn } from "../kinds.ts";
 import { activateWithSkips } from "../skips/activate.ts";
 
 export const activateAsRegistered: typeof activatePolicy = (policy, config, around, traits) => {

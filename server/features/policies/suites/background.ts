@@ -8,7 +8,7 @@ import { beside } from "./documents.ts";
 import { inNamespace, tidy, titleOf } from "./objects.ts";
 import type { Expectation } from "./schemas.ts";
 
-interface Difference {
+export interface Difference {
   text: string;
   diff?: string[];
 }

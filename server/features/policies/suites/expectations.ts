@@ -6,10 +6,10 @@ import { diffOf } from "../../../offline/diff.ts";
 import { isClassic } from "../kinds.ts";
 import { objectsOf, readManifests } from "../offline/files.ts";
 import type { Judgement, Policy } from "../policy.ts";
-import { differencesIn } from "./background.ts";
+import { differencesIn, type Difference } from "./background.ts";
 import { beside, readDocuments } from "./documents.ts";
 import { inNamespace, tidy, titleOf } from "./objects.ts";
-import type { Outcome } from "./outcomes.ts";
+import type { Judged, Outcome } from "./outcomes.ts";
 import { KIND_FLAGS, type Expectation } from "./schemas.ts";
 import type { Suite } from "./suite.ts";
 import { isRuleNamed } from "./values.ts";
@@ -27,7 +27,7 @@ export function messageOf(judgement: Judgement): string {
 }
 
 /** Of a policy's rules, the first of these that any gives is the policy's result. */
-const GRAVEST_FIRST = ["fail", "error", "pass", "skip", "unmatched"];
+const GRAVEST_FIRST = ["fail", "error", "pass", "skip"];
 
 export async function compare(expected: Expectation, outcomes: Outcome[], suite: Suite, file: string) {
   const policies = policiesFor(expected, suite);
@@ -55,70 +55,78 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
   const deletes = policies.some(({ background }) => background.some((rule) => rule.background.does === "delete"));
   const wanted = deletes && asScored === "fail" ? "skip" : asScored;
 
-  const judgementOf = ({ judgements }: Outcome): Judgement => {
+  /** Undefined if no rule matches it. */
+  const gravestOf = ({ judgements }: Outcome): Judged | undefined => {
     const own = judgements.filter(
       ({ policy, rule }) => policies.includes(policy) && (!expected.rule || !hasRule || isRule(rule)),
     );
-    const all = own.map(({ judgement }) => judgement);
-    return GRAVEST_FIRST.flatMap((one) => all.filter(({ result }) => result === one))[0] ?? { result: "unmatched" };
+    return GRAVEST_FIRST.flatMap((one) => own.filter(({ judgement }) => judgement.result === one))[0];
   };
-  const isJudged = (outcome: Outcome) => judgementOf(outcome).result !== "unmatched";
 
   for (const { name, fits } of selectorsOf(expected)) {
     const named = outcomes.filter(({ resource }) => fits(resource));
     if (named.length === 0) say("warning", `there is no resource ${name}, so nothing was checked`);
     // Kyverno goes by the name alone, so a test's `kind` may be wrong.
-    const judged = named.filter(isJudged);
+    const judged = named.filter(gravestOf);
     const ofKind = judged.filter(({ resource }) => resource.kind === expected.kind);
     for (const outcome of [ofKind, judged].find(({ length }) => length > 0) ?? named) {
-      const differences =
-        wanted === "pass" ? await differencesIn(expected, judgementOf(outcome), suite.served, file) : undefined;
-      if (differences) {
-        for (const { text, diff } of differences) say("failed", `${titleOf(outcome.resource)}: ${text}`, diff);
-        if (differences.length === 0) say("passed", `${titleOf(outcome.resource)}: pass`);
-        continue;
-      }
-      const { patchedResources } = expected;
-      const patched = patchedResources && (await patchedIn(beside(file, patchedResources), outcome, suite));
-      const { level, text, diff } = remarkOn(
-        { ...expected, result: wanted },
-        judgementOf(outcome),
-        outcome.patched,
-        patched,
-      );
-      say(level, `${titleOf(outcome.resource)}: ${text}`, diff);
+      const found = await remarksOn({ ...expected, result: wanted }, gravestOf(outcome), suite, file);
+      for (const { level, text, diff } of found) say(level, `${titleOf(outcome.resource)}: ${text}`, diff);
     }
   }
   return remarks;
 }
 
 /** Kyverno passes a result that it cannot check, and suites rely on that. So those are only warnings. */
-function remarkOn(
-  { result, patchedResources }: Expectation,
-  judgement: Judgement,
-  actual: unknown,
-  wanted: unknown,
-): Remark {
-  if (judgement.result === "unmatched") {
-    if (result === "skip") return { level: "passed", text: result };
-    return { level: "warning", text: "the policy does not match it, so nothing was checked" };
-  }
-  if (patchedResources && wanted === undefined) {
-    return { level: "warning", text: `it is not in ${patchedResources}, so nothing was checked` };
-  }
+async function remarksOn(
+  expected: Expectation,
+  judged: Judged | undefined,
+  suite: Suite,
+  file: string,
+): Promise<Remark[]> {
+  const { result, patchedResources } = expected;
+  const passed: Remark[] = [{ level: "passed", text: result }];
+  const warning = (text: string): Remark[] => [{ level: "warning", text }];
+  if (!judged) return result === "skip" ? passed : warning("the policy does not match it, so nothing was checked");
+
+  const { judgement, policy } = judged;
+  const differences =
+    (await differencesIn(expected, judgement, suite.served, file)) ??
+    (await patchDifferences(expected, judged, suite, file));
+  if (!differences) return warning(`it is not in ${patchedResources}, so nothing was checked`);
+  // Suites expect `fail` to say that an object must not come out as the file has it.
+  if (result === "fail" && differences.length > 0 && !expected.isMutatingPolicy) return passed;
   if (judgement.result !== result) {
-    const parts = [`expected ${result}, but got ${judgement.result}`, messageOf(judgement)];
-    return { level: "failed", text: parts.filter(Boolean).join(": ") };
+    const text = [`expected ${result}, but got ${judgement.result}`, messageOf(judgement)].filter(Boolean).join(": ");
+    // An error refuses the write too.
+    return result === "fail" && judgement.result === "error" && isClassic(policy)
+      ? warning(text)
+      : [{ level: "failed", text }];
   }
-  const [before = {}, after = {}] = [wanted, actual].map(tidy) as RawObject[];
-  if (!patchedResources || isDeepStrictEqual(before, after)) return { level: "passed", text: result };
-  return { level: "failed", text: `it differs from ${patchedResources}:`, diff: diffOf(before, after) };
+  return differences.length > 0 ? differences.map((one) => ({ level: "failed", ...one })) : passed;
+}
+
+/** Undefined if the file lacks the object. */
+async function patchDifferences(
+  { patchedResources }: Expectation,
+  { patched }: Judged,
+  suite: Suite,
+  file: string,
+): Promise<Difference[] | undefined> {
+  if (!patchedResources) return [];
+  const wanted = await patchedIn(beside(file, patchedResources), patched as RawObject, suite);
+  if (wanted === undefined) return undefined;
+  const [before = {}, after = {}] = [wanted, patched].map(tidy) as RawObject[];
+  return isDeepStrictEqual(before, after)
+    ? []
+    : [{ text: `it differs from ${patchedResources}:`, diff: diffOf(before, after) }];
 }
 
 function policiesFor(expected: Expectation, suite: Suite): Policy[] {
-  const named = suite.policies
-    .map(({ policy }) => policy)
-    .filter((it) => [it.name, keyOf(it)].includes(expected.policy));
+  const all = suite.policies.map(({ policy }) => policy);
+  const exact = all.filter((it) => keyOf(it) === expected.policy && it.namespace);
+  // Kyverno goes by the name alone, so a test's namespace may be wrong.
+  const named = exact.length > 0 ? exact : all.filter(({ name }) => name === expected.policy.split("/").at(-1));
   const ofKind = named.filter(({ kind }) => KIND_FLAGS.some((flag) => expected[flag] && kind.endsWith(flag.slice(2))));
   return ofKind.length > 0 ? ofKind : named;
 }
@@ -141,8 +149,8 @@ function selectorsOf({ resources, resourceSpecs }: Expectation) {
   return byName.length + bySpec.length > 0 ? [...byName, ...bySpec] : [{ name: "at all", fits: () => true }];
 }
 
-async function patchedIn(file: string, { resource, patched }: Outcome, { served }: Suite): Promise<unknown> {
-  if (!resource.kind) return (await readDocuments(file, z.unknown()))[0].value;
+async function patchedIn(file: string, patched: RawObject, { served, payload }: Suite): Promise<unknown> {
+  if (payload && !patched.kind) return (await readDocuments(file, z.unknown()))[0].value;
   const all = objectsOf(await readManifests([file])).map((object) => inNamespace(object, served));
-  return all.find((object) => titleOf(object) === titleOf(patched as RawObject));
+  return all.find((object) => titleOf(object) === titleOf(patched));
 }

@@ -1,13 +1,14 @@
-// Runs a suite's policies on each of its resources, as Kyverno's CLI does: as a create, with the mutators first.
+// Runs a suite's policies on each of its resources, as Kyverno's CLI does: as a create, and in its order.
 import { probeRequest } from "../../../entries/evidence.ts";
 import { ANY } from "../../../entries/wildcard.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import { isKind, resource, splitApiVersion, type RawObject } from "../../../kube/object.ts";
-import { isClassic } from "../kinds.ts";
+import { isClassic, isKubernetesOwn } from "../kinds.ts";
 import type { BackgroundRule, Judgement, Policy, PolicyRule } from "../policy.ts";
 import { titleOf } from "./objects.ts";
 import type { Suite } from "./suite.ts";
 import { withValues } from "./values.ts";
+import { worldFor } from "./worlds.ts";
 
 export interface Outcome {
   /** As it was written. For a JSON payload it has only a name. */
@@ -20,62 +21,83 @@ export interface Outcome {
 export type Judged = Suite["policies"][number] & {
   rule: PolicyRule | (BackgroundRule & { phase?: undefined });
   judgement: Judgement;
+  /** The object as the rule's stage left it. */
+  patched: unknown;
 };
+
+type Judge<T> = (rule: Judged["rule"], subject: T, policy: Policy) => Judgement | Promise<Judgement> | undefined;
+
+/** The rules in the order of Kyverno's CLI. A result's `patchedResources` has the object at the end of its stage. */
+function stagesOf({ policies }: Suite) {
+  const rulesOf = (phase: PolicyRule["phase"], isWanted: (policy: Policy) => boolean) =>
+    policies
+      .filter(({ policy }) => isWanted(policy))
+      .map((one) => one.policy.rules.filter((rule) => rule.phase === phase).map((rule) => ({ ...one, rule })));
+  return [
+    ...rulesOf("mutate", isClassic),
+    ...rulesOf("validate", isClassic),
+    ...rulesOf("mutate", isKubernetesOwn),
+    rulesOf("mutate", (policy) => !isClassic(policy) && !isKubernetesOwn(policy)).flat(),
+    ...rulesOf("validate", (policy) => !isClassic(policy)),
+  ];
+}
 
 export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
   const { resources, payload, world } = suite;
-  const all = suite.policies.flatMap((one) => one.policy.rules.map((rule) => ({ ...one, rule })));
-  const rules = ["mutate", "validate"].flatMap((phase) => all.filter(({ rule }) => rule.phase === phase));
+  const stages = stagesOf(suite);
 
-  type Judge<T> = (rule: PolicyRule, subject: T, policy: Policy) => Judgement | Promise<Judgement> | undefined;
-
+  /** Gives the judgements, and the object as the last stage left it. */
   async function run<T>(subject: T, judge: Judge<T>) {
     const judgements: Judged[] = [];
-    for (const one of rules) {
-      const before = subject;
-      for (const rule of one.rule.parts ?? [one.rule]) {
-        const judgement = (await judge(rule, before, one.policy)) ?? { result: "unmatched" };
-        if (judgement.result === "pass" && judgement.patched) subject = judgement.patched as T;
-        judgements.push({ ...one, rule, judgement });
+    for (const stage of stages) {
+      const own: Omit<Judged, "patched">[] = [];
+      for (const one of stage) {
+        const before = subject;
+        for (const rule of one.rule.parts ?? [one.rule]) {
+          const judgement = (await judge(rule, before, one.policy)) ?? { result: "unmatched" };
+          if (judgement.result === "pass" && judgement.patched) subject = judgement.patched as T;
+          own.push({ ...one, rule, judgement });
+        }
       }
+      judgements.push(...own.map((one) => ({ ...one, patched: subject })));
     }
-    return { patched: subject, judgements };
-  }
-
-  function judgeWrite(rule: Judged["rule"], object: RawObject, policy: Policy) {
-    const request = requestFor(object, suite);
-    if (!isSent(rule, request)) return undefined;
-    return isClassic(policy) ? rule.judge(...withValues(policy.name, request, suite)) : rule.judge(request, world);
+    return { stored: subject, judgements };
   }
 
   /** The controller's rules see an object as it was stored. */
-  async function inBackground(stored: RawObject, isWanted: (rule: BackgroundRule) => boolean): Promise<Judged[]> {
+  async function inBackground<T>(stored: T, judge: Judge<T>, isWanted = (_: BackgroundRule) => true) {
     const judgements: Judged[] = [];
     for (const one of suite.policies) {
       for (const rule of one.policy.background.filter(isWanted)) {
-        judgements.push({
-          ...one,
-          rule,
-          judgement: (await judgeWrite(rule, stored, one.policy)) ?? { result: "unmatched" },
-        });
+        const judgement = (await judge(rule, stored, one.policy)) ?? { result: "unmatched" };
+        judgements.push({ ...one, rule, judgement, patched: stored });
       }
     }
     return judgements;
   }
 
+  const judgeJson: Judge<unknown> = (rule, value) => rule.judgeJson?.(value, world);
+  const judgeWrite: Judge<RawObject> = (rule, object, policy) => {
+    const request = requestFor(object, suite);
+    if (!isSent(rule, request)) return undefined;
+    if (isClassic(policy)) return rule.judge(...withValues(policy.name, request, suite));
+    return rule.judge(request, worldFor(policy, suite));
+  };
+
   const outcomes: Outcome[] = [];
   for (const written of resources) {
-    const { patched, judgements } = await run(written, judgeWrite);
-    judgements.push(...(await inBackground(patched, (rule) => !changesOnlyItself(rule))));
-    outcomes.push({ resource: written, patched, judgements });
+    const { stored, judgements } = await run(written, judgeWrite);
+    judgements.push(...(await inBackground(stored, judgeWrite, (rule) => !changesOnlyItself(rule))));
+    outcomes.push({ resource: written, patched: stored, judgements });
   }
   const triggered = outcomes.flatMap(({ judgements }) => judgements);
   for (const target of suite.targets) {
-    outcomes.push(outcomeFor(target, [...triggered, ...(await inBackground(target, changesOnlyItself))]));
+    outcomes.push(outcomeFor(target, [...triggered, ...(await inBackground(target, judgeWrite, changesOnlyItself))]));
   }
   if (payload) {
-    const judged = await run(payload.value, (rule, value) => rule.judgeJson?.(value, world));
-    outcomes.push({ resource: { metadata: { name: payload.name } }, ...judged });
+    const { stored, judgements } = await run(payload.value, judgeJson);
+    judgements.push(...(await inBackground(stored, judgeJson)));
+    outcomes.push({ resource: { metadata: { name: payload.name } }, patched: stored, judgements });
   }
   return outcomes;
 }
@@ -88,7 +110,7 @@ function outcomeFor(target: RawObject, all: readonly Judged[]): Outcome {
   const judgements = all.flatMap(({ judgement, ...judged }): Judged[] => {
     const changes = judgement.result === "pass" ? (judgement.changed ?? []) : [];
     const changed = changes.filter(({ before }) => titleOf(before) === titleOf(target));
-    return changed.length > 0 ? [{ ...judged, judgement: { result: "pass", changed } }] : [];
+    return changed.length > 0 ? [{ ...judged, judgement: { result: "pass", changed }, patched: target }] : [];
   });
   return { resource: target, patched: target, judgements };
 }

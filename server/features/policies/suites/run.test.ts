@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { gatehouseInProcess } from "../../../../test/in-process.ts";
 import { folderOf } from "../../../../test/scratch.ts";
+import { addLabel, classic, deny, equals } from "../testing/classic.ts";
 import { binding, configMap, jsonPatch, mutating, on, POD, policy, validating, yaml } from "../testing/objects.ts";
 
 const LABELLED = { ...POD, metadata: { ...POD.metadata, labels: { app: "web", team: "a" } } };
@@ -34,6 +35,10 @@ test.for([
     "1 result as expected.",
     { checks: [{ match: { policy: { metadata: { name: "a" } } }, assert: { status: "pass" } }] },
   ],
+  [0, "1 result as expected.", expecting({ policy: "default/a" })],
+  [0, "1 result as expected.", expecting({ policy: "m", result: "fail", patchedResources: "resources.yaml" })],
+  [1, "expected fail, but got pass", expecting({ policy: "m", result: "fail", patchedResources: "patched.yaml" })],
+  [0, "1 result as expected.", expecting({ resources: ["settings"], result: "skip", patchedResources: "none.yaml" })],
   [0, "warning: a: there is no resource wbe", expecting({ resources: ["wbe"] })],
   [0, "warning: a: there is no rule typo", expecting({ rule: "typo" })],
   [0, "warning: a: ConfigMap shop/settings: the policy does not match it", expecting({ resources: ["settings"] })],
@@ -114,4 +119,80 @@ test("a test's users, namespaces, parameters, CRDs, subresources and payload rea
     },
   );
   expect(stdout).toBe("Passed: 1 suite, 5 results as expected.\n");
+});
+
+const resultOf = (name, result, more = {}) => ({ policy: name, resources: ["web"], result, ...more });
+const withLabels = (labels) => yaml({ ...POD, metadata: { ...POD.metadata, labels: { app: "web", ...labels } } });
+
+test("classic policies run first, and each is compared as it left the object", async () => {
+  const lacksTeam = deny(equals("{{ request.object.metadata.labels.team || '' }}", ""));
+  const classics = [classic("x", addLabel("x", "1")), classic("y", addLabel("y", "2")), classic("team", lacksTeam)];
+  const results = [
+    resultOf("x", "pass", { patchedResources: "x.yaml" }),
+    resultOf("y", "pass", { patchedResources: "y.yaml" }),
+    resultOf("m", "pass", { patchedResources: "m.yaml" }),
+    resultOf("team", "fail"),
+    resultOf("a", "pass"),
+  ];
+  const files = {
+    "policies.yaml": yaml(...POLICIES, ...classics),
+    ".test/x.yaml": withLabels({ x: "1" }),
+    ".test/y.yaml": withLabels({ x: "1", y: "2" }),
+    ".test/m.yaml": withLabels({ x: "1", y: "2", team: "a" }),
+  };
+  expect((await run({ results }, files)).stdout).toBe("Passed: 1 suite, 5 results as expected.\n");
+});
+
+test("a classic rule's error stands for a failure, with a warning", async () => {
+  const files = { "policies.yaml": yaml(classic("a", deny(equals("{{ request.object.spec.none }}", "")))) };
+  expect(await run(expecting({ result: "fail" }), files)).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("warning: a: Pod shop/web: expected fail, but got error"),
+  });
+});
+
+test("of two resources with one name, only the first runs", async () => {
+  const files = { ".test/resources.yaml": yaml(POD, { ...POD, spec: { dnsPolicy: "None" } }) };
+  expect((await run(expecting(), files)).stdout).toBe("Passed: 1 suite, 1 result as expected.\n");
+});
+
+test("lookups find what they do in Kyverno's CLI", async () => {
+  const paramKind = { apiVersion: "example.test/v1", kind: "Limit" };
+  const native = validating("params", "params.most == 3", { paramKind }, "ValidatingAdmissionPolicy");
+  const policies = [
+    native,
+    binding(native, { paramRef: { name: "limit" } }),
+    validating("namespace", "namespaceObject == null"),
+    validating("own", "resource.List('v1', 'configmaps', 'shop').items.size() == 1"),
+  ];
+  const results = ["params", "namespace", "own"].map((name) => resultOf(name, "pass"));
+  const { stdout } = await run(
+    { paramResources: ["params.yaml"], clusterResources: ["cluster.yaml"], results },
+    {
+      "policies.yaml": yaml(...policies),
+      ".test/params.yaml": yaml({ ...paramKind, metadata: { name: "limit" }, most: 3 }),
+      ".test/cluster.yaml": yaml({ spec: {} }),
+    },
+  );
+  expect(stdout).toBe("Passed: 1 suite, 3 results as expected.\n");
+});
+
+test("a payload's numbers are doubles, and a DeletingPolicy judges it too", async () => {
+  const deleting = (name, expression) =>
+    policy("DeletingPolicy", name, {
+      matchConstraints: undefined,
+      schedule: "@daily",
+      conditions: [{ name, expression }],
+    });
+  const policies = [
+    validating("half", "object.a / 2.0 == 0.5", { evaluation: { mode: "JSON" } }),
+    deleting("old", "object.a * 2.0 == 2.0"),
+    deleting("new", "object.a == 2"),
+  ];
+  const results = Object.entries({ half: "pass", old: "pass", new: "fail" }).map(([name, result]) =>
+    resultOf(name, result, { resources: ["payload.json"] }),
+  );
+  const files = { "policies.yaml": yaml(...policies), ".test/payload.json": '{ "a": 1 }' };
+  const { stdout } = await run({ jsonPayload: "payload.json", results }, files);
+  expect(stdout).toBe("Passed: 1 suite, 3 results as expected.\n");
 });

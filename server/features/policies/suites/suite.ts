@@ -12,7 +12,7 @@ import { namespaceWith, worldAmong } from "../offline/world.ts";
 import type { Policy } from "../policy.ts";
 import type { World } from "../world.ts";
 import { beside, readDocuments, type Document } from "./documents.ts";
-import { inNamespace } from "./objects.ts";
+import { inNamespace, titleOf } from "./objects.ts";
 import { contextSchema, userInfoSchema, valuesSchema, type Test, type UserInfo, type Values } from "./schemas.ts";
 
 export interface Suite {
@@ -20,6 +20,7 @@ export interface Suite {
   resources: RawObject[];
   /** The objects that exist already, for rules that change those. */
   targets: RawObject[];
+  params: RawObject[];
   payload?: { name: string; value: unknown };
   served: Resource[];
   values: Values;
@@ -43,9 +44,13 @@ export async function loadSuite({ file, value: test }: Document<Test>, images?: 
   const values = test.values ?? (await settingsIn(test.variables, valuesSchema)) ?? valuesSchema.parse({});
   const context = (await settingsIn(test.context, contextSchema))?.spec;
   const targets = objectsOf(await manifestsIn(test.targetResources));
+  const params = objectsOf(await manifestsIn(test.paramResources));
   const sources = [...new Set(test.results.flatMap(({ cloneSourceResource }) => cloneSourceResource || []))];
+  const hasCluster = test.clusterResources.length > 0;
   const stored: RawObject[] = [
-    ...objectsOf([...files.others, ...(await manifestsIn([...test.paramResources, ...sources]))]),
+    ...(hasCluster ? resources : []),
+    ...objectsOf([...files.others, ...(await manifestsIn(sources))]),
+    ...params,
     ...targets,
     ...(await clusterResourcesIn(test.clusterResources.map((path) => beside(file, path)))),
     ...(context?.resources ?? []),
@@ -66,6 +71,7 @@ export async function loadSuite({ file, value: test }: Document<Test>, images?: 
     served,
     bindings: withOwnBindings(files),
     matchesAnyKind: true,
+    hasPayload: Boolean(test.jsonPayload),
   });
   const imageData = (reference: string) => {
     const found = context?.images.find(({ image }) => image === reference);
@@ -74,17 +80,27 @@ export async function loadSuite({ file, value: test }: Document<Test>, images?: 
   };
   return {
     policies: policies.map((policy, index) => ({ policy, object: files.policies[index]?.object ?? {} })),
-    resources: resources.map(placed),
+    resources: withoutRepeats(resources.map(placed)),
     targets: targets.map(placed),
+    params,
     payload: test.jsonPayload
       ? { name: basename(test.jsonPayload), value: await settingsIn(test.jsonPayload, z.unknown()) }
       : undefined,
     served,
     values,
     userInfo: await settingsIn(test.userinfo, userInfoSchema),
-    hasCluster: test.clusterResources.length > 0,
+    hasCluster,
     world: { ...worldAmong([stateOf(stored.map(placed))], served), imageData, images },
   };
+}
+
+/** Kyverno runs only the first of the objects that have one type and name. */
+function withoutRepeats(objects: readonly RawObject[]): RawObject[] {
+  const seen = new Set<string>();
+  return objects.filter((object) => {
+    const key = `${object.apiVersion} ${titleOf(object)}`;
+    return !object.metadata?.name || (!seen.has(key) && seen.add(key));
+  });
 }
 
 async function clusterResourcesIn(files: readonly string[]): Promise<RawObject[]> {

@@ -10,6 +10,7 @@ import { Call } from "../call.ts";
 import { matchesFor } from "../entries.ts";
 import { compileExceptions, excusing } from "../exceptions.ts";
 import { Expressions } from "../expressions.ts";
+import { parseJson } from "../libraries/helpers.ts";
 import { isMatched, namespaceOf } from "../matching.ts";
 import { failureFor, noteSelector, requireResourceRules } from "../rule.ts";
 import type { MatchResources, Named } from "../schemas.ts";
@@ -20,6 +21,8 @@ export interface Written {
   variables: Named[];
   /** Where the conditions are, if they are not `spec.matchConditions`. */
   conditionsAt?: Path;
+  /** Its conditions also judge a test's JSON payload. */
+  judgesPayload?: boolean;
 }
 
 export interface Body {
@@ -39,7 +42,7 @@ export function compileBackground(
   compileBody: (expressions: Expressions, match: PolicyRule["match"]) => Body,
 ) {
   const { served, namespace } = options;
-  requireResourceRules(spec, options);
+  if (!spec.judgesPayload) requireResourceRules(spec, options);
   const constraints = withoutImpliedDeletions(spec.matchConstraints ?? {});
   const { match, unserved } = matchesFor(constraints, "validate", options);
   const expressions = new Expressions(
@@ -70,6 +73,13 @@ export function compileBackground(
     });
   };
   const rule: PolicyRule = { ...ONLY_IN_BACKGROUND, match, judge, background };
+  if (spec.judgesPayload) {
+    rule.judgeJson = async (payload, world) => {
+      const call = new Call(setting, world);
+      call.set({ object: parseJson(JSON.stringify(payload)) });
+      return call.judge(async () => ({ result: (await call.meets(conditions)) ? "pass" : "skip" }));
+    };
+  }
   return { ...nothingOf(options), rules: [rule], unserved };
 }
 

@@ -30,7 +30,7 @@ export function toCron({ milliseconds }: Pick<Timestamp, "milliseconds">): strin
 }
 
 /** As in Go, every number is a double. */
-const parseJson = (text: string) =>
+export const parseJson = (text: string) =>
   JSON.parse(text, (_, value: Value) => (typeof value === "number" ? double(value) : value)) as Value;
 
 export function yamlAsJson(text: string): string {

@@ -49,6 +49,8 @@ export type KindSchema = Resource<KubeObject> & { schema?: z.ZodType };
 export interface ReadOptions {
   /** In any other object a field that is null is left out, as the API server would leave it. */
   keepsNulls?: (object: RawObject) => boolean;
+  /** Labels and annotations need not be text, which Kyverno's CLI does not ask of a test's objects. */
+  takesAnyLabels?: boolean;
 }
 
 export interface Manifests {
@@ -61,7 +63,7 @@ export function parseManifests(
   bytes: Uint8Array,
   file: string,
   schemas: readonly KindSchema[] = [],
-  { keepsNulls }: ReadOptions = {},
+  { keepsNulls, takesAnyLabels }: ReadOptions = {},
 ): Manifests {
   const manifests: Manifest[] = [];
   const broken: Unreadable[] = [];
@@ -74,7 +76,7 @@ export function parseManifests(
     for (const { item, at } of unpacked(value, [])) {
       const object = (isFields(item) && keepsNulls?.(item) ? structuredClone(item) : item) as RawObject;
       dropNulls(item);
-      const problem = problemWith(item, schemas);
+      const problem = problemWith(takesAnyLabels ? withoutLabels(item) : item, schemas);
       if (!problem) manifests.push({ object, file, lineOf: lazyLines(source, at, lineOf(at)) });
       else {
         const { path, ...rest } = problem;
@@ -129,6 +131,11 @@ function* unpacked(value: unknown, at: Path): Generator<{ item: unknown; at: Pat
 function isList(value: unknown): boolean {
   const { kind, items } = fieldsOf(value);
   return kind === "List" || (textOf(kind)?.endsWith("List") === true && items !== undefined);
+}
+
+function withoutLabels(value: unknown): unknown {
+  if (!isFields(value) || !isFields(value["metadata"])) return value;
+  return { ...value, metadata: { ...value["metadata"], labels: undefined, annotations: undefined } };
 }
 
 function problemWith(

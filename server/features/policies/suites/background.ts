@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RawObject, Resource } from "../../../kube/object.ts";
 import { diffOf } from "../../../offline/diff.ts";
-import { objectsOf, readManifests } from "../offline/files.ts";
+import { objectsOf } from "../offline/files.ts";
 import type { Judgement } from "../policy.ts";
-import { beside } from "./documents.ts";
+import { readBeside } from "./documents.ts";
 import { inNamespace, tidy, titleOf } from "./objects.ts";
 import type { Expectation } from "./schemas.ts";
 
@@ -25,7 +25,7 @@ export async function differencesIn(
   const path = judgement.generated ? generatedResource : judgement.changed && patchedResources;
   if (!path) return undefined;
   const actual = judgement.generated?.map(({ object }) => object) ?? judgement.changed?.map(({ after }) => after) ?? [];
-  const wanted = objectsOf(await readManifests([beside(file, path)]));
+  const wanted = objectsOf(await readBeside(file, [path]));
 
   const titleIn = (object: RawObject) => titleOf(inNamespace(object, served));
   const pairs = wanted.map((one) => ({ one, found: actual.findLast((other) => titleIn(other) === titleIn(one)) }));

@@ -4,6 +4,7 @@ import type { ZodType } from "zod";
 import { validateSettings } from "../../../config/validate.ts";
 import { parseStream, type Path } from "../../../manifests/yaml.ts";
 import { messageOf, UsageError } from "../../../support/errors.ts";
+import { AS_STORED, readManifests } from "../offline/files.ts";
 
 export const TEST_FILE = /^kyverno-test\.ya?ml$/;
 
@@ -38,6 +39,14 @@ export async function readDocuments<T>(file: string, schema: ZodType<T>): Promis
 
 /** A path as one file writes it. */
 export const beside = (file: string, path: string) => (isAbsolute(path) ? path : join(dirname(file), path));
+
+/** The objects in the files that a test names. */
+export function readBeside(file: string, paths: readonly string[], options = AS_STORED) {
+  return readManifests(
+    paths.map((path) => beside(file, path)),
+    { ...options, takesAnyLabels: true },
+  );
+}
 
 /** Synchronously, since waiting for each of thousands of small reads takes longer than the suites do. */
 function reading<T>(path: string, read: () => T): T {

@@ -4,10 +4,10 @@ import { z } from "zod";
 import { keyOf, splitApiVersion, type RawObject } from "../../../kube/object.ts";
 import { diffOf } from "../../../offline/diff.ts";
 import { isClassic } from "../kinds.ts";
-import { objectsOf, readManifests } from "../offline/files.ts";
+import { objectsOf } from "../offline/files.ts";
 import type { Judgement, Policy } from "../policy.ts";
 import { differencesIn, type Difference } from "./background.ts";
-import { beside, readDocuments } from "./documents.ts";
+import { beside, readBeside, readDocuments } from "./documents.ts";
 import { inNamespace, tidy, titleOf } from "./objects.ts";
 import type { Judged, Outcome } from "./outcomes.ts";
 import { KIND_FLAGS, type Expectation } from "./schemas.ts";
@@ -114,7 +114,7 @@ async function patchDifferences(
   file: string,
 ): Promise<Difference[] | undefined> {
   if (!patchedResources) return [];
-  const wanted = await patchedIn(beside(file, patchedResources), patched as RawObject, suite);
+  const wanted = await patchedIn(file, patchedResources, patched as RawObject, suite);
   if (wanted === undefined) return undefined;
   const [before = {}, after = {}] = [wanted, patched].map(tidy) as RawObject[];
   return isDeepStrictEqual(before, after)
@@ -149,8 +149,8 @@ function selectorsOf({ resources, resourceSpecs }: Expectation) {
   return byName.length + bySpec.length > 0 ? [...byName, ...bySpec] : [{ name: "at all", fits: () => true }];
 }
 
-async function patchedIn(file: string, patched: RawObject, { served, payload }: Suite): Promise<unknown> {
-  if (payload && !patched.kind) return (await readDocuments(file, z.unknown()))[0].value;
-  const all = objectsOf(await readManifests([file])).map((object) => inNamespace(object, served));
+async function patchedIn(file: string, path: string, patched: RawObject, { served, payload }: Suite): Promise<unknown> {
+  if (payload && !patched.kind) return (await readDocuments(beside(file, path), z.unknown()))[0].value;
+  const all = objectsOf(await readBeside(file, [path])).map((object) => inNamespace(object, served));
   return all.find((object) => titleOf(object) === titleOf(patched));
 }

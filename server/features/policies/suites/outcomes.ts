@@ -65,7 +65,7 @@ export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
   }
 
   /** The controller's rules see an object as it was stored. */
-  async function inBackground<T>(stored: T, judge: Judge<T>, isWanted = (_: BackgroundRule) => true) {
+  async function inBackground<T>(stored: T, judge: Judge<T>, isWanted: (rule: BackgroundRule) => boolean) {
     const judgements: Judged[] = [];
     for (const one of suite.policies) {
       for (const rule of one.policy.background.filter(isWanted)) {
@@ -96,7 +96,7 @@ export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
   }
   if (payload) {
     const { stored, judgements } = await run(payload.value, judgeJson);
-    judgements.push(...(await inBackground(stored, judgeJson)));
+    judgements.push(...(await inBackground(stored, judgeJson, (rule) => rule.judgeJson !== undefined)));
     outcomes.push({ resource: { metadata: { name: payload.name } }, patched: stored, judgements });
   }
   return outcomes;

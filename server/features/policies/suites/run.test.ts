@@ -151,6 +151,17 @@ test("a classic rule's error stands for a failure, with a warning", async () => 
   });
 });
 
+test("labels and annotations need not be text", async () => {
+  const numbered = (object) => ({ ...object, metadata: { ...object.metadata, annotations: { version: 1.6 } } });
+  const files = {
+    "policies.yaml": yaml(...POLICIES.map(numbered)),
+    ".test/resources.yaml": yaml(numbered(POD)),
+    ".test/patched.yaml": yaml(numbered(LABELLED)),
+  };
+  const { stdout } = await run(expecting({ policy: "m", patchedResources: "patched.yaml" }), files);
+  expect(stdout).toBe("Passed: 1 suite, 1 result as expected.\n");
+});
+
 test("of two resources with one name, only the first runs", async () => {
   const files = { ".test/resources.yaml": yaml(POD, { ...POD, spec: { dnsPolicy: "None" } }) };
   expect((await run(expecting(), files)).stdout).toBe("Passed: 1 suite, 1 result as expected.\n");

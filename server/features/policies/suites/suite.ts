@@ -6,12 +6,12 @@ import type { ReadOptions } from "../../../manifests/parse.ts";
 import { stateOf } from "../../../rules/state.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { MUTATING_BINDINGS, VALIDATING_BINDINGS } from "../kinds.ts";
-import { compileFiles, objectsOf, readManifests, sortOut, type PolicyFiles } from "../offline/files.ts";
+import { compileFiles, objectsOf, sortOut, type PolicyFiles } from "../offline/files.ts";
 import { servedAmong } from "../offline/served.ts";
 import { namespaceWith, worldAmong } from "../offline/world.ts";
 import type { Policy } from "../policy.ts";
 import type { World } from "../world.ts";
-import { beside, readDocuments, type Document } from "./documents.ts";
+import { beside, readBeside, readDocuments, type Document } from "./documents.ts";
 import { inNamespace, titleOf } from "./objects.ts";
 import { contextSchema, userInfoSchema, valuesSchema, type Test, type UserInfo, type Values } from "./schemas.ts";
 
@@ -31,11 +31,7 @@ export interface Suite {
 }
 
 export async function loadSuite({ file, value: test }: Document<Test>, images?: World["images"]): Promise<Suite> {
-  const manifestsIn = (paths: string[], options?: ReadOptions) =>
-    readManifests(
-      paths.map((path) => beside(file, path)),
-      options,
-    );
+  const manifestsIn = (paths: string[], options?: ReadOptions) => readBeside(file, paths, options);
   const settingsIn = async <T>(path: string | undefined, schema: z.ZodType<T>) =>
     path ? (await readDocuments(beside(file, path), schema))[0].value : undefined;
 
@@ -107,7 +103,7 @@ async function clusterResourcesIn(files: readonly string[]): Promise<RawObject[]
   const objects: RawObject[] = [];
   for (const file of files) {
     for (const { value } of await readDocuments(file, contextSchema)) {
-      const crds = await readManifests(value.spec.crds.map((path) => beside(file, path)));
+      const crds = await readBeside(file, value.spec.crds);
       objects.push(...value.spec.resources, ...objectsOf(crds));
     }
   }

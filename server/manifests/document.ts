@@ -27,6 +27,16 @@ const maxExpanded = ({ length }: string) => 1000 + Math.min(10 * length, length 
 
 /** Those that are not empty. Throws a YamlError. */
 export function readDocuments(text: string, firstLine: number, dialect: Dialect): Document[] {
+  try {
+    return readQuickly(text, firstLine, dialect);
+  } catch (error) {
+    // Nesting has a limit of its own, so only a pattern on millions of words fills the stack.
+    if (!(error instanceof RangeError)) throw error;
+    throw new YamlError(firstLine, "A value in this document is longer than any that Kubernetes stores. Shorten it.");
+  }
+}
+
+function readQuickly(text: string, firstLine: number, dialect: Dialect): Document[] {
   const simple = readSimple(text, (plain) => jsonOf(dialect.plainScalar(plain), firstLine));
   if (!simple) return readInFull(text, firstLine, dialect);
   const root = () => parseTrees(text, firstLine)[0] as YamlNode;

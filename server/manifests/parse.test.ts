@@ -117,6 +117,7 @@ test.each([
   ["text after |", "kind: A\nspec: | a", 2, "Start it on the next line"],
   ["brackets nested without end", `kind: A\nspec: ${"[".repeat(100_000)}`, 2, "nested more than"],
   ["lists nested without end", "- ".repeat(100_000), 1, "nested more than"],
+  ["a value of millions of words", `kind: A\nspec: ${"a ".repeat(7_000_000)}a`, 0, "Shorten it"],
   ["an alias to nothing", "kind: *a", 1, "Unresolved alias"],
   ["an alias to itself", "&a { kind: *a }", 1, "circular"],
   ["aliases that expand without end", ["a0: &a0 [x]", ...tenfold].join("\n"), 1, "alias count"],

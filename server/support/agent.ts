@@ -6,7 +6,10 @@ export type Pool = Pick<Dispatcher, "request" | "close" | "destroy">;
 
 const load = (path: string): unknown => createRequire(import.meta.url)(path);
 
-/** It has only `request`. undici's index would add fetch, WebSockets, caches and mocks, which take 6 MiB. */
+/**
+ * It has only `request`. undici's index would add fetch, WebSockets, caches and mocks, which take 6 MiB. These files
+ * are not its API, so package.json names an exact version.
+ */
 export function newAgent(options: Agent.Options): Pool {
   const BareAgent = load("undici/lib/dispatcher/agent.js") as typeof Agent;
   const request = load("undici/lib/api/api-request.js") as Dispatcher["request"];

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { Agent, request, type IncomingMessage, type RequestOptions } from "node:http";
+import type { IncomingMessage, RequestOptions } from "node:http";
 import { isIP, isIPv6 } from "node:net";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -10,6 +10,9 @@ import { fieldsOf, textOf } from "../support/json.ts";
 import { truncate } from "../support/text.ts";
 import { SECOND, withDeadline } from "../support/time.ts";
 import { ProbeError } from "./diagnosis.ts";
+
+// On Node 24, an import reads every export, and so loads Node's own copy of undici for its WebSocket.
+const { Agent, request } = process.getBuiltinModule("node:http");
 
 /** The API server's default for a webhook call. */
 const CALL_TIMEOUT = 10 * SECOND;

@@ -5,7 +5,8 @@ import { TEMPLATE_PATHS, type PodKind } from "../../../rules/workloads.ts";
 import { AUTOGEN_ANNOTATION } from "../kinds.ts";
 import { filtersOf, kindsIn } from "./filters.ts";
 import { parseKindSelector } from "./kind-selectors.ts";
-import type { Filter, Match, PolicySpec, Rule } from "./schema.ts";
+import type { Filter, Match, MutateLoop, PolicySpec, Rule } from "./schema.ts";
+import { readingWorkload } from "./template.ts";
 
 type Workload = Pick<Resource, "group" | "kind">;
 
@@ -62,7 +63,9 @@ export function autogenOf({ name, match, exclude, mutate }: Rule, workloads: rea
     if (own.length === 0) return [];
     // Any version matches, since a manifest may have an older one.
     const selectors = own.map(({ group, kind }) => (group ? `${group}/*/${kind}` : `v1/${kind}`));
-    const [on, but] = [moved(match, selectors), exclude && moved(exclude, selectors)];
+    // In its rule for CronJobs, Kyverno puts that kind in every filter.
+    const isMoved = prefix === "autogen" ? isForPods : hasKinds;
+    const [on, but] = [moved(forPods(match), selectors, isForPods), exclude && moved(exclude, selectors, isMoved)];
     return [
       {
         name: `${prefix}-${name}`.slice(0, 63),
@@ -75,10 +78,27 @@ export function autogenOf({ name, match, exclude, mutate }: Rule, workloads: rea
   });
 }
 
-/** The match with the workloads in place of Pod. Filters in `any` for other kinds are left to the original rule. */
-function moved(match: Match, selectors: string[]): Match {
-  const isForOthers = ({ resources }: Filter) => resources?.kinds?.length && !resources.kinds.some(isPod);
+const hasKinds = ({ resources }: Filter) => Boolean(resources?.kinds?.length);
+const isForPods = ({ resources }: Filter) => Boolean(resources?.kinds?.some(isPod));
+
+/** Filters in `any` for other kinds are left to the original rule. */
+const forPods = (match: Match): Match => ({
+  ...match,
+  any: match.any?.filter((one) => isForPods(one) || !hasKinds(one)),
+});
+
+/** The match with the workloads in place of the kinds of some filters. */
+function moved(match: Match, selectors: string[], isMoved: (filter: Filter) => boolean): Match {
   const move = <T extends Filter>(filter: T): T =>
-    filter.resources?.kinds?.some(isPod) ? { ...filter, resources: { ...filter.resources, kinds: selectors } } : filter;
-  return { ...move(match), any: match.any?.filter((one) => !isForOthers(one)).map(move), all: match.all?.map(move) };
+    isMoved(filter) ? { ...filter, resources: { ...filter.resources, kinds: selectors } } : filter;
+  return { ...move(match), any: match.any?.map(move), all: match.all?.map(move) };
+}
+
+/** The rule as it runs on workloads, or undefined if that is as it is written. Kyverno drops the `order` of a merge. */
+export function forWorkloads(rule: Rule): Rule | undefined {
+  const isOrdered = ({ order, patchStrategicMerge }: MutateLoop) => order && patchStrategicMerge;
+  if (!rule.mutate?.foreach?.some(isOrdered)) return readingWorkload(rule);
+  const foreach = rule.mutate.foreach.map((loop) => (isOrdered(loop) ? { ...loop, order: undefined } : loop));
+  const unordered = { ...rule, mutate: { ...rule.mutate, foreach } };
+  return readingWorkload(unordered) ?? unordered;
 }

@@ -7,7 +7,7 @@ import { MOST_ITEMS, MOST_MATCHES, MOST_RESOURCES } from "../limits.ts";
 import type { Judgement, Language, LanguageOptions } from "../policy.ts";
 import { noReads } from "../world.ts";
 import { applyingOne } from "./apply-one.ts";
-import { autogenOf, workloadsOf } from "./autogen.ts";
+import { autogenOf, forWorkloads, workloadsOf } from "./autogen.ts";
 import { compileCleanupPolicy } from "./background/cleanup.ts";
 import type { PolicyCompilation } from "./body.ts";
 import type { Call } from "./call.ts";
@@ -15,7 +15,6 @@ import { firstPastLimit, namedBy, unservedIn } from "./entries.ts";
 import { compileExceptions } from "./exceptions.ts";
 import { compileRule } from "./rule.ts";
 import { policySpec, ruleOutline, specOutline, type PolicySpec } from "./schema.ts";
-import { readingWorkload } from "./template.ts";
 import { compileMatchConditions } from "./validate/cel.ts";
 
 const compile: Language["compile"] = (policy, options) => {
@@ -41,9 +40,9 @@ const compile: Language["compile"] = (policy, options) => {
     .map(({ rule, index, autogen }) => {
       const at = ["spec", "rules", index];
       const place = compileRule(rule, at, sharedBy(rule));
-      const forWorkloads = autogen.length > 0 && readingWorkload(rule);
-      const placeAutogen = forWorkloads
-        ? compileRule(forWorkloads, at, { ...shared, errors: [], warnings: [] })
+      const changed = autogen.length > 0 && forWorkloads(rule);
+      const placeAutogen = changed
+        ? compileRule(changed, at, { ...shared, errors: [], warnings: [] })
         : place;
       return { own: place(rule), autogen: autogen.flatMap(placeAutogen) };
     });

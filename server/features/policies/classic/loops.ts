@@ -1,12 +1,14 @@
 // What every `foreach` shares: its list, the variables of an element, its context and its preconditions.
 import type { Path } from "../../../manifests/yaml.ts";
+import { fieldError } from "../field-errors.ts";
 import type { Compilation } from "./body.ts";
 import type { Call } from "./call.ts";
 import { compileConditions } from "./conditions/conditions.ts";
 import { compileContext } from "./context.ts";
+import { compileSearch, type Resolve } from "./interpolation.ts";
 import type { Loop } from "./schema.ts";
 import type { Scope } from "./scope.ts";
-import { compileExpression } from "./variables.ts";
+import { compileExpression, hasVariables, noting } from "./variables.ts";
 
 export interface Turn {
   element: unknown;
@@ -25,12 +27,12 @@ export interface CompiledLoop {
 
 /** `depth` counts the loops around it. */
 export function compileLoop(loop: Loop, at: Path, compilation: Compilation, depth = 0): CompiledLoop {
-  const list = compileExpression(loop.list, [...at, "list"], compilation.errors);
+  const list = compileList(loop.list, [...at, "list"], compilation);
   const enterGate = compileGate(loop, at, compilation);
   const [elementName, indexName] = [`element${depth}`, `elementIndex${depth}`];
 
   function elementsOf(scope: Scope): readonly unknown[] {
-    const found = list.resolve(scope);
+    const found = list(scope);
     return Array.isArray(found) ? found : [found];
   }
 
@@ -51,6 +53,14 @@ export function compileLoop(loop: Loop, at: Path, compilation: Compilation, dept
   }
 
   return Object.assign(turnsOf, { elementsOf, enter });
+}
+
+/** Kyverno fills in no variable in a `list`, and yet accepts the policy. Outside quotes, one fails at each write. */
+function compileList(list: string, at: Path, { errors, warnings }: Compilation): Resolve {
+  if (!hasVariables(list)) return compileExpression(list, at, errors).resolve;
+  warnings.push(fieldError(at, "A list is plain JMESPath, so its {{ }} are not filled in.", "Leave out the braces."));
+  const search = noting(at, [], () => compileSearch({ source: list, nested: [] }, new Set()));
+  return (scope) => search(scope, scope);
 }
 
 /** The `context` and `preconditions` of a rule, a loop or a target. It gives the scope inside, if they are met. */

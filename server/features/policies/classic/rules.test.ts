@@ -385,7 +385,17 @@ test("an assertion reads the request, the namespace's labels and the context, an
   expect(findings[0].message).toBe('namespaceLabels.team: Invalid value: "bank": Expected value: "shop"');
 });
 
-describe("autogen", () => {
+test.each([
+  ["{{ request.object.spec.containers }}", []],
+  ["request.object.spec.containers[?name == '{{ request.object.metadata.labels.main }}']", []],
+  ["request.object.spec.containers[?name == 'app' && name != '{{ request.object.metadata.labels.main }}']", ["fail"]],
+])("the list %s has no variable filled in, and gets a warning", async (list, wanted) => {
+  const policy = classic("a", { validate: { foreach: [{ list, deny: {} }] } });
+  expect(await results(policy, create(labelled({ main: "app" })))).toEqual(wanted);
+  expect(compile(policy).warnings).toMatchObject([{ field: "spec.rules[0].validate.foreach[0].list" }]);
+});
+
+describe("loops, exclusions and custom kinds under autogen", () => {
   test("a later loop reads the template as an earlier one left it", async () => {
     const list = "request.object.spec.containers";
     const foreach = [
@@ -394,6 +404,22 @@ describe("autogen", () => {
     ];
     const [{ patched }] = await judged(classic("a", { mutate: { foreach } }), create(DEPLOYMENT));
     expect(patched.spec.template.metadata.labels).toEqual({ app: "/srv", log: "/srv" });
+  });
+
+  test("a merge keeps the order of a template's containers, whatever its loop's order", async () => {
+    const patchStrategicMerge = { spec: { containers: [{ name: "{{ element.name }}", tty: true }] } };
+    const foreach = [{ list: "request.object.spec.containers", order: "Ascending", patchStrategicMerge }];
+    const [{ patched }] = await judged(classic("a", { mutate: { foreach } }), create(DEPLOYMENT));
+    expect(patched.spec.template.spec.containers.map(({ name }) => name)).toEqual(["app", "log"]);
+  });
+
+  test.each([
+    ["shop", []],
+    ["other", ["fail"]],
+  ])("a workload's kind that is excluded in %s gets %j, and so does a CronJob", async (name, wanted) => {
+    const any = [...on("Pod", { namespaces: ["system"] }).any, ...on("Deployment", { namespaces: [name] }).any];
+    const policy = classic("a", { exclude: { any }, ...deny() });
+    for (const workload of [DEPLOYMENT, CRON_JOB]) expect(await results(policy, create(workload))).toEqual(wanted);
   });
 
   test.each([

@@ -41,9 +41,7 @@ const compile: Language["compile"] = (policy, options) => {
       const at = ["spec", "rules", index];
       const place = compileRule(rule, at, sharedBy(rule));
       const changed = autogen.length > 0 && forWorkloads(rule);
-      const placeAutogen = changed
-        ? compileRule(changed, at, { ...shared, errors: [], warnings: [] })
-        : place;
+      const placeAutogen = changed ? compileRule(changed, at, { ...shared, errors: [], warnings: [] }) : place;
       return { own: place(rule), autogen: autogen.flatMap(placeAutogen) };
     });
   const rules = [...compiled.flatMap(({ own }) => own), ...compiled.flatMap(({ autogen }) => autogen)];

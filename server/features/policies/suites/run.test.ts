@@ -188,6 +188,14 @@ test("lookups find what they do in Kyverno's CLI", async () => {
   expect(stdout).toBe("Passed: 1 suite, 3 results as expected.\n");
 });
 
+test("in a suite with no parameters, a bound policy runs with none", async () => {
+  const paramKind = { apiVersion: "v1", kind: "ConfigMap" };
+  const native = validating("a", "params == null", { paramKind }, "ValidatingAdmissionPolicy");
+  const bound = binding(native, { paramRef: { name: "limits", parameterNotFoundAction: "Allow" } });
+  const { stdout } = await run(expecting(), { "policies.yaml": yaml(native, bound) });
+  expect(stdout).toBe("Passed: 1 suite, 1 result as expected.\n");
+});
+
 test("a payload's numbers are doubles, and a DeletingPolicy judges it too", async () => {
   const deleting = (name, expression) =>
     policy("DeletingPolicy", name, {

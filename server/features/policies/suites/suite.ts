@@ -63,9 +63,10 @@ export async function loadSuite({ file, value: test }: Document<Test>, images?: 
     parents.filter((parent) => !known.includes(resourceName(parent))),
   );
   const placed = (object: RawObject) => inNamespace(object, served);
+  const hasParams = params.length > 0 || stored.some(({ kind }) => kind !== "Namespace");
   const policies = compileFiles(files, {
     served,
-    bindings: withOwnBindings(files),
+    bindings: withOwnBindings(files).map((binding) => (hasParams ? binding : withoutParams(binding))),
     matchesAnyKind: true,
     hasPayload: Boolean(test.jsonPayload),
   });
@@ -109,6 +110,12 @@ async function clusterResourcesIn(files: readonly string[]): Promise<RawObject[]
   }
   return objects;
 }
+
+/** In a suite with nothing that could be a parameter, Kyverno's CLI runs the policy with `params` null. */
+const withoutParams = (binding: RawObject) => ({
+  ...binding,
+  spec: { ...fieldsOf(binding["spec"]), paramRef: undefined },
+});
 
 /** A test runs one of Kubernetes' own policies even if nothing binds it. */
 function withOwnBindings(files: PolicyFiles): RawObject[] {

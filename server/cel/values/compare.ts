@@ -13,6 +13,7 @@ export function equals(a: Value, b: Value, meter: Meter): boolean {
     return a === b;
   }
   if (a === null || b === null || typeof a === "boolean") return a === b;
+  if (typeof a === "number" && typeof b === "number") return a === b;
   if (numberOf(a) !== undefined) return numberOf(b) !== undefined && compareNumbers(a, b) === 0;
   if (isList(a)) {
     if (!isList(b) || a.length !== b.length) return false;

@@ -102,19 +102,20 @@ export function compile(
 
   function decide(call: Call, subject: RawObject, request?: AdmissionRequest, template?: Template) {
     if (failure || !body) return failure?.() as Promise<Judgement>;
-    const run = () => {
-      const isMet = conditions.length === 0 || orIgnored(() => call.meets(conditions), spec);
-      return after(isMet, (yes): Eventually<Judgement> =>
-        yes ? body.run(call, subject, template, request) : { result: "skip" },
-      );
-    };
+    if (exceptions.length === 0) return run(body, call, subject, request, template);
     const meets = (own: readonly Expression[]) => orIgnored(() => meetsException(call, own, request, template), spec);
-    return after(excuse(call, meets), (excused) => {
-      if (excused) return excused;
-      if (template && body.readsWorkloads) return catching(run, leaveToPods);
-      if (request && template) call.set(template.variablesOf(request));
-      return run();
-    });
+    return after(excuse(call, meets), (excused) => excused ?? run(body, call, subject, request, template));
+  }
+
+  function run(work: Body, call: Call, subject: RawObject, request?: AdmissionRequest, template?: Template) {
+    if (request && template && !work.readsWorkloads) call.set(template.variablesOf(request));
+    if (conditions.length === 0 && !work.readsWorkloads) return work.run(call, subject, template, request);
+    const ifMet = () =>
+      after(
+        orIgnored(() => call.meets(conditions), spec),
+        (isMet): Eventually<Judgement> => (isMet ? work.run(call, subject, template, request) : { result: "skip" }),
+      );
+    return template && work.readsWorkloads ? catching(ifMet, leaveToPods) : ifMet();
   }
 
   const autogen = withWorkloads(spec);

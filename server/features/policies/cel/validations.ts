@@ -1,4 +1,4 @@
-import { after, catching, someInTurn, type Eventually } from "../../../support/eventually.ts";
+import { after, catching, type Eventually } from "../../../support/eventually.ts";
 import { textOf } from "../../../support/json.ts";
 import type { Finding, Judgement } from "../policy.ts";
 import type { Call } from "./call.ts";
@@ -21,28 +21,31 @@ export function compileValidations(
   const checks = spec.validations.map((validation, index) => compileValidation(validation, index, expressions));
   const annotate = compileAnnotations(spec.auditAnnotations, expressions);
 
-  function run(call: Call): Eventually<Judgement> {
-    const findings: Finding[] = [];
-    const errors: unknown[] = [];
-    const checked = someInTurn(checks, ({ check }) =>
-      after(
-        catching(
-          () => check(call),
-          (error) => void errors.push(error),
-        ),
-        (finding) => {
-          if (finding) findings.push(finding);
-          return stopsAtFirst && findings.length + errors.length > 0;
-        },
-      ),
+  /** Runs the checks from `first` on, and goes on later after one that waits. */
+  function runFrom(first: number, call: Call, findings: Finding[], errors: unknown[]): Eventually<Judgement> {
+    for (let index = first; index < checks.length; index++) {
+      if (stopsAtFirst && findings.length + errors.length > 0) break;
+      try {
+        const finding = checks[index]?.check(call);
+        if (finding instanceof Promise) {
+          return finding
+            .then(
+              (late) => late && findings.push(late),
+              (error: unknown) => errors.push(error),
+            )
+            .then(() => runFrom(index + 1, call, findings, errors));
+        }
+        if (finding) findings.push(finding);
+      } catch (error) {
+        errors.push(error);
+      }
+    }
+    if (findings.length === 0 && errors.length > 0) throw errors[0];
+    return after(annotate(call), (properties): Judgement =>
+      findings.length > 0 ? { result: "fail", findings, properties } : { result: "pass", properties },
     );
-    return after(checked, () => {
-      if (findings.length === 0 && errors.length > 0) throw errors[0];
-      return after(annotate(call), (properties): Judgement =>
-        findings.length > 0 ? { result: "fail", findings, properties } : { result: "pass", properties },
-      );
-    });
   }
+  const run = (call: Call) => runFrom(0, call, [], []);
   return Object.assign(run, { validations: checks.map(({ test }) => test) });
 }
 

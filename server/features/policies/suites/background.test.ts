@@ -102,6 +102,20 @@ test.each([
   expectExactly(classic("it", [forNamespaces("", generate)]), { ...suite, wanted }),
 );
 
+test("a result may name the generated object in place of its trigger", async () => {
+  const policy = classic("it", [forNamespaces("", { kind: "ConfigMap", name: "m", data: { data: { a: "1" } } })]);
+  const codeOf = async (a) => (await run(policy, { ...generated, names: ["m"], wanted: [map("team/m", { a })] })).code;
+  expect([await codeOf("1"), await codeOf("2")]).toEqual([0, 1]);
+});
+
+test("a rule that generates nothing is a warning, since Kyverno checks nothing of it", async () => {
+  const clone = { kind: "ConfigMap", name: "m", clone: { namespace: "src", name: "none" } };
+  expect(await run(classic("it", [forNamespaces("", clone)]), {})).toMatchObject({
+    code: 0,
+    text: expect.stringContaining("warning: it: Namespace team: expected pass, but got error"),
+  });
+});
+
 test("a GeneratingPolicy clones a list, and a template's values stay data", async () => {
   const variables = [{ name: "all", expression: "resource.List('v1', 'configmaps', 'src')" }];
   const clones = generating([{ expression: "generator.Apply(object.metadata.name, [variables.all])" }], variables);

@@ -63,9 +63,17 @@ export async function compare(expected: Expectation, outcomes: Outcome[], suite:
     return GRAVEST_FIRST.flatMap((one) => own.filter(({ judgement }) => judgement.result === one))[0];
   };
 
-  for (const { name, fits } of selectorsOf(expected)) {
-    const named = outcomes.filter(({ resource }) => fits(resource));
-    if (named.length === 0) say("warning", `there is no resource ${name}, so nothing was checked`);
+  const groups = selectorsOf(expected).map(({ name, fits }) => ({
+    name,
+    named: outcomes.filter(({ resource }) => fits(resource)),
+  }));
+  // Kyverno then checks every resource, as suites that name the generated object rely on. It holds none to `fail`.
+  const isAboutAll = expected.result !== "fail" && groups.every(({ named }) => named.length === 0);
+  for (const { name } of groups.filter(({ named }) => named.length === 0)) {
+    say("warning", `there is no resource ${name}, so ${isAboutAll ? "all are checked" : "nothing was checked"}`);
+  }
+
+  for (const { named } of isAboutAll ? [{ named: outcomes.filter(gravestOf) }] : groups) {
     // Kyverno goes by the name alone, so a test's `kind` may be wrong.
     const judged = named.filter(gravestOf);
     const ofKind = judged.filter(({ resource }) => resource.kind === expected.kind);
@@ -89,7 +97,7 @@ async function remarksOn(
   const warning = (text: string): Remark[] => [{ level: "warning", text }];
   if (!judged) return result === "skip" ? passed : warning("the policy does not match it, so nothing was checked");
 
-  const { judgement, policy } = judged;
+  const { judgement, policy, rule } = judged;
   const differences =
     (await differencesIn(expected, judgement, suite.served, file)) ??
     (await patchDifferences(expected, judged, suite, file));
@@ -98,10 +106,10 @@ async function remarksOn(
   if (result === "fail" && differences.length > 0 && !expected.isMutatingPolicy) return passed;
   if (judgement.result !== result) {
     const text = [`expected ${result}, but got ${judgement.result}`, messageOf(judgement)].filter(Boolean).join(": ");
-    // An error refuses the write too.
-    return result === "fail" && judgement.result === "error" && isClassic(policy)
-      ? warning(text)
-      : [{ level: "failed", text }];
+    const isRefusal = result === "fail" && judgement.result === "error" && isClassic(policy);
+    // Kyverno checks only what is generated.
+    const generatesNothing = rule.background?.does === "generate" && judgement.result !== "pass";
+    return [{ level: isRefusal || generatesNothing ? "warning" : "failed", text }];
   }
   return differences.length > 0 ? differences.map((one) => ({ level: "failed", ...one })) : passed;
 }

@@ -7,8 +7,8 @@ import { request as forward } from "node:http";
 import { join } from "node:path";
 import { reservePort } from "../../server/dev/ports.ts";
 import { waitUntil } from "../../server/dev/wait.ts";
+import { serve } from "../serve.ts";
 import { hash } from "./der.ts";
-import { serve } from "./serve.ts";
 
 const MANIFEST = "application/vnd.oci.image.manifest.v1+json";
 const INDEX = "application/vnd.oci.image.index.v1+json";

@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { program } from "../programs/programs.ts";
 import { run } from "../run.ts";
+import { serve } from "../serve.ts";
 import { newKeys } from "./der.ts";
 import { startRegistry } from "./registry.ts";
-import { serve } from "./serve.ts";
 import { startSigstore, tokenFor } from "./sigstore.ts";
 
 const [COSIGN, REGISTRY] = [program("cosign"), program("docker-registry")];

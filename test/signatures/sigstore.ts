@@ -2,8 +2,8 @@
 import { createPublicKey, sign, type KeyObject } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import { ASN1Obj, json } from "@sigstore/core";
+import { serve } from "../serve.ts";
 import * as der from "./der.ts";
-import { serve } from "./serve.ts";
 
 const { extension, hash, integer, octets, oid, sequence, set, tagged } = der;
 

@@ -15,9 +15,11 @@ import {
   PULL_SECRET,
   starterKit,
 } from "../../../test/policies/generation.ts";
+import { serve } from "../../../test/serve.ts";
 import { startControlPlane } from "../../dev/control-plane/control-plane.ts";
 import { installBase } from "../../dev/install/install.ts";
 import { kinds } from "../../kube/kinds.ts";
+import { GLOBAL_ENTRIES } from "../policies/kinds.ts";
 import { startLeader } from "./testing/leader.ts";
 
 const { ConfigMap, Namespace, NetworkPolicy, ResourceQuota, Secret } = kinds;
@@ -338,6 +340,64 @@ describe("nothing is deleted or overwritten", () => {
     await run(next, classic("i", [beside("i")]));
     await edit(ConfigMap, "i/one", { data: { value: "b" } });
     await soon(Secret, "i/one").toMatchObject({ metadata: { uid }, data: { from: btoa("b") } });
+  });
+});
+
+describe("a rule looks up what one in admission can", () => {
+  const REVIEW = { user: "nobody", resourceAttributes: { verb: "get", resource: "pods" } };
+  const entry = (name, spec) => ({ apiVersion: "kyverno.io/v2", kind: "GlobalContextEntry", metadata: { name }, spec });
+  let service, url;
+
+  beforeAll(async () => {
+    service = await serve((_, response) => response.end(JSON.stringify({ tier: "gold" })));
+    url = `http://${service.host}/`;
+    await client.create(GLOBAL_ENTRIES, entry("service", { apiCall: { service: { url } } }));
+    const kubernetesResource = { version: "v1", resource: "secrets", namespace: "default" };
+    await client.create(GLOBAL_ENTRIES, entry("secrets", { kubernetesResource }));
+  });
+
+  afterAll(() => service.stop());
+
+  test("when it generates", async () => {
+    const sources = {
+      service: { apiCall: { service: { url }, jmesPath: "tier" } },
+      path: { apiCall: { urlPath: "/version", jmesPath: "major" } },
+      review: {
+        apiCall: {
+          method: "POST",
+          urlPath: "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+          data: [{ key: "spec", value: REVIEW }],
+          jmesPath: "to_string(status.allowed)",
+        },
+      },
+      serviceEntry: { globalReference: { name: "service", jmesPath: "tier" } },
+      objectsEntry: { globalReference: { name: "secrets", jmesPath: "[0].metadata.name" } },
+    };
+    const context = Object.entries(sources).map(([name, source]) => ({ name, ...source }));
+    const data = Object.fromEntries(context.map(({ name }) => [name, `{{ ${name} }}`]));
+    await run(startLeader(client), classic("asks", [{ context, ...forNamespaces("m-", settings(data)) }]));
+    await createNamespaces(client, ["m-1"]);
+    expect((await made(ConfigMap, "m-1/settings")).data).toEqual({
+      service: "gold",
+      path: "1",
+      review: "false",
+      serviceEntry: "gold",
+      objectsEntry: "pull",
+    });
+  });
+
+  test("when it deletes", async () => {
+    await createNamespaces(client, ["n"]);
+    for (const tier of ["gold", "tin"]) await put(ConfigMap, `n/${tier}`, { data: { tier } });
+    const isOther = (tier) => `has(object.data) && object.data.?tier.orValue("gold") != ${tier}`;
+    const conditions = [`globalContext.Get("service").tier`, `http.Get("${url}").tier`].map((tier, index) => {
+      return { name: `other-${index}`, expression: isOther(tier) };
+    });
+    const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"] }];
+    const spec = { schedule: "@every 1s", matchConstraints: { resourceRules }, conditions };
+    await run(startLeader(client), cel("DeletingPolicy", "asks", spec));
+    await soon(ConfigMap, "n/tin").toBeUndefined();
+    expect(await get(ConfigMap, "n/gold")).toBeDefined();
   });
 });
 

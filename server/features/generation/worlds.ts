@@ -63,7 +63,7 @@ export class Reading {
       const ask = async (...args: unknown[]) => {
         this.hasLookedUp ||= name !== "namespace";
         try {
-          return (await member(...args)) as unknown;
+          return (await member.apply(world, args)) as unknown;
         } catch (error) {
           if (name !== "http") this.#failure ??= { error };
           throw error;

@@ -39,7 +39,7 @@ interface Entry {
   errors: FieldError[];
   reads: Reads;
   /** With no projection, all of its data. */
-  read(world: World, projection: string): Promise<unknown>;
+  read(world: World, projection: string, isLive: boolean): Promise<unknown>;
 }
 
 /** So that every policy shares an entry's last reply, until the entry changes. */
@@ -57,16 +57,18 @@ export function compileEntry(object: RawObject, { served }: Pick<CompileOptions,
     ]),
   );
 
-  async function read(world: World, projection: string): Promise<unknown> {
+  async function read(world: World, projection: string, isLive: boolean): Promise<unknown> {
     const project = projections.get(projection);
     if (projection && !project) throw new Error(`${object.metadata?.name} has no projection ${projection}`);
-    const data = await load?.(world);
+    const data = await load?.(world, isLive);
     return project ? project(data, outsideAnyWrite(world).scope) : data;
   }
   return { errors, reads, read };
 }
 
-function compileLoad({ kubernetesResource, apiCall }: EntrySpec, compilation: Compilation): (world: World) => unknown {
+type Load = (world: World, isLive: boolean) => unknown;
+
+function compileLoad({ kubernetesResource, apiCall }: EntrySpec, compilation: Compilation): Load {
   if (!apiCall) {
     const { group, version, resource = "", namespace = "" } = kubernetesResource ?? {};
     const from = { apiVersion: [group, version].filter(Boolean).join("/"), resource, namespace };
@@ -76,8 +78,8 @@ function compileLoad({ kubernetesResource, apiCall }: EntrySpec, compilation: Co
 
   const send = compileApiCall(apiCall, ["spec", "apiCall"], compilation);
   let last: { reply: Promise<unknown>; until: number } | undefined;
-  return (world) => {
-    if (last && performance.now() < last.until) return last.reply;
+  return (world, isLive) => {
+    if (last && !isLive && performance.now() < last.until) return last.reply;
     const { call, scope } = outsideAnyWrite(world);
     const reply = Promise.resolve().then(() => call.settle(() => send(call, scope)));
     last = { reply, until: performance.now() + apiCall.refreshInterval };
@@ -93,47 +95,49 @@ function outsideAnyWrite(world: World) {
   return { call, scope: new Scope({}, call.meter) };
 }
 
-/** Gives the policy the entries that it names, and takes over what they read and what is wrong with them. */
+/** Gives the policy's rules the entries that they name, and takes over what those read and what is wrong with them. */
 export function withGlobalContext(policy: Policy, { served, globalEntries = [] }: CompileOptions): Policy {
-  const { uses, entries: named = [] } = policy.reads;
-  if (!uses.globalContext || policy.namespace) return policy;
+  if (policy.namespace) return policy;
+  const [errors, warnings] = [[...policy.errors], [...(policy.warnings ?? [])]];
 
-  const entries = new Map<string, Entry>();
-  const [errors, warnings, reads] = [[...policy.errors], [...(policy.warnings ?? [])], structuredClone(policy.reads)];
-  for (const { name, path } of named) {
-    const found = globalEntries.filter(({ metadata }) => name === undefined || metadata?.name === name);
-    if (name && found.length === 0) warnings.push(fieldError(path, missing(name), "Create it."));
-    for (const object of found) {
-      const entry = compiled.get(object) ?? compileEntry(object, { served });
-      compiled.set(object, entry);
-      entries.set(object.metadata?.name ?? "", entry);
-      const { field } = fieldError(path, "");
-      reads.lookups.push(...entry.reads.lookups.map((lookup) => ({ ...lookup, field })));
-      for (const method of ["http", "read"] as const) if (entry.reads.uses[method]) reads.uses[method] ??= field;
-      const [fault] = entry.errors;
-      if (name && fault) errors.push(fieldError(path, `GlobalContextEntry ${name}: ${describeError(fault)}`));
+  /** It adds to `reads`. */
+  function entriesFor(reads: Reads): Map<string, Entry> {
+    const entries = new Map<string, Entry>();
+    for (const { name, path } of reads.entries ?? []) {
+      const found = globalEntries.filter(({ metadata }) => name === undefined || metadata?.name === name);
+      if (name && found.length === 0) warnings.push(fieldError(path, missing(name), "Create it."));
+      for (const object of found) {
+        const entry = compiled.get(object) ?? compileEntry(object, { served });
+        compiled.set(object, entry);
+        entries.set(object.metadata?.name ?? "", entry);
+        const { field } = fieldError(path, "");
+        reads.lookups.push(...entry.reads.lookups.map((lookup) => ({ ...lookup, field })));
+        for (const method of ["http", "read"] as const) if (entry.reads.uses[method]) reads.uses[method] ??= field;
+        const [fault] = entry.errors;
+        if (name && fault) errors.push(fieldError(path, `GlobalContextEntry ${name}: ${describeError(fault)}`));
+      }
     }
+    return entries;
   }
 
-  const given = <Rule extends Pick<PolicyRule, "judge">>(rule: Rule): Rule => ({
-    ...rule,
-    judge(request, world) {
-      const globalContext: World["globalContext"] = (name, projection) => {
+  function given<Rule extends Pick<PolicyRule, "judge">>(rules: Rule[], reads: Reads, isLive: boolean): Rule[] {
+    if (!reads.uses.globalContext) return rules;
+    const entries = entriesFor(reads);
+    const within = (world: World): World => ({
+      ...world,
+      globalContext(name, projection) {
         const entry = entries.get(name);
         if (!entry || entry.errors.length > 0) throw new Error(missing(name));
-        return entry.read(world, projection);
-      };
-      return rule.judge(request, { ...world, globalContext });
-    },
-  });
-  return {
-    ...policy,
-    errors,
-    warnings,
-    reads,
-    rules: policy.rules.map(given),
-    background: policy.background.map(given),
-  };
+        return entry.read(world, projection, isLive);
+      },
+    });
+    return rules.map((rule) => ({ ...rule, judge: (request, world) => rule.judge(request, within(world)) }));
+  }
+
+  const rules = given(policy.rules, policy.reads, false);
+  // The controller changes and deletes objects by what it reads, so it takes no reply that was kept.
+  const background = policy.background.flatMap((rule) => given([rule], rule.background.reads, true));
+  return { ...policy, errors, warnings, rules, background };
 }
 
 const missing = (name: string) => `There is no valid GlobalContextEntry ${name}.`;

@@ -2,10 +2,10 @@
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { program } from "../../../test/programs/programs.ts";
 import { run } from "../../../test/run.ts";
+import { serve } from "../../../test/serve.ts";
 import { newSigner, podWith } from "../../../test/signatures/quick.ts";
 import { digestOf, startFront } from "../../../test/signatures/registry.ts";
 import { CAN_SIGN, startRig } from "../../../test/signatures/rig.ts";
-import { serve } from "../../../test/signatures/serve.ts";
 import { HOUR } from "../../support/time.ts";
 import { Rejected, Unreachable } from "./errors.ts";
 import { dataWith, entriesIn, merged, MOST_ENTRIES } from "./record/record.ts";

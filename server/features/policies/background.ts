@@ -1,6 +1,6 @@
 // The work that a policy gives the controller, whatever its language. features/generation does it.
 import { apiVersionOf, isKind, resource, type RawObject, type Resource } from "../../kube/object.ts";
-import { fieldsOf, listOf, valueAt } from "../../support/json.ts";
+import { isFields, listOf, valueAt } from "../../support/json.ts";
 import type { Collection, Reads } from "./world.ts";
 
 export type Background = Generating | Mutating | Deleting;
@@ -74,11 +74,13 @@ export function hasBackgroundRules({ kind = "", spec }: RawObject): boolean {
   );
 }
 
+/** Go's clients write out a section that is unset, as `generate: {clone: {}}`. */
+export const isBlank = (section: unknown) =>
+  isFields(section) && Object.values(section).every((part) => isFields(part) && Object.keys(part).length === 0);
+
 /** Of a classic policy. */
 export function isBackgroundRule(rule: unknown): boolean {
-  return (
-    Object.keys(fieldsOf(valueAt(rule, ["generate"]))).length > 0 || valueAt(rule, ["mutate", "targets"]) !== undefined
-  );
+  return !isBlank(valueAt(rule, ["generate"]) ?? {}) || Boolean(valueAt(rule, ["mutate", "targets"]));
 }
 
 export function collectionOf(kind: Resource, namespace = ""): Collection {

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { OPERATIONS } from "../../../kube/admission-review.ts";
 import { isFields } from "../../../support/json.ts";
+import { isBlank } from "../background.ts";
 import * as cel from "../cel/schemas.ts";
 import { distinct, failurePolicy, filled, some, upTo } from "../cel/schemas.ts";
 import { MOST_ITEMS } from "../limits.ts";
@@ -33,15 +34,8 @@ const list = <T extends z.ZodType>(item: T) => upTo(MOST_ITEMS, item).optional()
 
 const isFilled = (value: unknown) => Object.keys(value ?? {}).length > 0;
 
-/** Go's clients write out a section that is unset, as `generate: {clone: {}}`. */
 const unlessBlank = <T extends z.ZodType>(schema: T) =>
-  z
-    .preprocess(
-      (value) =>
-        isFields(value) && Object.values(value).every((part) => isFields(part) && !isFilled(part)) ? undefined : value,
-      schema.optional(),
-    )
-    .optional();
+  z.preprocess((value) => (isBlank(value) ? undefined : value), schema.optional()).optional();
 
 const oneOf = (names: string[]) =>
   [

@@ -9,6 +9,7 @@ import { bundleConfig } from "../../../bundle/bundle.ts";
 import { FORMATS } from "../../../bundle/formats.ts";
 import { writeOutput } from "../../../bundle/output.ts";
 import { FEATURES } from "../../../cli/features.ts";
+import { classic, deny } from "../testing/classic.ts";
 
 function configWith(...policies: object[]): string {
   const dir = scratchDir();
@@ -37,6 +38,11 @@ test("a policy's text is part of the rule set's hash", async () => {
   const before = await load(file);
   writeFileSync(before.files[0], stringify(validating("one", "false")));
   expect((await load(file)).hash).not.toBe(before.hash);
+});
+
+test("a rule that a Go client wrote out with an empty generate is not taken for one that generates", async () => {
+  const exported = classic("old", { ...deny(), generate: { clone: {}, cloneList: {} }, mutate: { targets: null } });
+  expect((await load(configWith(exported))).featureFiles).toMatchObject([{ objects: [{ kind: "ClusterPolicy" }] }]);
 });
 
 test.for<[string, object[], RegExp]>([

@@ -8,6 +8,7 @@ import { request, type Agent } from "undici";
 import { probeRequest } from "../../server/entries/evidence.ts";
 import { ENVELOPE, type AdmissionResponse } from "../../server/kube/admission-review.ts";
 import { isKind } from "../../server/kube/object.ts";
+import { MIB } from "../../server/support/bytes.ts";
 import { SECOND } from "../../server/support/time.ts";
 import { loadRuleSet, parseConfig } from "../../test/config.ts";
 import { Filler, HUGE_WRITES } from "../../test/library/huge.ts";
@@ -19,7 +20,6 @@ import { figure, judge, printTable } from "./support/report.ts";
 import { startGatehouse, trusting } from "./support/servers.ts";
 import { setStage, withLifetime, type Stage } from "./support/stage.ts";
 
-const MIB = 2 ** 20;
 const WRITE = new Filler(3 * MIB - 4096);
 
 /** The most that etcd stores by default, and so the largest old object. */

@@ -1,6 +1,6 @@
 // A replica under the overlay's memory limit, offered more than it can take.
 import { parseArgs } from "node:util";
-import { MIB } from "../../server/replica/transport/body.ts";
+import { MIB } from "../../server/support/bytes.ts";
 import { pause, SECOND, withDeadline } from "../../server/support/time.ts";
 import { Caller, type Outcomes } from "./support/caller.ts";
 import { createCgroup } from "./support/cgroup.ts";

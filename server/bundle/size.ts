@@ -1,11 +1,10 @@
 import { gzipSync } from "node:zlib";
+import { KIB, MIB } from "../support/bytes.ts";
 import { UsageError } from "../support/errors.ts";
 import type { Compiled } from "./compile.ts";
 
-const KIB = 1024;
-
 /** The API server's limit on the values of one ConfigMap, and of one Secret. */
-const CONFIG_MAP_LIMIT = 1024 * KIB;
+const CONFIG_MAP_LIMIT = MIB;
 
 /** What the installers add to the Config, with room to spare. */
 const MARGIN = KIB;

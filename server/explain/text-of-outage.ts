@@ -1,7 +1,8 @@
 import { groupBy } from "../support/collections.ts";
+import { indented } from "../support/text.ts";
 import type { Calls, Explanation } from "./explanation.ts";
 import { sparesSome } from "./outage.ts";
-import { indented, namesOf } from "./text-of-writes.ts";
+import { namesOf } from "./text-of-writes.ts";
 
 const WHY: Record<Calls, string> = {
   violations: "needs a replica for a write that does not plainly comply",

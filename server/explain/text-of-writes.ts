@@ -1,8 +1,7 @@
 // Groups the writes that have the same explanation, so that it is printed once.
 import { groupBy } from "../support/collections.ts";
+import { indented } from "../support/text.ts";
 import type { Explanation } from "./explanation.ts";
-
-export const indented = (lines: readonly string[]) => lines.map((line) => `  ${line}`);
 
 /** Each distinct account once, with the writes that it is true of. An account is a heading, and lines under it. */
 export function told(all: readonly Explanation[], accountsOf: (write: Explanation) => string[][]): string[] {

@@ -2,21 +2,20 @@
 import type { Config } from "../config/schema.ts";
 import { sourceOf } from "../config/source.ts";
 import type { Where } from "../config/where.ts";
-import { printable } from "../support/text.ts";
+import { keyOf } from "../kube/object.ts";
+import { indented, printable } from "../support/text.ts";
 import { FOR_OTHER_WRITES, NOT_NAMED } from "./explain.ts";
 import type { AppliedRule, Explanation, OtherSettings, Settings } from "./explanation.ts";
 import { outageLines } from "./text-of-outage.ts";
-import { indented, told } from "./text-of-writes.ts";
+import { told } from "./text-of-writes.ts";
 
 export function formatText(all: readonly Explanation[], namespace: string, config: Config): string {
   const isOfManifests = all.some(({ name }) => name !== undefined);
   const parts = isOfManifests
-    ? all.map((one) => [titleOf(one), ...sectionsOf([one], config)])
+    ? all.map((one) => [`${one.kind} ${keyOf(one)}`, ...sectionsOf([one], config)])
     : [[`Namespace ${namespace}`, ...sectionsOf(all, config)]];
   return parts.map((lines) => `${lines.map(printable).join("\n")}\n`).join("\n");
 }
-
-const titleOf = ({ kind, namespace, name }: Explanation) => `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
 
 const section = (title: string, lines: readonly string[]) => [
   "",

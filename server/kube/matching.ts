@@ -72,6 +72,6 @@ export function isNamespace({ apiVersion, kind }: KubeObject): boolean {
 
 const fits = (pattern: string, value: string) => pattern === "*" || pattern === value;
 
-function covers(patterns: string[] | undefined, value: string): boolean {
+export function covers(patterns: readonly string[] | undefined, value: string): boolean {
   return (patterns ?? []).some((pattern) => fits(pattern, value));
 }

@@ -87,3 +87,9 @@ export const isName = (text: string) => !/^\.{0,2}$|[/%]/.test(text);
 export function keyOf({ namespace, name = "" }: Metadata = {}): string {
   return namespace ? `${namespace}/${name}` : name;
 }
+
+/** Such as `Pod shop/web`. */
+export const titleOf = ({ kind, metadata }: KubeObject) => `${kind} ${keyOf(metadata)}`;
+
+/** As the API server writes a time, in whole seconds. */
+export const timestampOf = (time: Date) => time.toISOString().replace(/\.\d+/, "");

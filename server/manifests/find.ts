@@ -2,6 +2,7 @@
 import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { MIB } from "../support/bytes.ts";
 import { messageOf, UsageError } from "../support/errors.ts";
 import { parseManifests, type KindSchema, type Manifests, type ReadOptions } from "./parse.ts";
 import { parseStream } from "./yaml.ts";
@@ -91,9 +92,7 @@ function* filesAt(path: string, above: string[] = []): Generator<{ file: string;
 /** A pipe has no size until it has been read. */
 function bytesAt(file: string): Buffer | Promise<Buffer> {
   const kind = statSync(file);
-  return kind.isFile() && kind.size <= MAX_FILE_MIB * 2 ** 20
-    ? readFileSync(file)
-    : bytesOf(createReadStream(file), file);
+  return kind.isFile() && kind.size <= MAX_FILE_MIB * MIB ? readFileSync(file) : bytesOf(createReadStream(file), file);
 }
 
 async function bytesOf(stream: Readable, file: string): Promise<Buffer> {
@@ -101,7 +100,7 @@ async function bytesOf(stream: Readable, file: string): Promise<Buffer> {
   let size = 0;
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > MAX_FILE_MIB * 2 ** 20) throw new Error(`${file} is over ${MAX_FILE_MIB} MiB. Split it.`);
+    if (size > MAX_FILE_MIB * MIB) throw new Error(`${file} is over ${MAX_FILE_MIB} MiB. Split it.`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

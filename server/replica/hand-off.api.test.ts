@@ -9,8 +9,8 @@ import { LOOPBACK } from "../dev/ports.ts";
 import { HTTP_ROUTES } from "../features/hostnames/model/resources.ts";
 import { pathOf } from "../kube/client.ts";
 import { kinds } from "../kube/kinds.ts";
+import { MIB } from "../support/bytes.ts";
 import { startLink } from "./testing/link.ts";
-import { MIB } from "./transport/body.ts";
 import { LOAD_LIMITS } from "./transport/capacity.ts";
 
 let system, faulty;

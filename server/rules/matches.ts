@@ -90,9 +90,11 @@ function problemWithScope({ scope = {}, namespaced }: Lookup): string | undefine
   return scope.namespace && !namespaced ? "in a namespace, but that kind has none. Take the namespace out." : undefined;
 }
 
+export const operationsOf = ({ operations }: Match): readonly Operation[] => operations ?? ["CREATE", "UPDATE"];
+
 function withDefaults(item: Resource | Match): Match & Pick<ProbedMatch, "operations"> {
   const match = (isFields(item) && "resource" in item ? item : { resource: item }) as Match;
-  return { ...match, operations: match.operations ?? ["CREATE", "UPDATE"] };
+  return { ...match, operations: operationsOf(match) };
 }
 
 const nameOf = ({ resource, subresource }: Match) => [resourceName(resource), subresource].filter(Boolean).join("/");

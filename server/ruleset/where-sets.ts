@@ -1,9 +1,9 @@
 // A `where` as the set of writes that it matches. Each answer errs to the side of "may differ" and "may overlap".
 import { isDeepStrictEqual } from "node:util";
-import type { V1LabelSelector } from "@kubernetes/client-node";
+import type { V1LabelSelector, V1LabelSelectorRequirement } from "@kubernetes/client-node";
 import type { Where } from "../config/where.ts";
 import type { Variant } from "../engine/active-rule.ts";
-import { selects } from "../kube/selectors.ts";
+import { requirementsOf, selects } from "../kube/selectors.ts";
 import { globsOverlap, matchesAny, matchesGlob } from "../support/glob.ts";
 
 export type Condition = Pick<Variant, "where" | "also">;
@@ -21,13 +21,8 @@ export function covers(outer: Where = {}, inner: Where = {}): boolean {
   );
 }
 
-function requirementsOf({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {}) {
-  const labels = Object.entries(matchLabels).map(([key, value]) => ({ key, operator: "In", values: [value] }));
-  return [...labels, ...matchExpressions];
-}
-
 /** For each value that the selector allows a label, whether the requirement does too. Undefined if it lists none. */
-function verdictsOn(selector: V1LabelSelector, wanted: ReturnType<typeof requirementsOf>[number]) {
+function verdictsOn(selector: V1LabelSelector, wanted: V1LabelSelectorRequirement) {
   const listed = requirementsOf(selector).find(({ key, operator }) => key === wanted.key && operator === "In");
   return listed?.values?.map((value) => selects({ matchExpressions: [wanted] }, { [wanted.key]: value }));
 }

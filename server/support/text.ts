@@ -42,6 +42,8 @@ export function aligned(grid: readonly (readonly string[])[]): string[] {
   );
 }
 
+export const indented = (lines: readonly string[]) => lines.map((line) => `  ${line}`);
+
 export function truncate(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length - 3)}...` : text;
 }

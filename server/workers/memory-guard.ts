@@ -1,9 +1,9 @@
 // Keeps each worker, and all of them together, within what the pod can spare.
 import { getHeapStatistics } from "node:v8";
+import { MIB } from "../support/bytes.ts";
 import { collectGarbage } from "../support/garbage.ts";
 import { Slot } from "./protocol.ts";
 
-export const MEBIBYTE = 2 ** 20;
 const INTERVAL = 50;
 
 /** The rest of a pod's memory is for the serving thread, its caches and the reviews in flight. */
@@ -14,7 +14,7 @@ const LEAST_TOTAL = 256;
 
 /** What all the workers together may use, in MiB. It is never less than one may. */
 export function totalLimitFor(memoryLimit: number, podBytes = process.constrainedMemory()): number {
-  const ofPod = podBytes ? (SHARE_OF_POD * podBytes) / MEBIBYTE : Infinity;
+  const ofPod = podBytes ? (SHARE_OF_POD * podBytes) / MIB : Infinity;
   return Math.floor(Math.max(memoryLimit, Math.min(Math.max(LEAST_TOTAL, 2 * memoryLimit), ofPod)));
 }
 
@@ -32,7 +32,7 @@ export function allowances(used: readonly number[], memoryLimit: number, totalLi
 export function guardMemory(status: Int32Array, onExcess: () => void): void {
   function isOver(): boolean {
     const { used_heap_size, external_memory } = getHeapStatistics();
-    const used = Math.ceil((used_heap_size + external_memory) / MEBIBYTE);
+    const used = Math.ceil((used_heap_size + external_memory) / MIB);
     Atomics.store(status, Slot.memory, used);
     return used > Atomics.load(status, Slot.allowance);
   }

@@ -5,7 +5,7 @@ import { loadRuleSet, parseConfig } from "../../test/config.ts";
 import { scratchDir } from "../../test/scratch.ts";
 import { admit } from "../offline/admit.ts";
 import { stateOf } from "../rules/state.ts";
-import { allowances, MEBIBYTE, totalLimitFor } from "./memory-guard.ts";
+import { allowances, totalLimitFor } from "./memory-guard.ts";
 
 test.for([
   [128, 512, 256],
@@ -14,7 +14,7 @@ test.for([
   [1024, 4096, 2048],
   [400, 512, 400],
 ])("with %i MiB for each worker in a pod of %i, all together get %i", ([each, pod, total]) => {
-  expect(totalLimitFor(each, pod * MEBIBYTE)).toBe(total);
+  expect(totalLimitFor(each, pod * MIB)).toBe(total);
 });
 
 test("only the largest worker is held to what the others leave", () => {
@@ -26,6 +26,7 @@ test("a worker within its own limit is stopped when all together pass theirs", a
   writeFileSync(
     file,
     `import { defineRule, kinds } from "gatehouse";
+import { MIB } from "../support/bytes.ts";
     export default defineRule({
       name: "hoard", match: [kinds.ConfigMap], probe: { object: { apiVersion: "v1", kind: "ConfigMap" } },
       validate() { for (;;); },

@@ -2,10 +2,10 @@ import type { ActiveRule, Outcome, Review } from "../engine/active-rule.ts";
 import { Deadline } from "../engine/deadline.ts";
 import { subjectOf, type AdmissionRequest } from "../kube/admission-review.ts";
 import { stateOf } from "../rules/state.ts";
+import { MIB } from "../support/bytes.ts";
 import { messageOf } from "../support/errors.ts";
 import { fieldsOf } from "../support/json.ts";
 import { CallTracker, type Owner } from "./call-tracker.ts";
-import { MEBIBYTE } from "./memory-guard.ts";
 import { NO_RULE, Slot, type Batch, type FromWorker, type ToWorker, type WorkerData } from "./protocol.ts";
 import { placeOf } from "./source-location.ts";
 import { RemoteReads } from "./thread-state.ts";
@@ -23,7 +23,7 @@ const LONG_TURN = 0.1;
 const WINDOW = 5;
 
 /** Of an outcome as JSON. The serving thread has to parse it, and a changed object may be as large as a review. */
-const LONGEST_OUTCOME = 16 * MEBIBYTE;
+const LONGEST_OUTCOME = 16 * MIB;
 
 /** Runs calls inside a worker, and answers those that end in one turn together. */
 export class CallRunner {
@@ -138,7 +138,7 @@ function encoded(outcome: Outcome): number | string {
     if (!failure) {
       const json = JSON.stringify(outcome);
       if (json.length <= LONGEST_OUTCOME) return json;
-      const reason = `its result takes more than ${LONGEST_OUTCOME / MEBIBYTE} MiB. Give each violation a smaller value`;
+      const reason = `its result takes more than ${LONGEST_OUTCOME / MIB} MiB. Give each violation a smaller value`;
       return JSON.stringify({ ms, failure: { reason } });
     }
     return JSON.stringify({

@@ -1,5 +1,5 @@
 import type { Worker } from "node:worker_threads";
-import { MEBIBYTE } from "./memory-guard.ts";
+import { MIB } from "../support/bytes.ts";
 import { Slot } from "./protocol.ts";
 
 /** How often each worker is looked at. A loop that only allocates fills some tens of mebibytes in this time. */
@@ -34,7 +34,7 @@ export class Watchdog {
     }
     const rss = process.memoryUsage.rss();
     if (this.#ticksStuck++ === 0) this.#rssBefore = rss;
-    if (rss - this.#rssBefore > memoryLimit * MEBIBYTE) return "memory";
+    if (rss - this.#rssBefore > memoryLimit * MIB) return "memory";
     return this.#ticksStuck * TICK >= timeBudget ? "stall" : undefined;
   }
 }

@@ -1,8 +1,9 @@
 // Reads fields and items. In a chain, each step after an optional one is optional too.
+import { fieldOf } from "../../support/json.ts";
 import { fail } from "../errors.ts";
 import { describeKey, isMap, lookUp } from "../values/maps.ts";
 import { numberOf } from "../values/numbers.ts";
-import { isFields, isList, mismatch, Opaque, Optional, ownField, typeOf, type Value } from "../values/value.ts";
+import { isFields, isList, mismatch, Opaque, Optional, typeOf, type Value } from "../values/value.ts";
 import type { Step } from "./step.ts";
 
 /** One step of a chain such as `a.b.?c.d`. */
@@ -41,7 +42,7 @@ export function read(container: Value, key: Value, at: number): Value {
 
 /** Undefined if there is none, as there is none in a value that holds nothing. */
 export function find(container: Value, key: Value, at: number): Value | undefined {
-  if (typeof key === "string" && isFields(container)) return ownField(container, key);
+  if (typeof key === "string" && isFields(container)) return fieldOf(container, key);
   if (typeof key === "object" && numberOf(key) === undefined)
     mismatch("a string, a number or a bool for a key", key, at);
   if (isMap(container)) return lookUp(container, key);

@@ -1,10 +1,11 @@
 // Turns a tree into closures, once, so that an evaluation looks nothing up by name but its variables.
+import { fieldOf } from "../../support/json.ts";
 import type { Declarations } from "../check/declarations.ts";
 import { fail } from "../errors.ts";
 import type { Overload } from "../library.ts";
 import type { Item, Node, NodeOf } from "../syntax/tree.ts";
 import { type Entry, mapOf } from "../values/maps.ts";
-import { type Fields, mismatch, Optional, ownField, Struct, TypeValue, type Value } from "../values/value.ts";
+import { mismatch, Optional, Struct, TypeValue, type Fields, type Value } from "../values/value.ts";
 import { chainStep, find, read, type Selection } from "./access.ts";
 import { callStep } from "./calls.ts";
 import { Evaluation } from "./evaluation.ts";
@@ -143,7 +144,7 @@ export class Compiler {
       return () => type;
     }
     return ({ variables }) => {
-      const value = ownField(variables as Fields, name);
+      const value = fieldOf(variables as Fields, name);
       return value === undefined ? fail(`the variable "${name}" has no value here`, at) : value;
     };
   }

@@ -1,6 +1,7 @@
+import { fieldOf } from "../../support/json.ts";
 import { fail } from "../errors.ts";
 import { numberOf } from "./numbers.ts";
-import { type Fields, isFields, Opaque, ownField, typeOf, type Value } from "./value.ts";
+import { isFields, Opaque, typeOf, type Fields, type Value } from "./value.ts";
 
 export type Entry = readonly [key: Value, value: Value];
 export type CelMap = Fields | KeyedMap;
@@ -37,7 +38,7 @@ export function mapOf(entries: readonly Entry[]): CelMap {
 
 export function lookUp(map: CelMap, key: Value): Value | undefined {
   if (map instanceof KeyedMap) return map.entries.get(identityOf(key))?.[1];
-  return typeof key === "string" ? ownField(map, key) : undefined;
+  return typeof key === "string" ? fieldOf(map, key) : undefined;
 }
 
 export function entriesOf(map: CelMap): Entry[] {

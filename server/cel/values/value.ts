@@ -1,4 +1,5 @@
 // CEL's values are JSON's wherever they can be, so that an object is read as it is, with no copy.
+import { fieldOf } from "../../support/json.ts";
 import { fail } from "../errors.ts";
 
 /** A number is an int if it is whole, and otherwise a double. `numbers.ts` has the rest. */
@@ -74,15 +75,13 @@ export class Struct extends Opaque {
   }
 
   override field(name: string): Value | undefined {
-    return ownField(this.fields, name);
+    return fieldOf(this.fields, name);
   }
 
   override plain(): Value {
     return this.fields;
   }
 }
-
-export const ownField = (fields: Fields, name: string) => (Object.hasOwn(fields, name) ? fields[name] : undefined);
 
 export const isList = (value: Value): value is readonly Value[] => Array.isArray(value);
 

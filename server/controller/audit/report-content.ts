@@ -1,6 +1,7 @@
 // What a PolicyReport holds, in the fields that Policy Reporter reads.
 import type { Heading } from "../../engine/active-rule.ts";
 import type { KubeObject, RawObject } from "../../kube/object.ts";
+import { MIB } from "../../support/bytes.ts";
 import { fieldsOf, listOf, type Fields } from "../../support/json.ts";
 import { SECOND } from "../../support/time.ts";
 import type { NamespaceResults, Result } from "./results.ts";
@@ -8,7 +9,7 @@ import type { NamespaceResults, Result } from "./results.ts";
 export const SOURCE = "gatehouse";
 
 /** etcd takes 1.5 MiB, and the timestamps come on top of this. */
-export const MOST_BYTES = 1024 * 1024;
+export const MOST_BYTES = MIB;
 
 type Entry = Partial<Omit<Result, "outcome">> & { rule: string; outcome: Result["outcome"] | "pass" };
 

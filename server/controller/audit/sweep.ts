@@ -4,12 +4,13 @@ import { MOST_OBJECTS } from "../../audit/protocol.ts";
 import { hasStatus, type KubeClient } from "../../kube/client.ts";
 import { resourceName, type RawObject, type Resource } from "../../kube/object.ts";
 import { storedPages } from "../../kube/stored.ts";
+import { KIB } from "../../support/bytes.ts";
 import { messageOf } from "../../support/errors.ts";
 import { NoReplicaError, type Ask } from "./replicas.ts";
 import { Results, resultsOf, type Result } from "./results.ts";
 
 /** Small enough that parsing a call holds up admission for a millisecond or two. A larger object goes alone. */
-const BATCH_BYTES = 200 * 1024;
+const BATCH_BYTES = 200 * KIB;
 
 /** Each costs a few seconds of retries, so a kind that fails this many is left for the next audit. */
 const MOST_FAILED_BATCHES = 3;

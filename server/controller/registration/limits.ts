@@ -5,6 +5,7 @@ import type { Entry } from "../../entries/entry.ts";
 import { SPARES_CONTROL_PLANE } from "../../entries/wildcard.ts";
 import { selects } from "../../kube/selectors.ts";
 import type { Webhook } from "../../probe/configurations.ts";
+import { MIB } from "../../support/bytes.ts";
 import { listOf } from "../../support/json.ts";
 
 const NAME_LABEL = "kubernetes.io/metadata.name";
@@ -13,7 +14,7 @@ const NAME_LABEL = "kubernetes.io/metadata.name";
 const ADMISSION_PATH = /^\/(mutate|validate|shared)(\/[a-z0-9]([-a-z0-9.]*[a-z0-9])?)+$/;
 
 /** etcd takes 1.5 MiB. The rest is for managedFields, and for what a platform adds. */
-const MOST_BYTES = 2 ** 20;
+const MOST_BYTES = MIB;
 
 /**
  * Why the entry could endanger the cluster, if it could. Replicas refuse such rules too, but they run users' code,

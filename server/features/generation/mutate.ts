@@ -2,13 +2,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { AdmissionRequest } from "../../kube/admission-review.ts";
 import { hasStatus } from "../../kube/client.ts";
+import { titleOf } from "../../kube/object.ts";
 import type { Changed, Mutating } from "../policies/background.ts";
 import { confirmPolicy, getOfServed } from "./confirm.ts";
 import type { Job } from "./job.ts";
 import { isOffLimits, kindToWrite } from "./reach.ts";
 import type { RuleRecord } from "./records.ts";
 import { Stale } from "./stale.ts";
-import { titleOf } from "./tally.ts";
 import { handled, judge, passed, requestsFor, type Actor } from "./triggers/trigger.ts";
 import { stampOf } from "./watches.ts";
 

@@ -2,9 +2,9 @@
 import type { Remark } from "../../entries/entry.ts";
 import { ANY } from "../../entries/wildcard.ts";
 import type { PolicyRule as RbacRule } from "../../ruleset/rights.ts";
+import { lacking } from "../policies/cluster/needs.ts";
 import { fault } from "../policies/cluster/revisions.ts";
 import type { Policy } from "../policies/policy.ts";
-import { lacking } from "./check.ts";
 import type { Shared } from "./job.ts";
 import { asRbacRules, controllerNeeds } from "./rights.ts";
 

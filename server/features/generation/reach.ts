@@ -1,9 +1,8 @@
 // The one place that bounds what a rule may write.
 import { isNamespace } from "../../kube/matching.ts";
-import { isKind, isName, splitApiVersion, type RawObject, type Resource } from "../../kube/object.ts";
+import { isKind, isName, splitApiVersion, titleOf, type RawObject, type Resource } from "../../kube/object.ts";
 import type { Triggered } from "../policies/background.ts";
 import type { Job } from "./job.ts";
-import { titleOf } from "./tally.ts";
 
 /** The installation's own namespace holds its Config, its keys and the records. */
 export function isOffLimits({ installation }: Pick<Job, "installation">, object: RawObject): boolean {

@@ -4,6 +4,7 @@ import type { User } from "../../kube/admission-review.ts";
 import { hasStatus, type KubeClient } from "../../kube/client.ts";
 import { kinds } from "../../kube/kinds.ts";
 import type { Metadata, RawObject, Resource } from "../../kube/object.ts";
+import { KIB } from "../../support/bytes.ts";
 import { groupBy } from "../../support/collections.ts";
 
 const RECORD_LABEL = "gatehouse.dev/record-of";
@@ -14,7 +15,7 @@ const HEAD = "rule";
  * A ConfigMap takes new entries up to `forNew`, and lets them grow up to `forGrown`. Small pages keep a burst's writes
  * small.
  */
-const PAGE_BYTES = { forNew: 64 * 1024, forGrown: 512 * 1024 };
+const PAGE_BYTES = { forNew: 64 * KIB, forGrown: 512 * KIB };
 
 /** A write, with the resourceVersion that tells it from others in the same second. */
 export interface Moment {

@@ -6,19 +6,9 @@ import type { Match } from "../../rules/rule.ts";
 import type { PolicyRule as RbacRule } from "../../ruleset/rights.ts";
 import { groupBy } from "../../support/collections.ts";
 import type { Touched } from "../policies/background.ts";
+import type { Need } from "../policies/cluster/needs.ts";
 import type { BackgroundRule, Policy } from "../policies/policy.ts";
 import { isWrite } from "./triggers/kinds.ts";
-
-export interface Need {
-  verb: string;
-  group: string;
-  resource: string;
-  subresource?: string;
-  /** Every namespace unless given. */
-  namespace?: string;
-  /** The field of the policy that asks for it. */
-  field: string;
-}
 
 type Compiled = Pick<Policy, "background" | "namespace" | "unserved">;
 

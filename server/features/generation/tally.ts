@@ -81,7 +81,3 @@ export class Tally {
     );
   }
 }
-
-export function titleOf({ kind, metadata: { namespace, name } = {} }: RawObject): string {
-  return `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
-}

@@ -1,8 +1,7 @@
 // What a tenant's background rule may not say. `reach.ts` and the tenant's world stop it anyway. This tells the author.
 import { isWildcard } from "../../entries/wildcard.ts";
 import { resourceName } from "../../kube/object.ts";
-import { errorAt } from "../policies/cluster/tenants/errors.ts";
-import type { FieldError } from "../policies/field-errors.ts";
+import { errorAt, type FieldError } from "../policies/field-errors.ts";
 import type { BackgroundRule } from "../policies/policy.ts";
 
 export function reachErrors({ match, background }: BackgroundRule, namespace: string): FieldError[] {

@@ -1,4 +1,4 @@
-import { isFields, type Fields } from "../../support/json.ts";
+import { fieldOf, isFields, type Fields } from "../../support/json.ts";
 
 /**
  * Edits `draft`, a copy of `before`, until it equals `after`. What those two share is left unread, and an item that
@@ -7,7 +7,7 @@ import { isFields, type Fields } from "../../support/json.ts";
 export function assignDifferences(draft: Fields, before: Fields, after: Fields): void {
   for (const key of Object.keys(before)) if (!Object.hasOwn(after, key)) delete draft[key];
   for (const [key, now] of Object.entries(after)) {
-    const was = Object.hasOwn(before, key) ? before[key] : undefined;
+    const was = fieldOf(before, key);
     if (was === now) continue;
     if (isFields(was) && isFields(now)) assignDifferences(draft[key] as Fields, was, now);
     else {

@@ -33,7 +33,8 @@ export abstract class BaseCall {
   protected guarded<T>(find: (world: World) => Eventually<T>): Eventually<T> {
     const fail = (error: unknown): never => {
       if (error instanceof StateUnavailable) this.unavailable = error;
-      throw this.failureOf(error);
+      // An error keeps its class, so that no default stands in for a budget that has run out.
+      throw error instanceof CelError ? error : new CelError(messageOf(error));
     };
     try {
       const found = find(this.world);
@@ -41,10 +42,6 @@ export abstract class BaseCall {
     } catch (error) {
       return fail(error);
     }
-  }
-
-  protected failureOf(error: unknown): CelError {
-    return new CelError(messageOf(error));
   }
 
   #end(judgement: Judgement): Judgement {

@@ -15,6 +15,14 @@ export function fieldError(path: Path, cause: string, remedy = ""): FieldError {
   return { path, field: z.core.toDotPath(path), cause, remedy };
 }
 
+/** For a field that is known only as text. */
+export const errorAt = (field: string, cause: string, remedy: string): FieldError => ({
+  path: [field],
+  field,
+  cause,
+  remedy,
+});
+
 export const describeError = ({ field, cause, remedy }: FieldError) => `${field}: ${cause} ${remedy}`.trim();
 
 /** The value as the schema gives it, or undefined with what is wrong added to `errors`. */

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { CelError, fail } from "../../cel/errors.ts";
 import type { Meter } from "../../cel/values/value.ts";
 import type { RawObject } from "../../kube/object.ts";
-import { fieldsOf, isFields, textOf, type Fields } from "../../support/json.ts";
+import { fieldOf, fieldsOf, isFields, textOf, type Fields } from "../../support/json.ts";
 
 /** The API server's limit. */
 const MOST_OPERATIONS = 10_000;
@@ -90,5 +90,5 @@ function indexOf(key: string, length: number): number | undefined {
 
 export function childOf(parent: unknown, key: string): unknown {
   if (Array.isArray(parent)) return parent[indexOf(key, parent.length) ?? parent.length];
-  return isFields(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+  return fieldOf(fieldsOf(parent), key);
 }

@@ -1,5 +1,6 @@
 // Bounds on what compiling one policy can cost.
 import type { RawObject } from "../../kube/object.ts";
+import { KIB } from "../../support/bytes.ts";
 import { fieldError, type FieldError } from "./field-errors.ts";
 
 const MOST_KIB = 512;
@@ -18,7 +19,7 @@ export function sizeErrors({ spec }: RawObject): FieldError[] {
   if (isDeeperThan(MOST_NESTED, spec)) {
     return [fieldError(["spec"], `It is nested more than ${MOST_NESTED} deep.`, "Flatten it.")];
   }
-  if (Buffer.byteLength(JSON.stringify(spec) ?? "") <= MOST_KIB * 1024) return [];
+  if (Buffer.byteLength(JSON.stringify(spec) ?? "") <= MOST_KIB * KIB) return [];
   return [fieldError(["spec"], `It is larger than ${MOST_KIB} KiB.`, "Split the policy, or move data to a ConfigMap.")];
 }
 

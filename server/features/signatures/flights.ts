@@ -1,8 +1,9 @@
 // The work that is under way at registries. Each question is asked once at a time, whoever waits for it.
 import { setMaxListeners } from "node:events";
+import { MIB } from "../../support/bytes.ts";
 import { SECOND, unlessAborted, withDeadline } from "../../support/time.ts";
 import { Unreachable } from "./errors.ts";
-import { MIB, type Route } from "./registry/transport.ts";
+import type { Route } from "./registry/transport.ts";
 
 const FLIGHT_TIMEOUT = 30 * SECOND;
 

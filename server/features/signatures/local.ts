@@ -3,9 +3,9 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Config } from "../../config/schema.ts";
+import { jsonIn } from "../../support/json.ts";
 import type { ImageReader } from "./images.ts";
 import { Memory } from "./record/memory.ts";
-import { jsonIn } from "./registry/credentials.ts";
 import type { Get } from "./secrets.ts";
 import { Verifier } from "./verifier.ts";
 

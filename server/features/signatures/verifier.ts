@@ -1,4 +1,5 @@
 // Answers questions about images from memory where it can, and otherwise from their registries.
+import { MIB } from "../../support/bytes.ts";
 import { SECOND } from "../../support/time.ts";
 import type { Attestor, Verdict } from "./attestor.ts";
 import { Rejected, Unreachable } from "./errors.ts";
@@ -9,7 +10,6 @@ import { apiHostOf, checkedReference, referenceOf, type Reference } from "./refe
 import { Registries, type RegistriesOptions } from "./registries.ts";
 import { readImageData } from "./registry/image-data.ts";
 import { sha256 } from "./registry/repository.ts";
-import { MIB } from "./registry/transport.ts";
 import { parseRoot, trustOf, type Root } from "./sigstore/trust.ts";
 import { verifyImage } from "./sigstore/verify.ts";
 

@@ -1,7 +1,7 @@
 // The defaults that a CRD's schema gives its objects.
 import { kinds } from "../../kube/kinds.ts";
 import { isKind, type RawObject } from "../../kube/object.ts";
-import { fieldsOf, isFields, listOf, valueAt, type Fields } from "../../support/json.ts";
+import { fieldOf, fieldsOf, isFields, listOf, valueAt } from "../../support/json.ts";
 import { typeOf } from "./defaults.ts";
 
 /** Gives an object the defaults of its CRD, if that is among these objects. Of two with one name, the last counts. */
@@ -29,9 +29,7 @@ function defaulted(written: unknown, schema: unknown): unknown {
   const properties = fieldsOf(schema["properties"]);
   const fields = [...new Set([...Object.keys(value), ...Object.keys(properties)])].map((key) => [
     key,
-    defaulted(own(value, key), own(properties, key) ?? schema["additionalProperties"]),
+    defaulted(fieldOf(value, key), fieldOf(properties, key) ?? schema["additionalProperties"]),
   ]);
   return Object.fromEntries(fields.filter(([, field]) => field !== undefined));
 }
-
-const own = (fields: Fields, key: string) => (Object.hasOwn(fields, key) ? fields[key] : undefined);

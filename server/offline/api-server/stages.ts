@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { fill, mapsAt } from "../../kube/defaults/fields.ts";
-import type { RawObject } from "../../kube/object.ts";
+import { timestampOf, type RawObject } from "../../kube/object.ts";
 import { memoizedLast } from "../../support/collections.ts";
 import { fieldsOf, listOf, type Fields } from "../../support/json.ts";
 import { SECOND } from "../../support/time.ts";
@@ -89,7 +89,7 @@ export function nameOf({ metadata: { name, generateName } = {} }: RawObject, ser
 
 const WITHOUT_GENERATION = /^(v1 (?!Pod$|ReplicationController$)|rbac\.|storage\.|autoscaling\/)/;
 
-const timestampAt = memoizedLast((seconds: number) => new Date(seconds * SECOND).toISOString().replace(".000", ""));
+const timestampAt = memoizedLast((seconds: number) => timestampOf(new Date(seconds * SECOND)));
 
 function prepareForCreate(object: RawObject): void {
   const metadata = (object.metadata ??= {});

@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
-import { MIB, parseBody, readBody, valuesIn } from "./body.ts";
+import { MIB } from "../../support/bytes.ts";
+import { parseBody, readBody, valuesIn } from "./body.ts";
 
 test.for([
   ["of 2 MiB is kept for the workers", { text: "é".repeat(MIB) }, true],

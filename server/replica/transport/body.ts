@@ -1,12 +1,11 @@
 import type { IncomingMessage } from "node:http";
 import { MalformedReview } from "../../kube/admission-review.ts";
+import { MIB } from "../../support/bytes.ts";
 import { messageOf } from "../../support/errors.ts";
 import { parseSharingEmptyItems } from "./empty-items.ts";
 import { HttpError } from "./http-error.ts";
 import { bufferFor, collectWhileReading, takeText } from "./huge-body.ts";
 import { FEW_VALUES } from "./turns.ts";
-
-export const MIB = 2 ** 20;
 
 /** An update of a 3 MiB object that is all `<` escapes to about 27 MiB. */
 export const BODY_LIMIT = 32 * MIB;

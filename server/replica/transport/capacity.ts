@@ -1,4 +1,5 @@
-import { BODY_LIMIT, MIB } from "./body.ts";
+import { KIB, MIB } from "../../support/bytes.ts";
+import { BODY_LIMIT } from "./body.ts";
 import { HandOff, HandOffCount } from "./hand-off.ts";
 
 export interface LoadLimits {
@@ -13,7 +14,7 @@ export interface LoadLimits {
 
 export const LOAD_LIMITS: LoadLimits = { requests: 1024, smallBytes: 16 * MIB, largeBytes: BODY_LIMIT, delay: 500 };
 
-const SMALL_BODY = 256 * 1024;
+const SMALL_BODY = 256 * KIB;
 const SAMPLE_INTERVAL = 100;
 
 const budgetFor = (bytes: number) => (bytes <= SMALL_BODY ? "smallBytes" : "largeBytes");

@@ -1,9 +1,10 @@
 // With its defaults and the stored object, a write of 3 MiB can be a review of 25. Left to the garbage collector, that
 // would be in memory four times at once: as chunks, as a buffer, as text and as objects.
 /// <reference lib="es2024.arraybuffer" />
+import { MIB } from "../../support/bytes.ts";
 import { collectGarbage } from "../../support/garbage.ts";
 
-const STEP = 4 * 2 ** 20;
+const STEP = 4 * MIB;
 const HUGE = 2 * STEP;
 
 /** Pages that are never written take no memory. Those of a resizable buffer can also be given back at once. */

@@ -4,7 +4,14 @@ import { exemptNamespaces } from "../../../config/schema.ts";
 import { probeRequest } from "../../../entries/evidence.ts";
 import { hasStatus } from "../../../kube/client.ts";
 import { isNamespace } from "../../../kube/matching.ts";
-import { distinctKinds, resourceName, type RawObject, type Resource } from "../../../kube/object.ts";
+import {
+  distinctKinds,
+  resourceName,
+  timestampOf,
+  titleOf,
+  type RawObject,
+  type Resource,
+} from "../../../kube/object.ts";
 import { memoized } from "../../../support/collections.ts";
 import { MINUTE, pause } from "../../../support/time.ts";
 import type { Deleting } from "../../policies/background.ts";
@@ -12,7 +19,6 @@ import { nextRun } from "../../policies/schedule.ts";
 import type { World } from "../../policies/world.ts";
 import { confirmPolicy } from "../confirm.ts";
 import { workersFor, type Job } from "../job.ts";
-import { titleOf } from "../tally.ts";
 import { judge, passed } from "../triggers/trigger.ts";
 
 /** A new leader makes up for a run that it missed by up to this long. Any later would be off the schedule. */
@@ -43,7 +49,7 @@ async function cleanUp(job: Job<Deleting>): Promise<void> {
     }
   }
   if (deleted === 0) return;
-  const status = { lastExecutionTime: new Date().toISOString().replace(/\.\d+Z$/, "Z") };
+  const status = { lastExecutionTime: timestampOf(new Date()) };
   await client
     .patch(policyKind, policy.metadata ?? {}, "merge", { status }, { subresource: "status", signal })
     .catch((error: unknown) => job.log.debug({ err: error }, "could not write lastExecutionTime"));

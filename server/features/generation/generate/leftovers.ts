@@ -1,12 +1,11 @@
 // What becomes of the objects and the record of a rule that is no more.
 import pMap from "p-map";
-import { resourceName } from "../../../kube/object.ts";
+import { resourceName, titleOf } from "../../../kube/object.ts";
 import { crdOf, getOfServed } from "../confirm.ts";
 import type { Shared } from "../job.ts";
 import type { Metrics } from "../metrics.ts";
 import type { Head, RuleRecord } from "../records.ts";
 import { Stale } from "../stale.ts";
-import { titleOf } from "../tally.ts";
 import { mayBeDeleted, selectorFor, sourceOf, triggerUidOf } from "./objects.ts";
 
 /** The last of a policy that this leader has seen. */

@@ -1,10 +1,9 @@
 // Deletes what a synchronized rule no longer wants.
-import { resourceName } from "../../../kube/object.ts";
+import { resourceName, titleOf } from "../../../kube/object.ts";
 import { confirmPolicy, getOfServed, isKindStaying } from "../confirm.ts";
 import type { Job } from "../job.ts";
 import type { Entry } from "../records.ts";
 import { Stale } from "../stale.ts";
-import { titleOf } from "../tally.ts";
 import { watchedKinds } from "../triggers/kinds.ts";
 import type { Trigger } from "../triggers/trigger.ts";
 import { objectOf } from "../watches.ts";

@@ -1,13 +1,12 @@
 // With `synchronize`, the objects follow their trigger, their source and the policy.
 // Caches decide that nothing is wrong, and may lead to a first create. Every other write follows live reads.
-import { resourceName, type RawObject } from "../../../kube/object.ts";
+import { resourceName, titleOf, type RawObject } from "../../../kube/object.ts";
 import { MINUTE } from "../../../support/time.ts";
 import type { Generating } from "../../policies/background.ts";
 import { confirmPolicy, getOfServed } from "../confirm.ts";
 import { generationOf, type Job } from "../job.ts";
 import type { Entry, RuleRecord } from "../records.ts";
 import { Stale } from "../stale.ts";
-import { titleOf } from "../tally.ts";
 import type { Write } from "../triggers/kinds.ts";
 import { handled, judge, passed, requestsFor, type Actor, type Due, type Trigger } from "../triggers/trigger.ts";
 import { fingerprint, objectOf, stampOf, toSeen } from "../watches.ts";

@@ -1,11 +1,10 @@
 // The writes of a generated object.
 import { FIELD_MANAGER } from "../../../config/installation.ts";
 import { hasStatus } from "../../../kube/client.ts";
-import type { RawObject } from "../../../kube/object.ts";
+import { titleOf, type RawObject } from "../../../kube/object.ts";
 import { fieldsOf, listOf, valueAt } from "../../../support/json.ts";
 import type { Generating } from "../../policies/background.ts";
 import type { Job } from "../job.ts";
-import { titleOf } from "../tally.ts";
 import type { Wanted } from "./objects.ts";
 
 const query = { fieldManager: FIELD_MANAGER };

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import type { ActiveRule } from "../../../engine/active-rule.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { RequestKeeper } from "../../../ruleset/source.ts";
+import { MIB } from "../../../support/bytes.ts";
 import { MINUTE } from "../../../support/time.ts";
 import { registrable } from "../../policies/cluster/matches.ts";
 import type { Policy, PolicyRule } from "../../policies/policy.ts";
@@ -13,7 +14,7 @@ const RULE = "carry-to-controller";
 /** Outlasts a change of leader many times over. */
 const KEPT_FOR = 10 * MINUTE;
 
-const MOST = { bytes: 32 * 2 ** 20, bytesOfNamespace: 4 * 2 ** 20, inOneAnswer: 200 };
+const MOST = { bytes: 32 * MIB, bytesOfNamespace: 4 * MIB, inOneAnswer: 200 };
 
 export interface Carried {
   id: string;

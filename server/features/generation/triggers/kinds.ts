@@ -2,12 +2,11 @@
 import { isWildcard } from "../../../entries/wildcard.ts";
 import type { Operation } from "../../../kube/admission-review.ts";
 import { distinctKinds, type Resource } from "../../../kube/object.ts";
+import { operationsOf } from "../../../rules/matches.ts";
 import type { Match } from "../../../rules/rule.ts";
 import type { BackgroundRule } from "../../policies/policy.ts";
 
 export type Write = "CREATE" | "UPDATE";
-
-export const operationsOf = ({ operations = ["CREATE", "UPDATE"] }: Match): readonly Operation[] => operations;
 
 export const isWrite = (operation: Operation): operation is Write => operation === "CREATE" || operation === "UPDATE";
 

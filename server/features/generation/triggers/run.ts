@@ -3,6 +3,7 @@ import { exemptNamespaces } from "../../../config/schema.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import { resourceName, type Resource } from "../../../kube/object.ts";
 import { WorkQueue } from "../../../kube/queue.ts";
+import { operationsOf } from "../../../rules/matches.ts";
 import { pause } from "../../../support/time.ts";
 import type { Generating, Mutating } from "../../policies/background.ts";
 import { getOfServed } from "../confirm.ts";
@@ -11,7 +12,7 @@ import type { Head, RuleRecord } from "../records.ts";
 import { Stale } from "../stale.ts";
 import { objectOf, toSeen, type Seen } from "../watches.ts";
 import { causeOf } from "./due.ts";
-import { isWrite, operationsOf, watchedKinds, type Write } from "./kinds.ts";
+import { isWrite, watchedKinds, type Write } from "./kinds.ts";
 import { handled, type Actor, type Due, type Trigger } from "./trigger.ts";
 
 /** The most of its work that a crash can make the next leader do again. */

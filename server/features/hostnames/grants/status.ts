@@ -1,6 +1,7 @@
 import type { ControllerContext } from "../../../controller/duty.ts";
 import { recordEvent } from "../../../controller/events.ts";
 import { hasStatus } from "../../../kube/client.ts";
+import { timestampOf } from "../../../kube/object.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { DELEGATED_BY } from "../model/delegation.ts";
 import type { Condition } from "../model/domain.ts";
@@ -72,5 +73,5 @@ function saysTheSame(a: StatusCondition, b: StatusCondition): boolean {
 
 function since({ type, status }: StatusCondition, before: Condition[]): string {
   const unchanged = before.find((condition) => condition.type === type && condition.status === status);
-  return unchanged?.lastTransitionTime ?? new Date().toISOString().replace(/\.\d+/, "");
+  return unchanged?.lastTransitionTime ?? timestampOf(new Date());
 }

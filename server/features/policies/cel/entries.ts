@@ -1,10 +1,10 @@
 // Which writes the API server must send for a policy's resource rules.
 import { ANY } from "../../../entries/wildcard.ts";
 import { OPERATIONS, type Operation } from "../../../kube/admission-review.ts";
+import { covers } from "../../../kube/matching.ts";
 import { resourceName, type Resource } from "../../../kube/object.ts";
 import type { Match } from "../../../rules/rule.ts";
 import type { LanguageOptions, PolicyRule } from "../policy.ts";
-import { covers } from "./matching.ts";
 import type { MatchResources, ResourceRule } from "./schemas.ts";
 
 type Target = Match & { operations: readonly Operation[] };

@@ -1,6 +1,6 @@
 // Whether a write falls under a policy's `matchConstraints`, or a binding's `matchResources`.
 import type { V1LabelSelector } from "@kubernetes/client-node";
-import { ANY, writtenBy } from "../../../entries/wildcard.ts";
+import { writtenBy } from "../../../entries/wildcard.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import { isNamespace, matchesRule, NAME_LABEL, type RequestTarget } from "../../../kube/matching.ts";
 import type { RawObject } from "../../../kube/object.ts";
@@ -9,9 +9,6 @@ import { memoizedLast } from "../../../support/collections.ts";
 import { after, type Eventually } from "../../../support/eventually.ts";
 import type { World } from "../world.ts";
 import type { MatchResources, ResourceRule } from "./schemas.ts";
-
-export const covers = (patterns: readonly string[], value: string) =>
-  patterns.includes(ANY) || patterns.includes(value);
 
 export const selectsAll = ({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {}) =>
   Object.keys(matchLabels).length + matchExpressions.length === 0;

@@ -1,3 +1,4 @@
+import { KIB } from "../../../support/bytes.ts";
 import { after, catching, type Eventually } from "../../../support/eventually.ts";
 import { textOf } from "../../../support/json.ts";
 import type { Finding, Judgement } from "../policy.ts";
@@ -83,7 +84,7 @@ export function compileAnnotations(annotations: readonly Annotation[], expressio
 }
 
 /** The API server's limit. */
-const LONGEST_ANNOTATION = 10 * 1024;
+const LONGEST_ANNOTATION = 10 * KIB;
 
 /** What a policy says of a verdict never changes that verdict. */
 const said = (call: Call, expression: Expression) =>

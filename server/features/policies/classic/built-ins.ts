@@ -2,9 +2,8 @@
 import type { Meter } from "../../../cel/values/value.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { memoizedLast } from "../../../support/collections.ts";
-import { mergedFields, type Fields } from "../../../support/json.ts";
+import { fieldOf, mergedFields, type Fields } from "../../../support/json.ts";
 import type { Images } from "./images.ts";
-import { fieldOf } from "./jmespath/values.ts";
 import { rolesIn, type Asking } from "./roles.ts";
 import { NO_VALUES, Scope } from "./scope.ts";
 import { AS_WRITTEN, podOf } from "./template.ts";

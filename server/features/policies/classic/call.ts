@@ -1,5 +1,5 @@
 // One rule's evaluation of one request: its variables, its budget, and its questions to the world.
-import { CelError, Evaluation } from "../../../cel/cel.ts";
+import { Evaluation } from "../../../cel/cel.ts";
 import { subjectOf, type AdmissionRequest } from "../../../kube/admission-review.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { BaseCall } from "../base-call.ts";
@@ -97,10 +97,5 @@ export class Call extends BaseCall {
       // Another replica might know, so no default may stand in for the answer.
       throw this.unavailable ?? error;
     }
-  }
-
-  /** An error keeps its class, so that no default stands in for a budget that has run out. */
-  protected override failureOf(error: unknown): CelError {
-    return error instanceof CelError ? error : super.failureOf(error);
   }
 }

@@ -13,12 +13,12 @@ import { startSystem } from "../../../../test/system.ts";
 import { digestOf } from "../../../entries/paths.ts";
 import { pathOf } from "../../../kube/client.ts";
 import { kinds } from "../../../kube/kinds.ts";
-import { isKind, splitApiVersion } from "../../../kube/object.ts";
+import { isKind, splitApiVersion, titleOf } from "../../../kube/object.ts";
 import { compilePolicy } from "../compile.ts";
 import { AUTOGEN_ANNOTATION, CLASSIC_EXCEPTIONS, CLUSTER_POLICIES, NAMESPACED_POLICIES } from "../kinds.ts";
 import { objectsOf, readManifests } from "../offline/files.ts";
 import { servedAmong } from "../offline/served.ts";
-import { inNamespace, titleOf } from "../suites/objects.ts";
+import { inNamespace } from "../suites/objects.ts";
 import { addLabel, classic, deny, equals, exceptionFor, on, say } from "../testing/classic.ts";
 import { configMap, DEPLOYMENT, POD, yaml } from "../testing/objects.ts";
 

@@ -1,8 +1,9 @@
 import { newAgent, type Pool } from "../../../support/agent.ts";
+import { MIB } from "../../../support/bytes.ts";
 import type { HttpRequest } from "../world.ts";
 
 /** As much as Kyverno reads by default. */
-export const MOST_BYTES = 2 * 2 ** 20;
+export const MOST_BYTES = 2 * MIB;
 
 let shared: Pool | undefined;
 
@@ -27,7 +28,7 @@ export async function readAtMost(bytes: number, body: AsyncIterable<Buffer>): Pr
   let size = 0;
   for await (const chunk of body) {
     size += chunk.length;
-    if (size > bytes) throw new Error(`the answer is larger than ${bytes / 2 ** 20} MiB`);
+    if (size > bytes) throw new Error(`the answer is larger than ${bytes / MIB} MiB`);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();

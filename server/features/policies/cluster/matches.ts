@@ -1,8 +1,8 @@
 // What a policy's matches become in a cluster.
 import { covers, isWildcard } from "../../../entries/wildcard.ts";
-import type { Operation } from "../../../kube/admission-review.ts";
 import type { Discovery, Served } from "../../../kube/discovery.ts";
 import { resourceName } from "../../../kube/object.ts";
+import { operationsOf } from "../../../rules/matches.ts";
 import type { Match } from "../../../rules/rule.ts";
 import { groupBy } from "../../../support/collections.ts";
 import { fieldsOf, listOf, valueAt } from "../../../support/json.ts";
@@ -17,8 +17,6 @@ const UNMATCHABLE: Record<string, string> = {
 };
 
 const POLICY_GROUPS = [POLICY_EXCEPTIONS.group, "kyverno.io"];
-
-const operationsOf = ({ operations = ["CREATE", "UPDATE"] }: Match): readonly Operation[] => operations;
 
 /** Why the spec's resource rules name a group that no policy may match, for each such group. */
 export function unmatchableIn(spec: unknown): string[] {

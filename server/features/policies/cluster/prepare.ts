@@ -5,13 +5,13 @@ import type { Discovery } from "../../../kube/discovery.ts";
 import type { RawObject } from "../../../kube/object.ts";
 import { reachErrors } from "../../generation/tenants.ts";
 import { compilePolicy } from "../compile.ts";
-import { describeError, type FieldError } from "../field-errors.ts";
+import { describeError, errorAt, type FieldError } from "../field-errors.ts";
 import { withFilters } from "../filters.ts";
 import { isKubernetesOwn } from "../kinds.ts";
 import { MOST_MATCHES } from "../limits.ts";
 import type { CompileOptions, Policy, PolicyRule } from "../policy.ts";
 import { guardsPolicies, registrable, spelledOut, unmatchableIn } from "./matches.ts";
-import { errorAt, RESOURCE_RULES, tenantErrors } from "./tenants/errors.ts";
+import { RESOURCE_RULES, tenantErrors } from "./tenants/errors.ts";
 import { isAccessReview } from "./world.ts";
 
 export interface Prepared extends Policy {

@@ -1,7 +1,6 @@
 // How much policy a replica takes on.
+import { KIB } from "../../../support/bytes.ts";
 import { fieldError, type FieldError } from "../field-errors.ts";
-
-const KIB = 1024;
 
 const OF_CLUSTER = { holder: "The cluster", policies: 2000, kib: 16 * KIB };
 const OF_NAMESPACE = { holder: "A namespace", policies: 100, kib: 256 };

@@ -1,5 +1,6 @@
 // A policy's Ready condition.
 import type { Remark } from "../../../entries/entry.ts";
+import { timestampOf } from "../../../kube/object.ts";
 import { fieldsOf, listOf, type Fields } from "../../../support/json.ts";
 
 export const IN_FORCE: Remark = {
@@ -26,8 +27,7 @@ export function statusPatch(status: unknown, generation: number, { isFault, reas
   const wanted = { type: "Ready", status: isFault ? "False" : "True", reason, message, observedGeneration: generation };
   if (Object.entries(wanted).every(([field, value]) => before[field] === value)) return undefined;
 
-  const lastTransitionTime =
-    before["status"] === wanted.status ? before["lastTransitionTime"] : now.toISOString().replace(/\.\d+Z$/, "Z");
+  const lastTransitionTime = before["status"] === wanted.status ? before["lastTransitionTime"] : timestampOf(now);
   const ready = { ...wanted, lastTransitionTime };
   const withReady = (conditions: Fields[]) => [...conditions.filter(({ type }) => type !== "Ready"), ready];
   return {

@@ -1,6 +1,6 @@
 // Works out the plan from the inventory. It is pure.
 import type { Config, ConfigInput } from "../../../config/schema.ts";
-import type { RawObject } from "../../../kube/object.ts";
+import { titleOf, type RawObject } from "../../../kube/object.ts";
 import { groupBy } from "../../../support/collections.ts";
 import { fieldsOf } from "../../../support/json.ts";
 import { TTL_LABEL } from "../../generation/cleanup/ttl.ts";
@@ -13,7 +13,7 @@ import { cautionsOf } from "./cautions.ts";
 import { configMapIn, flagIn, homeOf, honouredAmong, namespacesOf } from "./installation.ts";
 import type { Inventory } from "./inventory.ts";
 import { outagesOf } from "./outage.ts";
-import { titleOf, type Assessment, type Outage, type Plan, type Rights } from "./plan.ts";
+import type { Assessment, Outage, Plan, Rights } from "./plan.ts";
 import { isOpenEnded, merged, rightsOf } from "./rights.ts";
 import { settingsOf, type Settings } from "./settings.ts";
 
@@ -36,14 +36,14 @@ export function planFor(inventory: Inventory, parseConfig: (input: ConfigInput) 
   // The plan is about the end of the move, when the policies are enforced.
   const config = parseConfig({ ...input, policies: { ...input.policies, mode: "enforce" } });
 
-  const found = inventory.policies.toSorted((a, b) => (titleOfObject(a.object) < titleOfObject(b.object) ? -1 : 1));
+  const found = inventory.policies.toSorted((a, b) => (titleOf(a.object) < titleOf(b.object) ? -1 : 1));
   const past = pastLimits(found.map(({ object }) => object));
   const prepared = found.map(({ object }) => prepare(object, api, config, { exceptions, globalEntries }));
   const outages = outagesOf(prepared);
   const policies = found.map(({ object, file }, index): Assessment => {
     const policy = prepared[index] as Prepared;
     const { kind, name, namespace } = policy;
-    const errors = [...policy.errors, ...[past.get(titleOfObject(object)) ?? []].flat()];
+    const errors = [...policy.errors, ...[past.get(titleOf(object)) ?? []].flat()];
     const rights = rightsOf(policy, api);
     return {
       kind,
@@ -60,8 +60,6 @@ export function planFor(inventory: Inventory, parseConfig: (input: ConfigInput) 
   const networkPolicy = prepared.some(generatesNetworkPolicies) ? ({ enabled: true } as const) : undefined;
   return { policies, values: { config: input, rights: rightsOfAll(policies), networkPolicy }, problems, notes };
 }
-
-const titleOfObject = ({ kind, metadata }: RawObject) => titleOf({ kind, ...metadata });
 
 /** What Kyverno does that no policy's text shows. */
 function beyondPolicies({ installed, expiring }: Inventory): string[] {
@@ -93,7 +91,7 @@ function exceptionsIn({ exceptions, installed }: Inventory, { problems, notes }:
   if (ignored.size > 0)
     notes.push(`Kyverno ignores the exceptions in ${[...ignored].join(", ")}, and so do these values.`);
   for (const one of kept) {
-    problems.push(...checkException(one).map((error) => `${titleOfObject(one)}: ${describeError(error)}`));
+    problems.push(...checkException(one).map((error) => `${titleOf(one)}: ${describeError(error)}`));
   }
   return kept;
 }
@@ -131,7 +129,7 @@ function pastLimits(objects: readonly RawObject[]) {
   const ageOf = ({ metadata }: RawObject) => String(metadata?.creationTimestamp ?? "");
   const oldestFirst = objects.toSorted((a, b) => ageOf(a).localeCompare(ageOf(b)));
   const homes = groupBy(oldestFirst, ({ metadata }) => metadata?.namespace ?? "");
-  const sizeOf = (object: RawObject) => ({ id: titleOfObject(object), bytes: toStored(object).bytes });
+  const sizeOf = (object: RawObject) => ({ id: titleOf(object), bytes: toStored(object).bytes });
   return new Map([...homes].flatMap(([namespace, all]) => [...pastQuota(all.map(sizeOf), namespace)]));
 }
 

@@ -4,13 +4,13 @@ import { isDefaultRole } from "../../../audit/default-roles.ts";
 import { createAuditor, type Audited } from "../../../audit/judge.ts";
 import type { Heading } from "../../../engine/active-rule.ts";
 import type { KubeClient } from "../../../kube/client.ts";
-import { resource } from "../../../kube/object.ts";
+import { resource, titleOf } from "../../../kube/object.ts";
 import { storedPages } from "../../../kube/stored.ts";
 import type { LoadedRuleSet } from "../../../ruleset/load.ts";
 import { groupBy } from "../../../support/collections.ts";
 import { matchesAny } from "../../../support/glob.ts";
 import { fieldsOf, listOf, textOf } from "../../../support/json.ts";
-import { titleOf, type Comparison, type Difference, type Verdict } from "./plan.ts";
+import type { Comparison, Difference, Verdict } from "./plan.ts";
 
 const REPORTS = [
   resource("wgpolicyk8s.io/v1alpha2", "PolicyReport"),
@@ -59,7 +59,7 @@ export async function compare(client: KubeClient, ruleSet: LoadedRuleSet): Promi
           if (theirs) compared.add(theirs);
           const [kyverno, gatehouse] = [theirs?.verdict ?? "none", ours.verdict];
           if (kyverno === gatehouse || (admits(kyverno) && admits(gatehouse))) continue;
-          const [title, message] = [titleOf({ kind: kind.kind, namespace, name }), ours.message ?? theirs?.message];
+          const [title, message] = [titleOf({ ...object, kind: kind.kind }), ours.message ?? theirs?.message];
           differences.push({ policy, rule, object: title, kyverno, gatehouse, message });
         }
       }

@@ -1,9 +1,11 @@
 // What becomes of each policy's writes with every replica down.
 import { ANY } from "../../../entries/wildcard.ts";
+import { keyOf } from "../../../kube/object.ts";
+import { operationsOf } from "../../../rules/matches.ts";
 import type { Match } from "../../../rules/rule.ts";
 import type { Policy, PolicyRule } from "../policy.ts";
 import { describeSkip } from "../skips/describe.ts";
-import { titleOf, type Outage } from "./plan.ts";
+import type { Outage } from "./plan.ts";
 
 const failsClosed = ({ mode, onError, onlyInAudits }: PolicyRule) =>
   mode === "enforce" && onError === "refuse" && !onlyInAudits;
@@ -28,14 +30,13 @@ export function outagesOf(policies: readonly Policy[]): Outage[] {
     return {
       survive: rules.length === 0 ? "all" : calling.length === 0 ? "compliant" : ofCalling,
       reasons: [...new Set(calling.map(({ reason }) => reason))],
-      heldUpBy: blockers.filter((other) => other.policy !== policy).map((other) => titleOf(other.policy)),
+      heldUpBy: blockers.flatMap(({ policy: other }) => (other === policy ? [] : `${other.kind} ${keyOf(other)}`)),
     };
   });
 }
 
 function overlap(a: Match, b: Match): boolean {
   const fit = (one = "", other = "") => one === other || one === ANY || other === ANY;
-  const operationsOf = ({ operations = ["CREATE", "UPDATE"] }: Match): readonly string[] => operations;
   return (
     fit(a.resource.plural, b.resource.plural) &&
     fit(a.resource.group, b.resource.group) &&

@@ -56,9 +56,6 @@ export interface Difference {
   message?: string;
 }
 
-export const titleOf = ({ kind, namespace, name }: { kind?: string; namespace?: string; name?: string }) =>
-  `${kind} ${namespace ? `${namespace}/` : ""}${name}`;
-
 export function needsPerson({ policies, problems, comparison }: Plan): number {
   const ofPolicies = policies.filter((one) => !one.runs || one.problems.length > 0);
   return ofPolicies.length + problems.length + (comparison?.differences.length ?? 0);

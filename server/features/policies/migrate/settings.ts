@@ -5,6 +5,7 @@ import { DEFAULT_INSTALLATION } from "../../../config/installation.ts";
 import { labelSelector, whereSchema, type Where } from "../../../config/where.ts";
 import { DOCKER_HUB } from "../../../kube/image.ts";
 import { NAME_LABEL } from "../../../kube/matching.ts";
+import { requirementsOf } from "../../../kube/selectors.ts";
 import { matchesAny, matchesGlob } from "../../../support/glob.ts";
 import { textOf, type Fields } from "../../../support/json.ts";
 import { hasWildcard } from "../classic/wildcard.ts";
@@ -19,9 +20,6 @@ export interface Settings {
   problems: string[];
   notes: string[];
 }
-
-type Selector = z.output<typeof labelSelector>;
-type Requirement = NonNullable<Selector["matchExpressions"]>[number];
 
 const webhookSchema = z.object({ namespaceSelector: labelSelector.nullish(), objectSelector: labelSelector.nullish() });
 
@@ -114,8 +112,3 @@ export function settingsOf(data: Fields): Settings {
 
 const canBeExempt = (glob: string) =>
   namespaceGlob.safeParse(glob).success && !matchesGlob(glob, DEFAULT_INSTALLATION.probeNamespace);
-
-function requirementsOf({ matchLabels = {}, matchExpressions = [] }: Selector): Requirement[] {
-  const equalities = Object.entries(matchLabels).map(([key, value]) => ({ key, values: [value] }));
-  return [...equalities.map((one) => ({ ...one, operator: "In" as const })), ...matchExpressions];
-}

@@ -1,9 +1,10 @@
 // A plan for a terminal.
 import { Document, isCollection, visit } from "yaml";
+import { keyOf } from "../../../kube/object.ts";
 import type { PolicyRule as RbacRule } from "../../../ruleset/rights.ts";
 import { groupBy } from "../../../support/collections.ts";
-import { printable, truncate } from "../../../support/text.ts";
-import { needsPerson, titleOf, type Assessment, type Comparison, type Outage, type Plan } from "./plan.ts";
+import { indented, printable, truncate } from "../../../support/text.ts";
+import { needsPerson, type Assessment, type Comparison, type Outage, type Plan } from "./plan.ts";
 
 const SURVIVING: Record<Outage["survive"], string> = {
   all: "it holds up no write.",
@@ -17,7 +18,6 @@ const HOLDERS = { lookups: "The replicas need", audits: "Audits need", generatio
 const MOST_LISTED = 5;
 const LONGEST_MESSAGE = 200;
 
-const indented = (lines: readonly string[]) => lines.map((line) => `  ${line}`);
 const section = (title: string, lines: readonly string[]) => (lines.length > 0 ? [title, ...indented(lines), ""] : []);
 const remarks = ({ problems, notes }: Pick<Plan, "problems" | "notes">) => [
   ...problems.map((problem) => `To do: ${problem}`),
@@ -47,7 +47,7 @@ export function formatValues({ values }: Plan): string {
 }
 
 const headlineOf = (one: Assessment) =>
-  `${titleOf(one)}${one.file ? ` (${one.file})` : ""}: ${one.runs ? "runs" : "does not run"}`;
+  `${one.kind} ${keyOf(one)}${one.file ? ` (${one.file})` : ""}: ${one.runs ? "runs" : "does not run"}`;
 
 function detailsOf(one: Assessment): string[] {
   if (!one.runs) return one.errors.map(({ field, message }) => `To do: ${field}: ${message}`);

@@ -2,6 +2,7 @@
 import { isWildcard } from "../../../entries/wildcard.ts";
 import type { Match } from "../../../rules/rule.ts";
 import { TEMPLATE_PATHS } from "../../../rules/workloads.ts";
+import { fieldOf } from "../../../support/json.ts";
 
 type ScalarType = "string" | "int" | "bool" | "quantity" | "duration";
 export type Type = ScalarType | "list" | "map";
@@ -17,7 +18,7 @@ export const itemShape = (shape: Shape | undefined) => (shape && isList(shape) ?
 
 export function fieldShape(shape: Shape | undefined, name = "*"): Shape | undefined {
   if (typeof shape !== "object" || isList(shape)) return undefined;
-  return Object.hasOwn(shape, name) ? shape[name] : shape["*"];
+  return fieldOf(shape, name) ?? shape["*"];
 }
 
 const each = (shape: Shape, names: string) => Object.fromEntries(names.split(" ").map((name) => [name, shape]));

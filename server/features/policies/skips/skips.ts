@@ -8,6 +8,7 @@ import type { CompiledSkip } from "../../../engine/active-rule.ts";
 import { compileCondition } from "../../../engine/match-conditions.ts";
 import { isOtherOperation, withinBudget } from "../../../entries/compiled-skips.ts";
 import type { Operation } from "../../../kube/admission-review.ts";
+import { operationsOf } from "../../../rules/matches.ts";
 import type { Match } from "../../../rules/rule.ts";
 import { groupBy, memoizedWeakly } from "../../../support/collections.ts";
 import type { WrittenInCel } from "../cel/kyverno.ts";
@@ -49,7 +50,7 @@ class Skip implements CompiledSkip {
 
 /** True only of the writes that have one of those outcomes. NEVER if the API server would not take it. */
 export function formulaFor(rule: PolicyRule, match: Match, wanted: readonly (keyof Outcomes)[]): Formula {
-  const { operations = ["CREATE", "UPDATE"] } = match;
+  const operations = operationsOf(match);
   const byOperation = operations.map((operation) => {
     const formula = any(...wanted.map((outcome) => formulaOf(outcome, rule, match, operation)));
     return { operation, formula };

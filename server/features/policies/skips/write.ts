@@ -4,6 +4,7 @@ import { atom, type Formula } from "../../../cel/formulas/formula.ts";
 import { ANY, isWildcard } from "../../../entries/wildcard.ts";
 import type { Operation } from "../../../kube/admission-review.ts";
 import { NAME_LABEL } from "../../../kube/matching.ts";
+import { requirementsOf } from "../../../kube/selectors.ts";
 import type { Match } from "../../../rules/rule.ts";
 import { isOneOf } from "./compare.ts";
 import { at, hasValue, orElse } from "./fields.ts";
@@ -82,13 +83,8 @@ export const isNamespaces = ({ resource }: Match) => resource.group === "" && re
 
 /** `labelAt` gives an optional. */
 export function selects(selector: V1LabelSelector = {}, labelAt: (key: string) => Value): Value {
-  const { matchLabels = {}, matchExpressions = [] } = selector;
-  const requirements = [
-    ...Object.entries(matchLabels).map(([key, value]) => ({ key, operator: "In", values: [value] })),
-    ...matchExpressions,
-  ];
   return and(
-    ...requirements.map(({ key, operator, values = [] }) => {
+    ...requirementsOf(selector).map(({ key, operator, values = [] }) => {
       const label = labelAt(key);
       const isMet = operator.endsWith("In") ? isOneOf(orElse(label, constant(null)), values) : hasValue(label);
       return operator === "In" || operator === "Exists" ? isMet : not(isMet);

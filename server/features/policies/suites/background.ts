@@ -1,11 +1,11 @@
 // Compares what a rule generates, and what it makes of its targets, with the files that a result names.
 import { isDeepStrictEqual } from "node:util";
-import type { RawObject, Resource } from "../../../kube/object.ts";
+import { titleOf, type RawObject, type Resource } from "../../../kube/object.ts";
 import { diffOf } from "../../../offline/diff.ts";
 import { objectsOf } from "../offline/files.ts";
 import type { Judgement } from "../policy.ts";
 import { readBeside } from "./documents.ts";
-import { inNamespace, tidy, titleOf } from "./objects.ts";
+import { inNamespace, tidy } from "./objects.ts";
 import type { Expectation } from "./schemas.ts";
 
 export interface Difference {

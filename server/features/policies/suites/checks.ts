@@ -1,12 +1,12 @@
 // A test's `checks`: assertion trees that a rule's result must fit, or under `error` must not.
 import { CelError, Evaluation } from "../../../cel/cel.ts";
+import { titleOf } from "../../../kube/object.ts";
 import type { Path } from "../../../manifests/yaml.ts";
 import { UsageError } from "../../../support/errors.ts";
 import { compileAssertion } from "../classic/assert/tree.ts";
 import { Scope } from "../classic/scope.ts";
 import { describeError, type FieldError } from "../field-errors.ts";
 import { messageOf, type Remark } from "./expectations.ts";
-import { titleOf } from "./objects.ts";
 import type { Outcome } from "./outcomes.ts";
 import type { Check } from "./schemas.ts";
 

@@ -1,14 +1,14 @@
 // Compares what came of a suite with its `results`.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import { keyOf, splitApiVersion, type RawObject } from "../../../kube/object.ts";
+import { keyOf, splitApiVersion, titleOf, type RawObject } from "../../../kube/object.ts";
 import { diffOf } from "../../../offline/diff.ts";
 import { isClassic } from "../kinds.ts";
 import { objectsOf } from "../offline/files.ts";
 import type { Judgement, Policy } from "../policy.ts";
 import { differencesIn, type Difference } from "./background.ts";
 import { beside, readBeside, readDocuments } from "./documents.ts";
-import { inNamespace, tidy, titleOf } from "./objects.ts";
+import { inNamespace, tidy } from "./objects.ts";
 import type { Judged, Outcome } from "./outcomes.ts";
 import { KIND_FLAGS, type Expectation } from "./schemas.ts";
 import type { Suite } from "./suite.ts";

@@ -1,8 +1,6 @@
 // How a suite names and compares objects.
-import { isKind, keyOf, type RawObject, type Resource } from "../../../kube/object.ts";
+import { isKind, type RawObject, type Resource } from "../../../kube/object.ts";
 import { isFields } from "../../../support/json.ts";
-
-export const titleOf = ({ kind = "payload", metadata }: RawObject) => `${kind} ${keyOf(metadata)}`;
 
 /** The namespace is the only default that an object gets. */
 export function inNamespace(object: RawObject, served: readonly Resource[]): RawObject {

@@ -2,10 +2,9 @@
 import { probeRequest } from "../../../entries/evidence.ts";
 import { ANY } from "../../../entries/wildcard.ts";
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
-import { isKind, resource, splitApiVersion, type RawObject } from "../../../kube/object.ts";
+import { isKind, resource, splitApiVersion, titleOf, type RawObject } from "../../../kube/object.ts";
 import { isClassic, isKubernetesOwn } from "../kinds.ts";
 import type { BackgroundRule, Judgement, Policy, PolicyRule } from "../policy.ts";
-import { titleOf } from "./objects.ts";
 import type { Suite } from "./suite.ts";
 import { withValues } from "./values.ts";
 import { worldFor } from "./worlds.ts";
@@ -97,7 +96,7 @@ export async function outcomesOf(suite: Suite): Promise<Outcome[]> {
   if (payload) {
     const { stored, judgements } = await run(payload.value, judgeJson);
     judgements.push(...(await inBackground(stored, judgeJson, (rule) => rule.judgeJson !== undefined)));
-    outcomes.push({ resource: { metadata: { name: payload.name } }, patched: stored, judgements });
+    outcomes.push({ resource: { kind: "payload", metadata: { name: payload.name } }, patched: stored, judgements });
   }
   return outcomes;
 }

@@ -1,7 +1,7 @@
 // Reads all the files that one test names.
 import { basename } from "node:path";
 import { z } from "zod";
-import { isKind, resource, resourceName, type RawObject, type Resource } from "../../../kube/object.ts";
+import { isKind, resource, resourceName, titleOf, type RawObject, type Resource } from "../../../kube/object.ts";
 import type { ReadOptions } from "../../../manifests/parse.ts";
 import { stateOf } from "../../../rules/state.ts";
 import { fieldsOf } from "../../../support/json.ts";
@@ -12,7 +12,7 @@ import { namespaceWith, worldAmong } from "../offline/world.ts";
 import type { Policy } from "../policy.ts";
 import type { World } from "../world.ts";
 import { beside, readBeside, readDocuments, type Document } from "./documents.ts";
-import { inNamespace, titleOf } from "./objects.ts";
+import { inNamespace } from "./objects.ts";
 import { contextSchema, userInfoSchema, valuesSchema, type Test, type UserInfo, type Values } from "./schemas.ts";
 
 export interface Suite {

@@ -1,9 +1,8 @@
 // What a replica knows without a registry: what it has learnt itself, and what the record says that others have.
+import { MIB } from "../../../support/bytes.ts";
 import { HOUR, MINUTE } from "../../../support/time.ts";
 import { Recent } from "../recent.ts";
 import { largestEntryOf, type Entry } from "./record.ts";
-
-const MIB = 2 ** 20;
 
 /** How long an entry is offered to the leader, whose record may have no room for it. */
 const NEWS_FOR = 5 * MINUTE;

@@ -3,6 +3,7 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import type { V1Secret } from "@kubernetes/client-node";
 import { z } from "zod";
 import type { Installation } from "../../../config/installation.ts";
+import { KIB, MIB } from "../../../support/bytes.ts";
 import { groupBy } from "../../../support/collections.ts";
 
 /** Where the leader asks a replica what it has learnt. */
@@ -13,13 +14,13 @@ export const recordRef = ({ name, namespace }: Installation) => ({ namespace, na
 const DATA_KEY = "entries.json.gz";
 
 /** A Secret holds 1 MiB. */
-const MOST_PACKED = 900 * 2 ** 10;
-const MOST_UNPACKED = 8 * 2 ** 20;
+const MOST_PACKED = 900 * KIB;
+const MOST_UNPACKED = 8 * MIB;
 export const MOST_ENTRIES = 10_000;
 const MOST_OF_A_TENANT = 100;
 
 /** Larger attestations stay in the memory of the replica that verified them. */
-export const largestEntryOf = ({ tenant }: Entry) => (tenant ? 4 : 64) * 2 ** 10;
+export const largestEntryOf = ({ tenant }: Entry) => (tenant ? 4 : 64) * KIB;
 
 export const entriesSchema = z.array(
   z.object({

@@ -1,9 +1,10 @@
 // Answers a registry's challenge: with a password, or with a token that is had for it.
 import { getDomain } from "tldts";
-import { textOf } from "../../../support/json.ts";
+import { KIB } from "../../../support/bytes.ts";
+import { jsonIn, textOf } from "../../../support/json.ts";
 import { Rejected, Unreachable } from "../errors.ts";
-import { jsonIn, type Login } from "./credentials.ts";
-import { KIB, type Request, type Route, type Transport } from "./transport.ts";
+import type { Login } from "./credentials.ts";
+import type { Request, Route, Transport } from "./transport.ts";
 
 export interface Challenge {
   /** The header WWW-Authenticate. */

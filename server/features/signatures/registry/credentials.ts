@@ -1,6 +1,6 @@
 // Finds a registry's login in Docker's config.json, which is also what a pull secret holds.
 import { matchesGlob } from "../../../support/glob.ts";
-import { fieldsOf, textOf, type Fields } from "../../../support/json.ts";
+import { fieldsOf, jsonIn, textOf, type Fields } from "../../../support/json.ts";
 import { isUnder } from "../../library/shared/image.ts";
 import { canonicalHost, type Reference } from "../reference.ts";
 
@@ -9,15 +9,6 @@ export interface Login {
   basic: string;
   /** What `docker login` keeps in place of a password for some registries. */
   refreshToken?: string;
-}
-
-/** What is not JSON reads as empty. */
-export function jsonIn(text: Buffer | string): Fields {
-  try {
-    return fieldsOf(JSON.parse(text.toString()));
-  } catch {
-    return {};
-  }
 }
 
 export function dockerConfigIn(secret: { data?: Record<string, string> } | undefined): Fields {

@@ -1,9 +1,8 @@
-import { fieldsOf, listOf } from "../../../support/json.ts";
+import { MIB } from "../../../support/bytes.ts";
+import { fieldsOf, jsonIn, listOf } from "../../../support/json.ts";
 import { Rejected } from "../errors.ts";
 import type { ImageData } from "../images.ts";
-import { jsonIn } from "./credentials.ts";
 import type { Repository } from "./repository.ts";
-import { MIB } from "./transport.ts";
 
 export async function readImageData(repository: Repository, digest: string): Promise<ImageData> {
   const top = (await repository.manifest(digest))?.manifest;

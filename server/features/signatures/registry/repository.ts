@@ -1,13 +1,14 @@
 // Reads one repository of a registry, for one piece of work.
 import { createHash } from "node:crypto";
-import { fieldsOf, listOf, textOf, type Fields } from "../../../support/json.ts";
+import { MIB } from "../../../support/bytes.ts";
+import { fieldsOf, jsonIn, listOf, textOf, type Fields } from "../../../support/json.ts";
 import { MINUTE } from "../../../support/time.ts";
 import { Rejected, Unreachable } from "../errors.ts";
 import type { Recent } from "../recent.ts";
 import { apiHostOf, DIGEST, type Reference } from "../reference.ts";
 import { authorize, isPassing } from "./authorize.ts";
-import { jsonIn, type Login } from "./credentials.ts";
-import { maySpeakHttp, MIB, type Reply, type Request, type Route, type Transport } from "./transport.ts";
+import type { Login } from "./credentials.ts";
+import { maySpeakHttp, type Reply, type Request, type Route, type Transport } from "./transport.ts";
 
 const ACCEPT = [
   "application/vnd.oci.image.index.v1+json",

@@ -1,6 +1,7 @@
 // One HTTP request to a registry, with its redirects. Sizes, times and addresses are all bounded here.
 import { rootCertificates } from "node:tls";
 import { Agent, type Dispatcher } from "undici";
+import { KIB } from "../../../support/bytes.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { textOf } from "../../../support/json.ts";
 import { SECOND, withDeadline } from "../../../support/time.ts";
@@ -8,9 +9,6 @@ import { VERSION } from "../../../support/version.ts";
 import { Rejected, Unreachable } from "../errors.ts";
 import { Recent } from "../recent.ts";
 import { checkedLookup, insideTheNetwork, isInternalLiteral, isLoopback, type Resolve } from "./addresses.ts";
-
-export const KIB = 2 ** 10;
-export const MIB = 2 ** 20;
 
 /** A write has 4 s, and must be told in time which registry it waited for. */
 export const PATIENCE = 3 * SECOND;

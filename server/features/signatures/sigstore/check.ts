@@ -1,8 +1,7 @@
 // Whether one signature counts. It is pure, but for the clock.
 import { verify, type KeyObject, type X509Certificate } from "node:crypto";
 import { verifySCTs } from "@sigstore/verify/dist/key/sct.js";
-import { fieldsOf, listOf, valueAt, type Fields } from "../../../support/json.ts";
-import { jsonIn } from "../registry/credentials.ts";
+import { fieldsOf, jsonIn, listOf, valueAt, type Fields } from "../../../support/json.ts";
 import { chainOf, CODE_SIGNING, isFor, isValidAt, parsed } from "./certificates.ts";
 import { identityFault } from "./identity.ts";
 import type { Signature } from "./signature.ts";

@@ -2,8 +2,7 @@
 import { X509Certificate } from "node:crypto";
 import { bundleFromJSON, type TransparencyLogEntry } from "@sigstore/bundle";
 import { dsse } from "@sigstore/core";
-import { fieldsOf, listOf, textOf, type Fields } from "../../../support/json.ts";
-import { jsonIn } from "../registry/credentials.ts";
+import { fieldsOf, jsonIn, listOf, textOf, type Fields } from "../../../support/json.ts";
 import { certificatesIn } from "./pem.ts";
 
 const IN_TOTO = "application/vnd.in-toto+json";

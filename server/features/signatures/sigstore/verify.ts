@@ -1,14 +1,13 @@
 // Finds what is attached to an image, and which of it counts.
 import { setImmediate } from "node:timers/promises";
+import { MIB } from "../../../support/bytes.ts";
 import { memoized } from "../../../support/collections.ts";
 import { messageOf } from "../../../support/errors.ts";
-import { fieldsOf, listOf, textOf, type Fields } from "../../../support/json.ts";
+import { fieldsOf, jsonIn, listOf, textOf, type Fields } from "../../../support/json.ts";
 import { truncate } from "../../../support/text.ts";
 import type { Verdict } from "../attestor.ts";
 import { Rejected, Unreachable } from "../errors.ts";
-import { jsonIn } from "../registry/credentials.ts";
 import type { Repository } from "../registry/repository.ts";
-import { MIB } from "../registry/transport.ts";
 import { faultOf, NOT_THIS_KEY } from "./check.ts";
 import { fromAttestationLayer, fromBundle, fromSignatureLayer, type Signature } from "./signature.ts";
 import type { Trust } from "./trust.ts";

@@ -2,6 +2,7 @@
 import { randomInt } from "node:crypto";
 import { fail, quoted } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
+import { fieldOf } from "../../../../support/json.ts";
 
 /** A class, an escape, a group's start, a count, or any other character. */
 const TOKEN = /\[(?:\\.|[^\]\\])+\]|\\.|\((?:\?:|\?P?<\w+>)?|\{\d+(?:,\d*)?\}|./gsu;
@@ -32,8 +33,7 @@ export function random(this: Meter, pattern = "[0-9a-z]{8}"): string {
 
   const repeated = (generate: Generate): Generate => {
     const [next = ""] = tokens;
-    const [, least, most = least] =
-      /^\{(\d+)(?:,(\d*))?\}$/.exec(Object.hasOwn(COUNTS, next) ? (COUNTS[next] ?? "") : next) ?? [];
+    const [, least, most = least] = /^\{(\d+)(?:,(\d*))?\}$/.exec(fieldOf(COUNTS, next) ?? next) ?? [];
     if (least !== undefined) tokens.shift();
     const [from, to] = [Number(least ?? 1), most === "" ? Number(least) + MOST_EXTRA : Number(most ?? 1)];
     if (from > to || to > MOST_CHARACTERS) refuse();

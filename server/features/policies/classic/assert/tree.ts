@@ -5,12 +5,12 @@
 import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
-import { type Fields, isFields } from "../../../../support/json.ts";
+import { fieldOf, isFields, type Fields } from "../../../../support/json.ts";
 import { truncate } from "../../../../support/text.ts";
 import type { FieldError } from "../../field-errors.ts";
 import { COMMUNITY } from "../jmespath/community.ts";
 import { compileQuery } from "../jmespath/query.ts";
-import { areEqual, fieldOf, jsonOf, sortedKeysOf, typeOf } from "../jmespath/values.ts";
+import { areEqual, jsonOf, sortedKeysOf, typeOf } from "../jmespath/values.ts";
 import type { Scope } from "../scope.ts";
 import { noting } from "../variables.ts";
 

@@ -1,13 +1,13 @@
 // Turns a query's tree into closures.
 import { fail } from "../../../../cel/errors.ts";
-import { isFields } from "../../../../support/json.ts";
+import { fieldOf, isFields } from "../../../../support/json.ts";
 import { Scope } from "../scope.ts";
 import { compileCall, type FunctionTable } from "./calls.ts";
 import { isRecoverable } from "./errors.ts";
 import { ARITHMETIC, COMPARISONS, flatten, project, slice } from "./operations.ts";
 import type { Run, Step } from "./step.ts";
 import { type Node, PLACEHOLDER } from "./syntax.ts";
-import { CHARACTER_COST, fieldOf, isTruthy, sortedKeysOf } from "./values.ts";
+import { CHARACTER_COST, isTruthy, sortedKeysOf } from "./values.ts";
 
 export interface Dialect {
   functions(): FunctionTable;

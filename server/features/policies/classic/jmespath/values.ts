@@ -1,7 +1,7 @@
 // JSON as Go compares and prints it. Whatever walks a value is charged as it goes, since parts can be shared many times.
 import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
-import { type Fields, isFields } from "../../../../support/json.ts";
+import { fieldOf, isFields, type Fields } from "../../../../support/json.ts";
 
 export const CHARACTER_COST = 0.1;
 const MOST_NESTED = 500;
@@ -15,8 +15,6 @@ export function typeOf(value: unknown): JsonType {
   if (value === null || value === undefined) return "null";
   return Array.isArray(value) ? "array" : (typeof value as JsonType);
 }
-
-export const fieldOf = (fields: Fields, key: string): unknown => (Object.hasOwn(fields, key) ? fields[key] : undefined);
 
 export function isTruthy(value: unknown, meter: Meter): boolean {
   if (typeof value !== "object" || value === null) return value === 0 || Boolean(value);

@@ -3,8 +3,8 @@
 import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
 import type { RawObject } from "../../../../kube/object.ts";
-import { fieldsOf, isFields, listOf, type Fields } from "../../../../support/json.ts";
-import { CHARACTER_COST, fieldOf } from "../jmespath/values.ts";
+import { fieldOf, fieldsOf, isFields, listOf, type Fields } from "../../../../support/json.ts";
+import { CHARACTER_COST } from "../jmespath/values.ts";
 import { shapeOf, type Shape } from "./list-keys.ts";
 
 interface Place {

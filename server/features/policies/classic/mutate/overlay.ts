@@ -1,8 +1,8 @@
 // Turns a `patchStrategicMerge` with anchors into a plain patch for one object.
 import { fail } from "../../../../cel/errors.ts";
 import type { Meter } from "../../../../cel/values/value.ts";
-import { fieldsOf, type Fields } from "../../../../support/json.ts";
-import { CHARACTER_COST, fieldOf } from "../jmespath/values.ts";
+import { fieldOf, fieldsOf, type Fields } from "../../../../support/json.ts";
+import { CHARACTER_COST } from "../jmespath/values.ts";
 import { isCondition, parseKey, type Anchor } from "../patterns/anchors.ts";
 import { compilePattern } from "../patterns/match.ts";
 import { parsePattern } from "../patterns/tree.ts";

@@ -1,7 +1,6 @@
 // Judges a value by a pattern. The pattern is compiled once, to closures that allocate nothing while all matches.
 import type { Meter } from "../../../../cel/values/value.ts";
-import { isFields, type Fields } from "../../../../support/json.ts";
-import { fieldOf } from "../jmespath/values.ts";
+import { fieldOf, isFields, type Fields } from "../../../../support/json.ts";
 import { matchesWildcard, wildcardCost } from "../wildcard.ts";
 import { isCondition } from "./anchors.ts";
 import { compileScalar } from "./scalars.ts";

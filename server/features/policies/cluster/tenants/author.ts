@@ -1,24 +1,15 @@
 // A tenant's policy may see, read and change only what its author may.
-import pMap from "p-map";
 import type { User } from "../../../../kube/admission-review.ts";
 import type { KubeClient } from "../../../../kube/client.ts";
 import { splitApiVersion, type RawObject } from "../../../../kube/object.ts";
 import { listOf, fieldsOf, valueAt } from "../../../../support/json.ts";
-import type { FieldError } from "../../field-errors.ts";
+import { errorAt } from "../../field-errors.ts";
 import type { Policy } from "../../policy.ts";
-import { reviewAccess } from "../access.ts";
-import { errorAt, RESOURCE_RULES } from "./errors.ts";
+import { lacking, refusalOf, type Need } from "../needs.ts";
+import { RESOURCE_RULES } from "./errors.ts";
 
 /** Each is a call to the API server, inside the call that applies the policy. */
 const MOST_QUESTIONS = 100;
-
-interface Need {
-  field: string;
-  verb: string;
-  group: string;
-  resource: string;
-  name?: string;
-}
 
 export async function authorErrors(
   client: KubeClient,
@@ -30,22 +21,11 @@ export async function authorErrors(
   const { namespace } = policy;
   const needs = new Map<string, Need>();
   for (const need of needsOf(object, policy)) {
-    needs.set([need.verb, need.group, need.resource].join(" "), need);
+    needs.set([need.verb, need.group, need.resource].join(" "), { ...need, namespace });
     if (needs.size > MOST_QUESTIONS)
       return [errorAt(RESOURCE_RULES, "It names too many resources.", "Split the policy.")];
   }
-  async function check({ field, ...question }: Need): Promise<FieldError[]> {
-    if ((await reviewAccess(client, { ...question, namespace }, user, signal)).allowed) return [];
-    const what = `${question.verb} ${[question.resource, question.group].filter(Boolean).join(".")}`;
-    return [
-      errorAt(
-        field,
-        `You may not ${what} in ${namespace}, so neither may your policy.`,
-        "Take it out, or ask for that right.",
-      ),
-    ];
-  }
-  return (await pMap(needs.values(), check, { concurrency: 4 })).flat();
+  return (await lacking(client, needs.values(), user, signal)).map(refusalOf);
 }
 
 /** From the text and not from what is served, since a wildcard also takes in the kinds that come later. */

@@ -7,6 +7,7 @@ import { isName, resourceName, type RawObject, type Resource } from "../../../..
 import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../../kube/read-budget.ts";
 import { selects } from "../../../../kube/selectors.ts";
 import { ApiError } from "../../../../kube/transport.ts";
+import { MIB } from "../../../../support/bytes.ts";
 import { withDeadline } from "../../../../support/time.ts";
 import { tenantsReaderIn } from "../../../signatures/policies/judge.ts";
 import type { Collection, World } from "../../world.ts";
@@ -17,7 +18,7 @@ import { OUT_OF_TIME, Turns } from "./turns.ts";
 /** A fortieth of what the API server gives a policy: some milliseconds, and so the longest that another write waits. */
 const COST_BUDGET = 250_000;
 
-const MOST_BYTES_READ = 2 ** 20;
+const MOST_BYTES_READ = MIB;
 
 const refuse = (what: string) => (): never => {
   throw new Error(`a namespaced policy cannot ${what}`);

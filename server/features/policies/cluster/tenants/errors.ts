@@ -1,17 +1,12 @@
 // What a tenant's policy may not say. `confine.ts` stops it anyway, and this tells the author when it is applied.
 import { resourceName } from "../../../../kube/object.ts";
-import { fieldError, type FieldError } from "../../field-errors.ts";
+import { errorAt, type FieldError } from "../../field-errors.ts";
 import { MOST_MATCHES } from "../../limits.ts";
 import type { Policy, PolicyRule } from "../../policy.ts";
 import type { Reads } from "../../world.ts";
 import { findKind, type Kinds } from "../world.ts";
 
 const REMEDY = "Ask an administrator for a policy of the cluster.";
-
-export const errorAt = (field: string, cause: string, remedy: string): FieldError => ({
-  ...fieldError([field], cause, remedy),
-  field,
-});
 
 export const RESOURCE_RULES = "spec.matchConstraints.resourceRules";
 

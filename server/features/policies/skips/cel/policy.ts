@@ -1,12 +1,11 @@
 // When a ValidatingPolicy or a MutatingPolicy has nothing to say. It follows the steps of `cel/kyverno.ts`.
 import { all, any, NEVER } from "../../../../cel/formulas/formula.ts";
 import { ANY } from "../../../../entries/wildcard.ts";
-import { NAME_LABEL } from "../../../../kube/matching.ts";
+import { covers, NAME_LABEL } from "../../../../kube/matching.ts";
 import { TEMPLATE_PATHS, type PodKind } from "../../../../rules/workloads.ts";
 import type { Exception } from "../../cel/exceptions.ts";
 import type { Expression } from "../../cel/expressions.ts";
 import type { WrittenInCel } from "../../cel/kyverno.ts";
-import { covers } from "../../cel/matching.ts";
 import type { MatchResources, ResourceRule } from "../../cel/schemas.ts";
 import { isOneOf } from "../compare.ts";
 import { at, firstOf, orElse } from "../fields.ts";

@@ -1,5 +1,6 @@
 // Kyverno's operators. They follow `classic/conditions/`, for the operands whose meaning CEL can tell.
 import { all, any } from "../../../../cel/formulas/formula.ts";
+import { fieldOf } from "../../../../support/json.ts";
 import { operatorOf } from "../../classic/conditions/operators.ts";
 import { hasWildcard } from "../../classic/wildcard.ts";
 import { equals, isAmong, isOneOf, isOrdered, textsIn, type Order } from "../compare.ts";
@@ -17,7 +18,7 @@ export function operate(name: string, key: Known, value: Known): Value {
     const [fixedKey, fixedValue] = [fixedIn(just(a)), fixedIn(just(b))];
     if (fixedKey && fixedValue) return constant(operatorOf(name)?.(fixedKey.json, fixedValue.json, UNMETERED));
     if (typeOf(a) === "null") return constant(false);
-    return Object.hasOwn(OPERATORS, name.toLowerCase()) ? (OPERATORS[name.toLowerCase()]?.(a, b) ?? UNKNOWN) : UNKNOWN;
+    return fieldOf(OPERATORS, name.toLowerCase())?.(a, b) ?? UNKNOWN;
   });
 }
 

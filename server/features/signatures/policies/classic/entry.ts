@@ -1,7 +1,7 @@
 // One entry of `verifyImages`, on one image.
 import { CelError } from "../../../../cel/cel.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
-import { fieldsOf, textOf, type Fields } from "../../../../support/json.ts";
+import { fieldsOf, jsonIn, textOf, type Fields } from "../../../../support/json.ts";
 import type { Compilation } from "../../../policies/classic/body.ts";
 import type { Call } from "../../../policies/classic/call.ts";
 import { compileConditions } from "../../../policies/classic/conditions/conditions.ts";
@@ -11,7 +11,6 @@ import type { Scope } from "../../../policies/classic/scope.ts";
 import { compileMessage, compileTemplate } from "../../../policies/classic/variables.ts";
 import { describeError, parseFields, type FieldError } from "../../../policies/field-errors.ts";
 import { firstFault } from "../../quorum.ts";
-import { jsonIn } from "../../registry/credentials.ts";
 import { accessOf, noteImages } from "../fields.ts";
 import { imagesIn } from "../judge.ts";
 import { demandsOf, everyAttestorOf, shortfallOf, type Demands } from "./demands.ts";

@@ -2,12 +2,11 @@
 import { fail } from "../../../../../cel/errors.ts";
 import { plainDouble } from "../../../../../cel/values/numbers.ts";
 import type { Meter } from "../../../../../cel/values/value.ts";
-import { type Fields, isFields } from "../../../../../support/json.ts";
+import { fieldOf, isFields, type Fields } from "../../../../../support/json.ts";
 import type { Expression, Functions } from "../calls.ts";
 import {
   areEqual,
   CHARACTER_COST,
-  fieldOf,
   keysOf,
   parseNumber,
   searchCost,

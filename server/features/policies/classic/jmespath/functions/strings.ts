@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { fail, quoted } from "../../../../../cel/errors.ts";
 import { matches, matchesIn, regexOf } from "../../../../../cel/libraries/regex.ts";
 import type { Meter } from "../../../../../cel/values/value.ts";
+import { fieldOf } from "../../../../../support/json.ts";
 import { random } from "../../../cel/libraries/random.ts";
 import { matchesWildcard, wildcardCost } from "../../wildcard.ts";
 import type { Functions } from "../calls.ts";
@@ -54,7 +55,7 @@ function replacer({ expands }: { expands: boolean }) {
     for (const match of matchesIn(text, regex, this)) {
       const expand = (_: string, bare?: string, name = bare) => {
         if (name === undefined) return "$";
-        const index = /^(0|[1-9]\d*)$/.test(name) ? Number(name) : Object.hasOwn(named, name) ? named[name] : undefined;
+        const index = /^(0|[1-9]\d*)$/.test(name) ? Number(name) : fieldOf(named, name);
         const group = index !== undefined && index <= regex.groupCount() ? (match.group(index) ?? "") : "";
         this.charge(1 + group.length * CHARACTER_COST);
         return group;

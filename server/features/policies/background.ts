@@ -68,7 +68,7 @@ export interface Changed {
 export function hasBackgroundRules({ kind = "", spec }: RawObject): boolean {
   return Boolean(
     /(Generating|Deleting|Cleanup)Policy$/.test(kind) ||
-    valueAt(spec, ["targetMatchConstraints"]) ||
+    !isBlank(valueAt(spec, ["targetMatchConstraints"]) ?? {}) ||
     valueAt(spec, ["evaluation", "mutateExisting", "enabled"]) ||
     listOf(valueAt(spec, ["rules"])).some(isBackgroundRule),
   );
@@ -82,6 +82,8 @@ export const isBlank = (section: unknown) =>
 export function isBackgroundRule(rule: unknown): boolean {
   return !isBlank(valueAt(rule, ["generate"]) ?? {}) || Boolean(valueAt(rule, ["mutate", "targets"]));
 }
+
+export const readsUserInCel = (written: unknown) => /\b(userInfo|authorizer)\b/.test(JSON.stringify(written ?? null));
 
 export function collectionOf(kind: Resource, namespace = ""): Collection {
   return { apiVersion: apiVersionOf(kind), resource: kind.plural, namespace: kind.namespaced ? namespace : "" };

@@ -1,9 +1,15 @@
 // `applyRules: One`: in each phase, no rule runs after one that has passed or failed.
 import type { AdmissionRequest } from "../../../kube/admission-review.ts";
+import type { Background, Triggered } from "../background.ts";
 import { joinMatches } from "../cel/entries.ts";
 import type { Judgement, PolicyRule } from "../policy.ts";
 import type { World } from "../world.ts";
 import { UNMATCHED } from "./body.ts";
+
+export interface ClassicRule extends PolicyRule {
+  /** For a rule that the controller runs: it passes wherever the rule's body would run. */
+  gate?: PolicyRule["judge"];
+}
 
 const hasApplied = ({ result }: Judgement) => result === "pass" || result === "fail";
 
@@ -25,7 +31,7 @@ async function judgeInTurn(rules: readonly PolicyRule[], request: AdmissionReque
   return judgements;
 }
 
-export function applyingOne(rules: readonly PolicyRule[]): PolicyRule[] {
+export function applyingOne(rules: readonly ClassicRule[]): PolicyRule[] {
   const inPhase = (wanted: PolicyRule["phase"]) =>
     rules.filter(({ phase, background }) => phase === wanted && !background);
   const [validators, mutators] = [inPhase("validate"), inPhase("mutate")];
@@ -36,7 +42,7 @@ export function applyingOne(rules: readonly PolicyRule[]): PolicyRule[] {
   return [
     ...validators.map(yielding),
     ...joined(mutators, mutators.map(yielding)),
-    ...rules.filter((rule) => rule.background),
+    ...rules.filter((rule) => rule.background).map(yieldingInBackground),
   ];
 }
 
@@ -59,4 +65,18 @@ function joined(mutators: readonly PolicyRule[], parts: PolicyRule[]): PolicyRul
       parts,
     },
   ];
+}
+
+/** In the controller an earlier rule counts once its body is reached, even if that then finds no source or no target. */
+function yieldingInBackground(rule: ClassicRule, index: number, all: readonly ClassicRule[]): PolicyRule {
+  const judge: PolicyRule["judge"] = async (request, world) => {
+    for (const { gate } of all.slice(0, index)) {
+      const earlier = await gate?.(request, world);
+      if (earlier?.result === "error") return earlier;
+      if (earlier?.result === "pass") return UNMATCHED;
+    }
+    return rule.judge(request, world);
+  };
+  const needsUser = all.slice(0, index + 1).some(({ background }) => (background as Triggered).needsUser);
+  return { ...rule, judge, background: { ...rule.background, needsUser } as Background };
 }

@@ -24,8 +24,8 @@ export function namespacesIn(match: Match): string[] | undefined {
   return lists.every(isGlobs) ? lists.flat() : undefined;
 }
 
-/** Whether its verdict depends on who writes. */
-export function readsUser(rule: Rule): boolean {
+/** Whether a rule, or an exception, depends on who writes. */
+export function readsUser(rule: Pick<Rule, "match" | "exclude" | "validate">): boolean {
   const text = JSON.stringify({ ...rule, validate: { ...rule.validate, message: undefined } });
   return (
     /request\.(userInfo|roles|clusterRoles)\b|\{\{[^{}]*(?<![.\w])serviceAccountName/.test(text) ||

@@ -147,11 +147,16 @@ const REWORDED = [
 ];
 
 const restricted = { validate: { podSecurity: { level: "restricted", version: "latest" } } };
+const generatingIn = (place, index) => ({
+  match: on("Pod", { namespaces: [place] }),
+  generate: { apiVersion: "v1", kind: "Secret", name: `made-${index}`, namespace: "shop", data: { type: "Opaque" } },
+});
 const asAudit = { background: false, validationFailureAction: "Audit" };
 const POLICIES = [
   ...RULES.map((rule, index) => classic(`same-${index}`, rule, asAudit)),
   ...REWORDED.map((rule, index) => classic(`reworded-${index}`, rule, asAudit)),
   classic("same-one", [{ match: on("Pod", { namespaces: ["shop"] }), ...deny() }, deny()], { applyRules: "One" }),
+  classic("generated-one", ["shop", "*", "*"].map(generatingIn), { applyRules: "One" }),
   classic("same-jobs", deny(), { annotations: { [AUTOGEN_ANNOTATION]: "CronJob,Job" } }),
   ...["pods", "all", "when"].map((name) => classic(`same-${name}`, deny())),
   classic("reworded-controls", restricted),

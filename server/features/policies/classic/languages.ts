@@ -26,7 +26,9 @@ const compile: Language["compile"] = (policy, options) => {
   const shared = { ...compilation, isOutline: !parsed, exceptionsOf: compileExceptions(compilation), screen };
 
   // The controller runs a background rule, so its lookups are kept out of what the replicas must read.
-  const sharedBy = (rule: unknown) => (isBackgroundRule(rule) ? { ...shared, reads: noReads() } : shared);
+  // One that yields to the rules before it makes their lookups too.
+  const together = spec.applyRules === "One" ? noReads() : undefined;
+  const sharedBy = (rule: unknown) => (isBackgroundRule(rule) ? { ...shared, reads: together ?? noReads() } : shared);
 
   const workloads = workloadsOf(policy, spec, served);
   const written = spec.rules.map((rule, index) => {

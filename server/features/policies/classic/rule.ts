@@ -3,12 +3,12 @@ import { OPERATIONS, type AdmissionRequest } from "../../../kube/admission-revie
 import type { Path } from "../../../manifests/yaml.ts";
 import { matchesFor } from "../cel/entries.ts";
 import { fieldError } from "../field-errors.ts";
-import type { PolicyRule } from "../policy.ts";
 import type { World } from "../world.ts";
 import { compileActions } from "./actions.ts";
+import type { ClassicRule } from "./apply-one.ts";
 import type { Placement } from "./autogen.ts";
 import { compileBodies } from "./bodies.ts";
-import { UNMATCHED, type Body, type PolicyCompilation } from "./body.ts";
+import { PASS, UNMATCHED, type Body, type PolicyCompilation } from "./body.ts";
 import { Call, type CallOptions } from "./call.ts";
 import { compileContext } from "./context.ts";
 import { decide, type Steps } from "./decide.ts";
@@ -31,7 +31,7 @@ export interface Shared extends PolicyCompilation {
 }
 
 /** Compiles the rule once. The function that it returns applies it to its own kinds, or to workloads. */
-export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: Placement) => PolicyRule[] {
+export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: Placement) => ClassicRule[] {
   const { errors, reads, spec, served, screen } = shared;
   if (kindsIn(rule.match).length === 0) {
     errors.push(fieldError([...at, "match"], "It names no kind.", "List them under resources.kinds."));
@@ -65,7 +65,7 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
         body.phase,
         shared,
       );
-      return actions.map((action, index): PolicyRule => {
+      return actions.map((action, index): ClassicRule => {
         const { mode, applies } = action;
         const written: WrittenInClassic = { language: "classic", rule, placement, action, exceptions, matchConditions };
         const allowsExisting =
@@ -80,10 +80,6 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           allowsExisting,
           properties: rule.reportProperties,
         };
-        function judge(request: AdmissionRequest, world: World) {
-          const call = new Call(request, world, options);
-          return call.judge(() => decide(steps, call));
-        }
         return {
           name,
           ...(index > 0 && { variant: mode }),
@@ -95,7 +91,8 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
           ...settings,
           match,
           namespaces: namespacesIn(placement.match),
-          judge,
+          judge: judgeBy(steps, options),
+          gate: body.settings?.background && judgeBy({ ...steps, body: { ...body, run: () => PASS } }, options),
           written: placement.isCustom ? undefined : written,
           ...body.settings,
         };
@@ -103,6 +100,11 @@ export function compileRule(rule: Rule, at: Path, shared: Shared): (placement: P
     });
   };
 }
+
+const judgeBy = (steps: Steps, options: CallOptions) => (request: AdmissionRequest, world: World) => {
+  const call = new Call(request, world, options);
+  return call.judge(() => decide(steps, call));
+};
 
 /** If an error left the rule with no body, it gets an empty one, so that the writes which it matches are still known. */
 function bodiesOf(rule: Rule, at: Path, shared: Shared): Body[] {

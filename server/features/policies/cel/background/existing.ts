@@ -17,7 +17,7 @@ import { compileMutations } from "../mutations.ts";
 import { noteSelector } from "../rule.ts";
 import { mutatingPolicy, type MutatingPolicySpec } from "../schemas.ts";
 import { kindsOf, UNKNOWN_KINDS } from "./kinds.ts";
-import { compileBackground, readsUser, type Body } from "./rule.ts";
+import { compileBackground, type Body } from "./rule.ts";
 
 const TARGETS = "spec.targetMatchConstraints";
 
@@ -42,7 +42,7 @@ function compileExisting(object: RawObject, spec: MutatingPolicySpec, options: L
     spec,
     options.namespace ? NAMESPACED_KYVERNO : KYVERNO,
     options,
-    (expressions, match): Body => {
+    (expressions, match, needsUser): Body => {
       const mutations = compileMutations(spec.mutations, expressions, spec.evaluation);
       const conditions = spec.targetMatchConditions.map(({ expression }, index) =>
         expressions.compile(expression, ["spec", "targetMatchConditions", index, "expression"], "bool"),
@@ -68,7 +68,7 @@ function compileExisting(object: RawObject, spec: MutatingPolicySpec, options: L
           // With no targets, a write is changed in admission.
           onWrites: targets !== undefined && admission?.enabled !== false,
           onExisting: mutateExisting?.enabled === true,
-          needsUser: readsUser(object),
+          needsUser,
           skipsOwnWrites: skipBackgroundRequests !== false,
           writes,
           reads: expressions.reads,

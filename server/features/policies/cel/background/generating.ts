@@ -13,7 +13,7 @@ import { KYVERNO, NAMESPACED_KYVERNO } from "../environments.ts";
 import type { Expression } from "../expressions.ts";
 import { compileAnnotations } from "../validations.ts";
 import { kindsOf, UNKNOWN_KINDS } from "./kinds.ts";
-import { compileBackground, nothingOf, readsUser } from "./rule.ts";
+import { compileBackground, nothingOf } from "./rule.ts";
 import { generatingPolicy } from "./schemas.ts";
 import { templateAsCel } from "./template.ts";
 
@@ -61,44 +61,50 @@ export const compileGeneratingPolicy: Language["compile"] = (object, options) =>
   const { admission, generateExisting, synchronize, orphanDownstreamOnPolicyDelete, skipBackgroundRequests } =
     spec.evaluation ?? {};
 
-  return compileBackground(object, spec, environmentFor(tenant !== undefined), options, (expressions, match) => {
-    const steps = spec.generate.map(({ expression = "true", template }, index) => {
-      const at = ["spec", "generate", index, ...(template ? ["template", "value"] : ["expression"])];
-      return expressions.compile(template ? templateAsCel(template, at, errors) : expression, at);
-    });
-    const annotate = compileAnnotations(spec.auditAnnotations, expressions);
-
-    const writesOf = ({ field, program }: Expression): Touched[] =>
-      appliesIn(program.tree).flatMap(({ args }) => {
-        const kinds = kindsOf(args.at(-1) as Node, { ...options, variables: expressions.variables, match });
-        // A test writes nothing, so it needs no rights.
-        if (!kinds && !options.matchesAnyKind)
-          errors.push({ ...fieldError(["spec", "generate"], ...UNKNOWN_KINDS), field });
-        const namespace = args.length > 1 ? literalText(args[0]) || undefined : undefined;
-        return (kinds ?? []).map((kind) => ({ kind, namespace, field }));
+  return compileBackground(
+    object,
+    spec,
+    environmentFor(tenant !== undefined),
+    options,
+    (expressions, match, needsUser) => {
+      const steps = spec.generate.map(({ expression = "true", template }, index) => {
+        const at = ["spec", "generate", index, ...(template ? ["template", "value"] : ["expression"])];
+        return expressions.compile(template ? templateAsCel(template, at, errors) : expression, at);
       });
+      const annotate = compileAnnotations(spec.auditAnnotations, expressions);
 
-    return {
-      background: {
-        does: "generate",
-        onWrites: admission?.enabled !== false,
-        onExisting: generateExisting?.enabled === true,
-        needsUser: readsUser(object),
-        skipsOwnWrites: skipBackgroundRequests !== false,
-        writes: [...expressions.variables.values(), ...steps].flatMap(writesOf),
-        reads: expressions.reads,
-        synchronize: synchronize?.enabled === true,
-        orphansOnDelete: orphanDownstreamOnPolicyDelete?.enabled === true,
-        useServerSideApply: spec.useServerSideApply === true,
-      },
-      async run(call) {
-        const generated = new Map<string, Generated>();
-        applied.set(call, generated);
-        for (const step of steps) await call.value(step);
-        return { result: "pass", generated: [...generated.values()], properties: await annotate(call) };
-      },
-    };
-  });
+      const writesOf = ({ field, program }: Expression): Touched[] =>
+        appliesIn(program.tree).flatMap(({ args }) => {
+          const kinds = kindsOf(args.at(-1) as Node, { ...options, variables: expressions.variables, match });
+          // A test writes nothing, so it needs no rights.
+          if (!kinds && !options.matchesAnyKind)
+            errors.push({ ...fieldError(["spec", "generate"], ...UNKNOWN_KINDS), field });
+          const namespace = args.length > 1 ? literalText(args[0]) || undefined : undefined;
+          return (kinds ?? []).map((kind) => ({ kind, namespace, field }));
+        });
+
+      return {
+        background: {
+          does: "generate",
+          onWrites: admission?.enabled !== false,
+          onExisting: generateExisting?.enabled === true,
+          needsUser,
+          skipsOwnWrites: skipBackgroundRequests !== false,
+          writes: [...expressions.variables.values(), ...steps].flatMap(writesOf),
+          reads: expressions.reads,
+          synchronize: synchronize?.enabled === true,
+          orphansOnDelete: orphanDownstreamOnPolicyDelete?.enabled === true,
+          useServerSideApply: spec.useServerSideApply === true,
+        },
+        async run(call) {
+          const generated = new Map<string, Generated>();
+          applied.set(call, generated);
+          for (const step of steps) await call.value(step);
+          return { result: "pass", generated: [...generated.values()], properties: await annotate(call) };
+        },
+      };
+    },
+  );
 };
 
 function appliesIn(node: Node): Extract<Node, { kind: "call" }>[] {

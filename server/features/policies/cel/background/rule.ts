@@ -3,7 +3,7 @@ import type { Environment } from "../../../../cel/cel.ts";
 import { subjectOf, type AdmissionRequest } from "../../../../kube/admission-review.ts";
 import type { RawObject } from "../../../../kube/object.ts";
 import type { Path } from "../../../../manifests/yaml.ts";
-import { ONLY_IN_BACKGROUND, type Background } from "../../background.ts";
+import { ONLY_IN_BACKGROUND, readsUserInCel, type Background } from "../../background.ts";
 import type { Judgement, LanguageOptions, PolicyRule } from "../../policy.ts";
 import { noReads, type World } from "../../world.ts";
 import { Call } from "../call.ts";
@@ -32,14 +32,12 @@ export interface Body {
 
 export const nothingOf = ({ errors }: LanguageOptions) => ({ errors, rules: [], reads: noReads(), unserved: [] });
 
-export const readsUser = ({ spec }: RawObject) => /\b(userInfo|authorizer)\b/.test(JSON.stringify(spec));
-
 export function compileBackground(
   object: RawObject,
   spec: Written,
   environment: Environment,
   options: LanguageOptions,
-  compileBody: (expressions: Expressions, match: PolicyRule["match"]) => Body,
+  compileBody: (expressions: Expressions, match: PolicyRule["match"], needsUser: boolean) => Body,
 ) {
   const { served, namespace } = options;
   if (!spec.judgesPayload) requireResourceRules(spec, options);
@@ -53,8 +51,10 @@ export function compileBackground(
   );
   expressions.declare(spec.variables);
   const conditions = expressions.conditions(spec.matchConditions);
-  const { background, run } = compileBody(expressions, match);
-  const excuse = excusing(compileExceptions(object, options, expressions.reads));
+  const exceptions = compileExceptions(object, options, expressions.reads);
+  const excuse = excusing(exceptions);
+  const needsUser = readsUserInCel([object["spec"], exceptions.map((one) => one.matchConditions)]);
+  const { background, run } = compileBody(expressions, match, needsUser);
   noteSelector(constraints, "spec.matchConstraints", expressions.reads);
   const failure = failureFor(options);
   const setting = { served, namespace, variables: expressions.variables };

@@ -1,16 +1,19 @@
 // What a rule that generates, and one that has targets, say of their triggers.
 import type { Path } from "../../../../manifests/yaml.ts";
-import type { Triggered } from "../../background.ts";
+import { readsUserInCel, type Triggered } from "../../background.ts";
 import { fieldError } from "../../field-errors.ts";
 import type { Body, PolicyCompilation } from "../body.ts";
+import { compileExceptions } from "../exceptions.ts";
 import { filtersOf, readsUser } from "../filters.ts";
 import type { Rule } from "../schema.ts";
 import { compileText, hasVariables } from "../variables.ts";
 
-export function triggersOf(rule: Rule, { spec, reads }: PolicyCompilation): Omit<Triggered, "onExisting" | "writes"> {
+export function triggersOf(rule: Rule, compilation: PolicyCompilation): Omit<Triggered, "onExisting" | "writes"> {
+  const { spec, reads } = compilation;
+  const exceptions = compileExceptions(compilation)(rule.name).map((one) => one.spec);
   return {
     onWrites: spec.admission !== false,
-    needsUser: readsUser(rule),
+    needsUser: [rule, ...exceptions].some(readsUser) || readsUserInCel(spec.webhookConfiguration),
     skipsOwnWrites: rule.skipBackgroundRequests !== false,
     reads,
   };

@@ -117,7 +117,7 @@ test("a policy reads ConfigMaps, lists, other paths of the API and the user's ro
     { name: "gold", apiCall: { urlPath: "/api/v1/configmaps?labelSelector=tier=gold", jmesPath: "length(items)" } },
     { name: "major", apiCall: { urlPath: "/version", jmesPath: "major" } },
   ];
-  const exclude = { any: [{ roles: ["shop:for-tenant"] }] };
+  const exclude = { any: [{ roles: ["shop:tenant-policies"] }] };
   await enforce(
     classic("reads", onMaps({ context, exclude, ...say("Saw {{ limits.data.size }}, {{ gold }} and {{ major }}.") })),
   );

@@ -63,6 +63,17 @@ describe("a policy", () => {
     expect(values.rights.generation).toContainEqual(expect.objectContaining({ resources: ["networkpolicies"] }));
   });
 
+  test("shares one rule with the others that need rights on its resource", async () => {
+    const making = (name, more) => {
+      const generate = { apiVersion: "v1", kind: "Secret", name, namespace: "shop", data: { data: {} }, ...more };
+      return classic(name, { match: on("Secret"), generate });
+    };
+    const { values } = await plan(making("once"), making("kept", { synchronize: true }));
+    expect(values.rights.generation).toEqual([
+      { apiGroups: [""], resources: ["secrets"], verbs: ["get", "list", "watch", "create", "update", "delete"] },
+    ]);
+  });
+
   test.each([
     ["- op: add\n  path: /spec/tolerations/-\n  value: {}", 1],
     ['- path: "/spec/containers/0"\n  op: add\n  value: {}', 1],

@@ -28,11 +28,18 @@ export function rightsOf(policy: Policy, api: Kinds): Rights {
 /** It is for a kind that is computed, or matched by a wildcard. */
 export const isOpenEnded = ({ apiGroups, resources }: RbacRule) => [...apiGroups, ...resources].includes(ANY);
 
-/** One rule for the resources of a group that have the same verbs in the same place. */
+const VERBS = ["get", "list", "watch", "create", "update", "patch", "delete"];
+
+/** Each resource has all its verbs in one rule, which it shares with those that have the same verbs in the same place. */
 export function merged(rules: readonly RbacRule[]): RbacRule[] {
-  const groups = groupBy(rules, (rule) => JSON.stringify({ ...rule, resources: isOpenEnded(rule) }));
+  const single = rules.flatMap((rule) => rule.resources.map((resource) => ({ ...rule, resources: [resource] })));
+  const whole = [...groupBy(single, (rule) => JSON.stringify({ ...rule, verbs: [] })).values()].map((same) => ({
+    ...same[0],
+    verbs: VERBS.filter((verb) => same.some(({ verbs }) => verbs.includes(verb))),
+  }));
+  const groups = groupBy(whole, (rule) => JSON.stringify({ ...rule, resources: isOpenEnded(rule) }));
   return [...groups.values()].map((same) => ({
     ...same[0],
-    resources: [...new Set(same.flatMap(({ resources }) => resources))].toSorted(),
+    resources: same.flatMap(({ resources }) => resources).toSorted(),
   }));
 }

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { loadConfig } from "../config/load.ts";
 import { publishReadyFile } from "../dev/command/ready-file.ts";
 import { followConfig, reloadOnSave } from "../dev/command/reload.ts";
 import { lockWorkspace } from "../dev/command/workspace.ts";
@@ -7,7 +8,6 @@ import { gatewayCrdsFrom } from "../dev/install/gateway-crds.ts";
 import { checkedRuleSet } from "../dev/install/modules.ts";
 import { startSystem, type System } from "../dev/system.ts";
 import { findTools } from "../dev/tools/tools.ts";
-import { hostnames } from "../features/hostnames/feature.ts";
 import { formatReport } from "../gate/text.ts";
 import { messageOf } from "../support/errors.ts";
 import { shutdownSignal } from "../support/shutdown.ts";
@@ -31,7 +31,7 @@ export async function run(flags: DevFlags) {
   // The modules run in this process too, to be checked. A promise that one forgot to await must not end the session.
   process.on("unhandledRejection", (error) => say(`Unhandled rejection: ${messageOf(error)}`));
   const followed = config === undefined ? undefined : await followConfig(config, FEATURES);
-  const { features } = await checkedRuleSet(config, FEATURES);
+  await checkedRuleSet(config, FEATURES);
   await gatewayCrdsFrom(gatewayCrds);
   await findTools({ progress: say });
   const crds = await crdsFrom(flags.crds);
@@ -42,7 +42,7 @@ export async function run(flags: DevFlags) {
   try {
     system = await startSystem({ features: FEATURES, dir, replicas, config, crds, gatewayCrds, signal, progress: say });
     await publishReadyFile(system, signal);
-    say(`\n${formatReport(system.report)}\n${welcome(system, features.includes(hostnames))}`);
+    say(`\n${formatReport(system.report)}\n${welcome(system, await loadConfig(config, FEATURES))}`);
     if (followed) say(`Saving ${config} or one of its modules reloads them.`);
     await Promise.race([followed ? reloadOnSave(system, followed, say, signal) : aborted(signal), system.failed]);
   } catch (error) {

@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connect as connectTls } from "node:tls";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { gatehouse, run } from "../../../test/run.ts";
 import { scratchDir } from "../../../test/scratch.ts";
 import { connect } from "../../kube/client.ts";
@@ -199,6 +199,21 @@ describe("a session of gatehouse dev", () => {
     expect(readdirSync(home, { recursive: true })).toEqual([".kube", ".kube/config"]);
     expect(callsToUsersCluster).toBe(0);
   });
+});
+
+test("with policies on, it prints the lines of the README, and those refuse a Pod", { timeout: 120_000 }, async () => {
+  const flags = ["--dir", scratchDir(), "--config", "examples/policies/config.yaml", "--replicas", "1"];
+  const dev = spawn(process.execPath, [CLI, "dev", ...flags]);
+  onTestFinished(async () => void (dev.kill() && (await once(dev, "close"))));
+  let output = "";
+  dev.stdout.on("data", (text) => (output += text));
+  await expect.poll(() => output, { timeout: 110_000 }).toContain("Ctrl-C");
+
+  const [setUp, ...commands] = output.match(/(?<=^ {2})(export|kubectl) .*$/gm);
+  expect(readFileSync("README.md", "utf8")).toContain(commands.map((line) => `$ ${line}\n`).join(""));
+  const env = { PATH: process.env.PATH, HOME: scratchDir() };
+  const { stderr } = await run("sh", ["-c", [setUp, ...commands].join("\n")], { env });
+  expect(stderr).toMatch(/Give each image a tag other than latest.*\[disallow-latest\/tagged\]/);
 });
 
 test.for([

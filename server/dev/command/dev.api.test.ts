@@ -204,7 +204,9 @@ describe("a session of gatehouse dev", () => {
 test("with policies on, it prints the lines of the README, and those refuse a Pod", { timeout: 120_000 }, async () => {
   const flags = ["--dir", scratchDir(), "--config", "examples/policies/config.yaml", "--replicas", "1"];
   const dev = spawn(process.execPath, [CLI, "dev", ...flags]);
-  onTestFinished(async () => void (dev.kill() && (await once(dev, "close"))));
+  onTestFinished(async () => {
+    if (dev.kill()) await once(dev, "close");
+  });
   let output = "";
   dev.stdout.on("data", (text) => (output += text));
   await expect.poll(() => output, { timeout: 110_000 }).toContain("Ctrl-C");

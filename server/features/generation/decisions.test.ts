@@ -6,8 +6,6 @@ import { statusController } from "../policies/cluster/status-duty.ts";
 import { compilePolicy } from "../policies/compile.ts";
 import { servedAmong } from "../policies/offline/served.ts";
 import { nextRun } from "../policies/schedule.ts";
-import { exceptionFor } from "../policies/testing/classic.ts";
-import { exception, policy } from "../policies/testing/objects.ts";
 import { expiryOf } from "./cleanup/ttl.ts";
 import { Pace } from "./generate/pace.ts";
 import { hasHappened } from "./requests/happened.ts";
@@ -76,24 +74,6 @@ test("only a rule that needs the request puts a replica in the path of a write",
       preconditions: { all: [{ key: "{{request.operation}}", operator: "Equals", value: "DELETE" }] },
     }),
   ).toEqual(["DELETE"]);
-});
-
-test("a rule needs the request too if a match condition, an exception or a rule that it yields to reads the user", () => {
-  const needsUser = (object, ...exceptions) =>
-    compilePolicy(object, { served: servedAmong([]), exceptions }).background.map((one) => one.background.needsUser);
-  const plain = forNamespaces("", { kind: "Secret", name: "a" });
-  const byAnn = [{ name: "ann", expression: "request.userInfo.username == 'ann'" }];
-  const ann = { any: [{ resources: { kinds: ["Namespace"] }, subjects: [{ kind: "User", name: "ann" }] }] };
-  expect(needsUser(classic("a", [plain], { webhookConfiguration: { matchConditions: byAnn } }))).toEqual([true]);
-  expect(needsUser(classic("a", [plain, plain]), exceptionFor("a", ["rule-1"], { match: ann }))).toEqual([false, true]);
-  const rules = [plain, { ...plain, match: ann }, plain];
-  expect(needsUser(classic("a", rules))).toEqual([false, true, false]);
-  expect(needsUser(classic("a", rules, { applyRules: "One" }))).toEqual([false, true, true]);
-
-  const inCel = policy("GeneratingPolicy", "a", { generate: [{ expression: "true" }] });
-  const policyRefs = [{ kind: inCel.kind, name: "a" }];
-  expect(needsUser(inCel, exception("a", "true", { policyRefs }))).toEqual([false]);
-  expect(needsUser(inCel, exception("a", byAnn[0].expression, { policyRefs }))).toEqual([true]);
 });
 
 describe("an object is a trigger", () => {

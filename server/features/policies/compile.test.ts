@@ -1,10 +1,12 @@
 import { describe, expect, test } from "vitest";
+import { forNamespaces } from "../../../test/policies/generation.ts";
 import { probeRequest } from "../../entries/evidence.ts";
 import { kinds } from "../../kube/kinds.ts";
 import { StateUnavailable, stateOf } from "../../rules/state.ts";
 import { checkException, compilePolicy } from "./compile.ts";
 import { servedAmong } from "./offline/served.ts";
 import { worldAmong } from "./offline/world.ts";
+import { classic, exceptionFor } from "./testing/classic.ts";
 import {
   applying,
   binding,
@@ -207,4 +209,22 @@ test("an apply configuration replaces an atomic list only under useServerSideApp
   });
   const { patched } = await judge(mutating("a", args, { evaluation: { useServerSideApply: true } }));
   expect(patched.spec.containers).toEqual([{ ...POD.spec.containers[0], args: ["only"] }, POD.spec.containers[1]]);
+});
+
+test("a background rule needs the user if a match condition, an exception or a rule that it yields to reads it", () => {
+  const needsUser = (object, ...exceptions) =>
+    compile(object, exceptions).background.map((one) => one.background.needsUser);
+  const plain = forNamespaces("", { kind: "Secret", name: "a" });
+  const byAnn = [{ name: "ann", expression: "request.userInfo.username == 'ann'" }];
+  const ann = { any: [{ resources: { kinds: ["Namespace"] }, subjects: [{ kind: "User", name: "ann" }] }] };
+  expect(needsUser(classic("a", [plain], { webhookConfiguration: { matchConditions: byAnn } }))).toEqual([true]);
+  expect(needsUser(classic("a", [plain, plain]), exceptionFor("a", ["rule-1"], { match: ann }))).toEqual([false, true]);
+  const rules = [plain, { ...plain, match: ann }, plain];
+  expect(needsUser(classic("a", rules))).toEqual([false, true, false]);
+  expect(needsUser(classic("a", rules, { applyRules: "One" }))).toEqual([false, true, true]);
+
+  const inCel = policy("GeneratingPolicy", "a", { generate: [{ expression: "true" }] });
+  const policyRefs = [{ kind: inCel.kind, name: "a" }];
+  expect(needsUser(inCel, exception("a", "true", { policyRefs }))).toEqual([false]);
+  expect(needsUser(inCel, exception("a", byAnn[0].expression, { policyRefs }))).toEqual([true]);
 });

@@ -144,13 +144,17 @@ describe("a replica that is cut off from the API server", () => {
 });
 
 describe("a flood of refused writes makes at most 50 calls a second, after a burst of 200", () => {
+  /** Each new version of the cluster starts 200 ms of silence. Lists queue for 150 ms more, at 250 a second. */
+  const SPARE_LISTS = 0.35 * 250;
+
   test.each([
-    ["for hostnames", "domains", "LIST", {}, (namespace) => routeReview(namespace, "www.shop.example.com")],
-    ["for a missed lookup", "services", "GET", lookingUp, configMapReview],
-  ])("%s, from many namespaces", async (_, plural, verb, where, reviewFrom) => {
+    ["for hostnames", "domains", "LIST", {}, (name) => routeReview(name, "www.shop.example.com"), SPARE_LISTS],
+    ["for a missed lookup", "services", "GET", lookingUp, configMapReview, 0],
+  ])("%s, from many namespaces", async (_, plural, verb, where, reviewFrom, spareForEachVersion) => {
     const { client } = cluster.plane;
+    const version = async () => Number((await client.call({ path: "/api/v1/namespaces" })).metadata.resourceVersion);
     const replica = await cluster.ready({ client, rules: [needsService], limits: { ...LOAD_LIMITS, delay: Infinity } });
-    const before = await callsTo(client, plural, verb);
+    const [before, firstVersion] = [await callsTo(client, plural, verb), await version()];
     const startedAt = performance.now();
     const verdicts = new Set();
     const writer = async (_, index) => {
@@ -166,6 +170,7 @@ describe("a flood of refused writes makes at most 50 calls a second, after a bur
     expect(verdicts).not.toContain(true);
     const calls = (await callsTo(client, plural, verb)) - before;
     expect(calls).toBeGreaterThan(0);
-    expect(calls).toBeLessThanOrEqual(201 + 50 * seconds);
+    const versions = 1 + (await version()) - firstVersion;
+    expect(calls).toBeLessThanOrEqual(201 + 50 * seconds + spareForEachVersion * versions);
   });
 });

@@ -5,6 +5,7 @@ import { loadRuleSet, parseConfig } from "../../test/config.ts";
 import { scratchDir } from "../../test/scratch.ts";
 import { admit } from "../offline/admit.ts";
 import { stateOf } from "../rules/state.ts";
+import { MIB } from "../support/bytes.ts";
 import { allowances, totalLimitFor } from "./memory-guard.ts";
 
 test.for([
@@ -26,7 +27,6 @@ test("a worker within its own limit is stopped when all together pass theirs", a
   writeFileSync(
     file,
     `import { defineRule, kinds } from "gatehouse";
-import { MIB } from "../support/bytes.ts";
     export default defineRule({
       name: "hoard", match: [kinds.ConfigMap], probe: { object: { apiVersion: "v1", kind: "ConfigMap" } },
       validate() { for (;;); },

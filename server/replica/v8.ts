@@ -6,6 +6,8 @@ export function tuneV8(): void {
   // --liftoff-only would say both, but Node 24 heeds that only on its command line.
   setFlagsFromString("--no-wasm-tier-up");
   setFlagsFromString("--no-wasm-dynamic-tiering");
+  // After one busy moment V8 may take a review's objects for long-lived ones, which costs a tenth of the rate for good.
+  setFlagsFromString("--no-allocation-site-pretenuring");
   fitHeapTo(0);
   // When V8 shrinks an idle heap, it also forgets the shapes of a call's objects, and the code that it then compiles
   // stays slower. With this it still collects an idle heap. Node 20 has no such flag, and would complain.

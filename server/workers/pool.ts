@@ -38,7 +38,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   readonly #totalLimit: number;
   readonly #compiled: Description["compiled"];
   readonly #workers = new WorkerSet((role) => this.#start(role));
-  readonly #open = new Map<number, OpenCall>();
+  #open = new Map<number, OpenCall>();
   readonly #quarantines: Quarantines;
   /** Random, so that no tenant can pick a namespace whose hash is another's. */
   readonly #seed = randomInt(2 ** 32);
@@ -127,6 +127,7 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
   }
 
   #tick(): void {
+    this.#renewMaps();
     this.#watchWorkers();
     for (const call of this.#open.values()) {
       if (call.call && call.call.review.deadline.remaining() > 0) continue;
@@ -139,6 +140,12 @@ export class WorkerPool extends EventEmitter<{ incident: [Incident] }> {
     for (const { isEmpty, role } of this.#quarantines.all) if (isEmpty) this.#workers.stopIfIdle(role);
     this.#workers.promoteSpare(!this.#quarantines.users.isEmpty);
     if (this.#isWarm) this.#workers.startSpare();
+  }
+
+  /** A busy Map that has grown old leaves its garbage in the old generation, which cost a replica 7% of its time. */
+  #renewMaps(): void {
+    this.#open = new Map(this.#open);
+    for (const worker of this.#workers.values()) worker.calls = new Map(worker.calls);
   }
 
   #watchWorkers(): void {

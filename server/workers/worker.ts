@@ -74,7 +74,7 @@ export interface WorkerEvents {
 }
 
 export class RuleWorker {
-  readonly calls = new Map<number, PendingCall>();
+  calls = new Map<number, PendingCall>();
   isLoaded = false;
   readonly #thread: Worker;
   readonly #events: WorkerEvents;

@@ -4,7 +4,7 @@ import { stateOf, StateUnavailable, type State } from "../rules/state.ts";
 
 /** Reads only what is asked for, and each thing once. A replica's caches would take every object of each kind. */
 export function readOnDemand(client: KubeClient): State {
-  const reads = new LiveReads(client, () => true);
+  const reads = new LiveReads(client, (_, read) => read());
   const answers = new Map<string, Promise<unknown>>();
   function once<T>(question: unknown[], read: () => Promise<T>): Promise<T> {
     const key = JSON.stringify(question);

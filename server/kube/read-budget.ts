@@ -7,6 +7,9 @@ const BURST = 200;
 /** How much of the burst a busy namespace must leave for the others. */
 const RESERVE = BURST / 2;
 
+/** How much of what it must leave a namespace may book ahead. That is ten reads at most, or 200 ms. */
+const BOOKABLE = 0.1;
+
 /** How often each namespace's count of recent requests is halved. */
 const HALF_LIFE = 2 * SECOND;
 
@@ -22,12 +25,12 @@ export class ReadBudget {
 
   /** Whether a write in that namespace may read now. `cost` is for a read that is as much work as several. */
   take(namespace = "", cost = 1): boolean {
-    this.#refill();
-    const asked = this.#asked.get(namespace) ?? 0;
-    this.#asked.set(namespace, asked + cost);
-    if (this.#left - cost < Math.min(asked, RESERVE)) return false;
-    this.#left -= cost;
-    return true;
+    return this.#charge(namespace, cost, 0) !== undefined;
+  }
+
+  /** In how many milliseconds a write in that namespace may read, or undefined if it may not soon. */
+  book(namespace: string): number | undefined {
+    return this.#charge(namespace, 1, BOOKABLE);
   }
 
   /** For work that is in no hurry. Resolves to whether its turn came within that many milliseconds. */
@@ -36,6 +39,16 @@ export class ReadBudget {
       if (this.take()) return true;
     }
     return false;
+  }
+
+  #charge(namespace: string, cost: number, bookable: number): number | undefined {
+    this.#refill();
+    const asked = this.#asked.get(namespace) ?? 0;
+    this.#asked.set(namespace, asked + cost);
+    const toLeave = Math.min(asked, RESERVE);
+    if (this.#left - cost < toLeave * (1 - bookable)) return undefined;
+    this.#left -= cost;
+    return Math.max(0, toLeave - this.#left) * INTERVAL;
   }
 
   #refill(): void {

@@ -22,7 +22,7 @@ function start({ client = cluster.plane.client, lookups = [], trustLimit = MINUT
 }
 
 const readMany = (state, count) =>
-  Promise.allSettled(Array.from({ length: count }, () => state.get(kinds.Namespace, "absent")));
+  Promise.allSettled(Array.from({ length: count }, (_, index) => state.get(kinds.Namespace, `absent-${index}`)));
 const failedIn = (reads) => reads.filter(({ status }) => status === "rejected");
 const unavailable = (response) => response.writeHead(503).end("{}");
 

@@ -16,6 +16,7 @@ import { SECOND } from "../support/time.ts";
 import { Freshness } from "./freshness.ts";
 import { LiveReads } from "./live-reads.ts";
 import { LookupCaches } from "./lookup-caches.ts";
+import { patientRation, sharedRations } from "./rations.ts";
 import { ReviewState, type CachedState } from "./review-state.ts";
 
 /** How long an audit's read waits for its turn. An object has about four seconds. */
@@ -45,6 +46,7 @@ export class ClusterState implements CachedState {
   readonly #featureByRule = new Map<string, WatchedState>();
   readonly #client: KubeClient;
   readonly #budget = new ReadBudget();
+  readonly #rationFor = sharedRations(this.#budget);
   readonly lookups: LookupCaches;
   readonly #scopeCaches: Watched[];
   readonly #bindingsHeld = new Set<Lookup>();
@@ -103,13 +105,12 @@ export class ClusterState implements CachedState {
 
   /** A write's live reads come out of its own namespace's share, whatever they read. */
   stateFor({ namespace }: AdmissionRequest, liveFeatures?: readonly object[]): State {
-    return new ReviewState(this, new LiveReads(this.#client, () => this.#budget.take(namespace)), liveFeatures);
+    return new ReviewState(this, new LiveReads(this.#client, this.#rationFor(namespace)), liveFeatures);
   }
 
   /** The audit has a budget of its own, so that it takes no read from a write. */
   stateForAudit(): State {
-    const budget = new ReadBudget();
-    return new ReviewState(this, new LiveReads(this.#client, () => budget.waitForTurn(AUDIT_PATIENCE)));
+    return new ReviewState(this, new LiveReads(this.#client, patientRation(new ReadBudget(), AUDIT_PATIENCE)));
   }
 
   /** Gives the stale caches that these rules read their chance to catch up, and meanwhile tries live reads. */

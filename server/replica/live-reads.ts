@@ -7,42 +7,41 @@ import { StateUnavailable, type LiveOptions } from "../rules/state.ts";
 import { messageOf } from "../support/errors.ts";
 import { deepFreeze } from "../support/json.ts";
 import { withDeadline } from "../support/time.ts";
+import type { Ration } from "./rations.ts";
 
 const LABEL_KEY = /^([a-z\d]([-a-z\d.]{0,251}[a-z\d])?\/)?[a-zA-Z\d]([-\w.]{0,61}[a-zA-Z\d])?$/;
 const LABEL_VALUE = /^([a-zA-Z\d]([-\w.]{0,61}[a-zA-Z\d])?)?$/;
 
-/** Whether one more read may be made. */
-type TakeTurn = () => boolean | Promise<boolean>;
+type Read<T extends KubeObject, Result> = (served: Resource<T>, signal: AbortSignal) => Promise<Result>;
 
 /** The reads that rules make of the API server. Each gives a checked answer, or throws StateUnavailable. */
 export class LiveReads {
   readonly #client: KubeClient;
-  readonly #takeTurn: TakeTurn;
+  readonly #ration: Ration;
 
-  constructor(client: KubeClient, takeTurn: TakeTurn) {
+  constructor(client: KubeClient, ration: Ration) {
     this.#client = client;
-    this.#takeTurn = takeTurn;
+    this.#ration = ration;
   }
 
   get<T extends KubeObject>(kind: Resource<T>, ref: Ref): Promise<T | undefined> {
-    return this.#read(kind, (served, signal) => this.#client.get(served, ref, { signal }));
+    return this.#read(kind, ref, (served, signal) => this.#client.get(served, ref, { signal }));
   }
 
   async list<T extends KubeObject>(kind: Resource<T>, namespace?: string, options: LiveOptions = {}): Promise<T[]> {
     const labelSelector = narrowingOf(options.labelSelector);
-    const found = await this.#read(kind, (served, signal) =>
+    const found = await this.#read(kind, { namespace, labelSelector }, (served, signal) =>
       this.#client.list(served, { namespace, labelSelector, signal }),
     );
     return (found ?? []).filter(({ metadata }) => selects(options.labelSelector, metadata?.labels)).map(keep);
   }
 
+  #read<T extends KubeObject, Result>(kind: Resource<T>, which: object, read: Read<T, Result>) {
+    return this.#ration(JSON.stringify([resourceName(kind), kind.versions, which]), () => this.#readNow(kind, read));
+  }
+
   /** Undefined if the cluster serves no version of the kind. */
-  async #read<T extends KubeObject, Result>(
-    kind: Resource<T>,
-    read: (served: Resource<T>, signal: AbortSignal) => Promise<Result>,
-  ): Promise<Result | undefined> {
-    const name = resourceName(kind);
-    if (!(await this.#takeTurn())) throw new StateUnavailable(`too many live reads at once to ask for ${name}`);
+  async #readNow<T extends KubeObject, Result>(kind: Resource<T>, read: Read<T, Result>): Promise<Result | undefined> {
     try {
       return await withDeadline(LIVE_READ_TIMEOUT, undefined, async (signal) => {
         const served = kind.versions.length > 1 ? await this.#client.served(kind, signal) : kind;
@@ -50,7 +49,7 @@ export class LiveReads {
       });
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
-      throw hasStatus(error, 400) ? error : new StateUnavailable(`${name}: ${messageOf(error)}`);
+      throw hasStatus(error, 400) ? error : new StateUnavailable(`${resourceName(kind)}: ${messageOf(error)}`);
     }
   }
 }

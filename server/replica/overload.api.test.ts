@@ -143,6 +143,20 @@ describe("a replica that is cut off from the API server", () => {
   });
 });
 
+test("one namespace's flood of lookups that find nothing shares its reads, and each write gets its verdict", async () => {
+  const { client } = cluster.plane;
+  const replica = await cluster.ready({ client, rules: [needsService], limits: { ...LOAD_LIMITS, delay: Infinity } });
+  const answers = new Set();
+  const writer = async () => {
+    for (let turn = 0; turn < 10; turn++) {
+      const { status, response } = await replica.post(configMapReview("team-a"), lookingUp);
+      answers.add(response?.status.code ?? status);
+    }
+  };
+  await Promise.all(Array.from({ length: 100 }, writer));
+  expect([...answers]).toEqual([403]);
+});
+
 describe("a flood of refused writes makes at most 50 calls a second, after a burst of 200", () => {
   /** Each new version of the cluster starts 200 ms of silence. Lists queue for 150 ms more, at 250 a second. */
   const SPARE_LISTS = 0.35 * 250;

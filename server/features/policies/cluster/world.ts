@@ -10,9 +10,9 @@ import { LIVE_READ_TIMEOUT, ReadBudget } from "../../../kube/read-budget.ts";
 import { selects } from "../../../kube/selectors.ts";
 import { ApiError } from "../../../kube/transport.ts";
 import { LiveReads } from "../../../replica/live-reads.ts";
+import { patientRation, sharedRations } from "../../../replica/rations.ts";
 import { covers, isOfKind, type Lookup, type LookupScope } from "../../../rules/lookups.ts";
 import type { RuleContext } from "../../../rules/rule.ts";
-import { StateUnavailable } from "../../../rules/state.ts";
 import { messageOf } from "../../../support/errors.ts";
 import { readerIn } from "../../signatures/policies/judge.ts";
 import type { Collection, World } from "../world.ts";
@@ -42,15 +42,15 @@ export function clusterWorlds(client: KubeClient, served: Kinds, config: Config,
   // The right to read signing keys there covers these too, and a lookup's name may come from a tenant's object.
   const isOwnKey = ({ resource, namespace }: Collection, name: string) =>
     resource === "secrets" && namespace === own.namespace && [own.caSecret, own.leafSecret].includes(name);
-  const [ofWrites, ofAudits] = [new ReadBudget(), new ReadBudget()];
+  const [ofWrites, ofAudits] = [sharedRations(new ReadBudget()), patientRation(new ReadBudget(), LIVE_READ_TIMEOUT)];
 
-  const takeTurn = ({ user, namespace }: Context) =>
-    user.username === AUDITOR.username ? ofAudits.waitForTurn(LIVE_READ_TIMEOUT) : ofWrites.take(namespace);
-  const live = (context: Context) => new LiveReads(client, () => takeTurn(context));
+  const rationOf = ({ user, namespace }: Context) =>
+    user.username === AUDITOR.username ? ofAudits : ofWrites(namespace);
+  const live = (context: Context) => new LiveReads(client, rationOf(context));
 
-  async function review<T>(context: Context, send: () => Promise<T>): Promise<T> {
-    if (!(await takeTurn(context))) throw new StateUnavailable("too many reviews of access at once");
-    return send().catch((error: unknown) => Promise.reject(new Error(`access review: ${messageOf(error)}`)));
+  function review<T>(context: Context, question: object, send: () => Promise<T>): Promise<T> {
+    const explain = (error: unknown) => Promise.reject(new Error(`access review: ${messageOf(error)}`));
+    return rationOf(context)(`review ${JSON.stringify(question)}`, () => send().catch(explain));
   }
 
   const shared: World & Partial<Caller> & ThisType<Caller> = {
@@ -78,21 +78,25 @@ export function clusterWorlds(client: KubeClient, served: Kinds, config: Config,
     post(to, object) {
       const { context } = this;
       if (!isAccessReview(to)) throw new Error("resource.Post can create only a SubjectAccessReview");
-      return review(context, () => client.create(ACCESS_REVIEWS, object, { signal: context.signal }));
+      return review(context, { object }, () => client.create(ACCESS_REVIEWS, object, { signal: context.signal }));
     },
     async read(path) {
-      if (!(await takeTurn(this.context))) throw new StateUnavailable("too many live reads at once");
-      const { statusCode, body } = await client.transport.open({ path, signal: this.context.signal });
-      const text = await readAtMost(MOST_BYTES, body);
-      if (statusCode !== 200) throw new ApiError(statusCode, text);
-      return JSON.parse(text) as unknown;
+      const json = await rationOf(this.context)(`path ${path}`, async () => {
+        const { statusCode, body } = await client.transport.open({ path, signal: this.context.signal });
+        const text = await readAtMost(MOST_BYTES, body);
+        if (statusCode !== 200) throw new ApiError(statusCode, text);
+        return text;
+      });
+      return JSON.parse(json) as unknown;
     },
     namespace(name) {
       return this.context.state.get(kinds.Namespace, name) as Promise<RawObject | undefined>;
     },
     authorize(question) {
       const { context } = this;
-      return review(context, () => reviewAccess(client, question, context.user, context.signal));
+      return review(context, { question, user: context.user }, () =>
+        reviewAccess(client, question, context.user, context.signal),
+      );
     },
     images() {
       return readerIn(this.context);

@@ -243,7 +243,7 @@ describe("live reads", () => {
   test("`get` fails when the read budget is spent, and reports no absence that it has not checked", async () => {
     const before = await callsTo(cluster.plane.client, "services", "GET");
     const reads = await inRule((state) =>
-      Promise.allSettled(Array.from({ length: 150 }, () => state.get(SERVICES, "absent", "team-a"))),
+      Promise.allSettled(Array.from({ length: 150 }, (_, index) => state.get(SERVICES, `absent-${index}`, "team-a"))),
     );
     const absences = reads.filter(({ status }) => status === "fulfilled").length;
     expect(reads.at(-1).reason).toBeInstanceOf(StateUnavailable);
